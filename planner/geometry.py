@@ -1,0 +1,35 @@
+"""Lengths and orders of points given as rows of longitude and latitude."""
+
+import numpy as np
+
+from planner.arrays import Floats, Longs, Ragged
+from planner.kernels.nearest import METRES_PER_DEGREE
+
+
+def distances_m(starts: Floats, ends: Floats) -> Floats:
+    """Great-circle distances, row by row."""
+    (lon1, lat1), (lon2, lat2) = np.radians(starts).T, np.radians(ends).T
+    across = np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
+    haversine = np.minimum(np.sin((lat2 - lat1) / 2) ** 2 + across, 1.0)
+    return np.asarray(METRES_PER_DEGREE * np.degrees(2 * np.arcsin(np.sqrt(haversine))))
+
+
+def lengths_m(lines: Ragged) -> Floats:
+    """The length of each line, or NaN for one without points."""
+    along = np.r_[0.0, np.cumsum(distances_m(lines.values[:-1], lines.values[1:])), 0.0]
+    lengths = along[lines.first[1:] - 1] - along[lines.first[:-1]]
+    return np.where(lines.sizes > 0, lengths, np.nan)
+
+
+def locality_order(points: Floats) -> Longs:
+    """An order along a Z curve, which keeps near points near in memory. NaN counts as 0."""
+    cells = ((np.nan_to_num(points) + 180) * (2**23 / 360)).astype(np.uint64)
+    for shift, mask in (
+        (16, 0x0000FFFF0000FFFF),
+        (8, 0x00FF00FF00FF00FF),
+        (4, 0x0F0F0F0F0F0F0F0F),
+        (2, 0x3333333333333333),
+        (1, 0x5555555555555555),
+    ):
+        cells = (cells | cells << np.uint64(shift)) & np.uint64(mask)
+    return np.argsort(cells[:, 0] << np.uint64(1) | cells[:, 1], kind="stable")

@@ -1,0 +1,61 @@
+"""The decorators that compile kernels, and the C functions that kernels call."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> str:
+    """A writable folder named by a hash of all kernel sources.
+
+    numba itself watches only a function's own file, and would keep a caller whose callee changed.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    version = hashlib.sha256(sources + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("betimes")
+    folder = Path(root, "kernels", version)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return tempfile.mkdtemp(prefix="betimes-kernels-")
+    return str(folder)
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+        try:
+            compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+            return cast(Function, compiler(function))
+        finally:
+            numba.config.CACHE_DIR = others_folder
+
+    return decorate
+
+
+# Without numba's runtime a function cannot allocate, and so pays nothing to count references.
+kernel = _compiler(cache=True, _nrt=False)
+allocating_kernel = _compiler(cache=True, _nrt=True)
+# These can be called only from other kernels.
+helper = _compiler(_nrt=False, no_cpython_wrapper=True)
+inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+summing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"})
+
+
+def external(name: str, address: int, signature: Any) -> Any:
+    """A C function linked by name, so that its callers can be cached, as with a pointer they can't."""
+    llvmlite.binding.add_symbol(f"betimes_{name}", address)
+    return numba.types.ExternalFunction(f"betimes_{name}", signature)

@@ -1,0 +1,92 @@
+"""The travel-time model as kernels read it."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from planner.arrays import Floats, Ints, Longs
+
+DAY_S = 86_400
+WEEK_S = 7 * DAY_S
+# No edge takes longer, on any grid: a week, a clock change, and the upper neighbour of a split.
+MAX_EDGE_STEPS = WEEK_S + DAY_S + 2
+MAX_TRIP_STEPS = 1 << 21
+NEVER = 1 << 40
+
+
+class Kind(IntEnum):
+    """How a distribution's points are read. Stored networks hold these numbers."""
+
+    CONSTANT = 0
+    PMF = 1
+    SAMPLES = 2
+    LOGNORMAL = 3
+    GAMMA = 4
+    ASSUMED = 5  # a gamma with a short tail, and points for jams
+    CDF = 6  # from here on, probabilities are cumulative
+    LINEAR_CDF = 7
+    ARRIVAL_CDF = 8
+    TIMETABLE = 9  # points are clock seconds after the period's start
+
+
+class Distributions(NamedTuple):
+    """Distribution `d` has the points from `first_point[d]` to `first_point[d + 1]`, ascending."""
+
+    kind: Ints
+    first_point: Longs
+    seconds: Floats
+    probabilities: Floats
+    moments: Floats  # rows of least, mean and deviation in seconds, for the continuous kinds
+
+
+class Schedules(NamedTuple):
+    """Which distribution holds when.
+
+    Edges with the same travel times share a profile, which follows one track in each regime. A track
+    is a weekly schedule, whose periods name slots, and the distribution that fills each slot.
+    """
+
+    track: Ints  # by profile and regime
+    track_schedule: Ints
+    first_slot: Longs  # by track
+    slot_distribution: Ints
+    first_period: Longs  # by schedule
+    # Seconds from Monday 00:00. A schedule's starts run from last week's last to next week's first.
+    period_start_s: Ints
+    period_slot: Ints
+
+
+class Copula(NamedTuple):
+    """Where an edge's own CDF is `levels[i]`, its CDF in regime `r` is `conditional[r, i]`."""
+
+    levels: Floats
+    conditional: Floats
+
+
+class Clock(NamedTuple):
+    """The local clock: `t` seconds after the start it reads `week_s[i] + t`, while `t < until_s[i]`."""
+
+    week_s: Longs
+    until_s: Longs
+    fraction_s: float  # the part of a second that the readings leave out
+
+
+class Taps(NamedTuple):
+    """Distributions on the grid, made on first use: a tap is a number of steps and its mass."""
+
+    span: Ints  # by variant, where its taps begin and end; zeros if it has none yet
+    steps: Ints
+    masses: Floats
+    used: Longs
+
+
+class Traffic(NamedTuple):
+    """Travel times for one departure. `taps` belongs to one thread."""
+
+    step_s: int
+    distributions: Distributions
+    # A correlated distribution has one variant for each regime, any other a single one.
+    first_variant: Longs
+    schedules: Schedules
+    copula: Copula
+    taps: Taps
+    clock: Clock

@@ -1,0 +1,117 @@
+"""Shortest-path trees on fixed costs: Dijkstra's search, or A* guided by an opposite tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Flags, Ints, Longs, Singles
+from planner.kernels.heap import first_priority, pop, push
+from planner.kernels.jit import allocating_kernel, inlined, kernel
+
+OTHER_END, PROFILE, EDGE = 0, 1, 2
+NO_EDGE = -1
+_POPS_BETWEEN_GOAL_TESTS = 32
+
+
+class Adjacency(NamedTuple):
+    """The rows of `arcs` from `first[v]` to `first[v + 1]` all leave, or all enter, vertex `v`."""
+
+    first: Ints
+    arcs: Ints  # columns OTHER_END, PROFILE and EDGE
+
+
+class Tree(NamedTuple):
+    """Reused between searches: only the vertices that the last one touched are cleared."""
+
+    distance: Singles
+    parent: Ints  # the vertex before, or the complement of a seed's number
+    edge: Ints
+    touched: Ints  # its count, and then the vertices
+
+
+class Seeds(NamedTuple):
+    vertices: Ints
+    costs: Singles
+
+
+class Guide(NamedTuple):
+    """`scale × min(distance[v], cap)` is at most the cost that remains from `v`."""
+
+    distance: Singles
+    scale: float
+    cap: float
+
+
+@kernel
+def grow_tree(
+    adjacency: Adjacency,
+    costs: Singles,
+    avoided: Flags,
+    seeds: Seeds,
+    goals: Seeds,
+    guide: Guide,
+    limit: float,
+    tree: Tree,
+    heap: Longs,
+) -> float:
+    """Settle every vertex on a way no longer than `limit`, or than the best way to a goal.
+
+    `costs` is by profile and `avoided` by edge, or empty. Return a length that every way through an
+    unsettled vertex reaches: infinity if there is none.
+    """
+    for i in range(1, tree.touched[0] + 1):
+        tree.distance[tree.touched[i]] = np.inf
+    tree.touched[0] = heap[0] = 0
+    for seed, vertex in enumerate(seeds.vertices):
+        _reach(tree, heap, guide, vertex, seeds.costs[seed], ~seed, NO_EDGE)
+    pops = 0
+    while heap[0]:
+        pops += 1
+        if pops % _POPS_BETWEEN_GOAL_TESTS == 0:
+            for goal, vertex in enumerate(goals.vertices):
+                limit = min(limit, tree.distance[vertex] + goals.costs[goal])
+        key = first_priority(heap)
+        if key > limit:
+            return key
+        vertex = np.uint32(pop(heap))
+        distance = tree.distance[vertex]
+        if key > _key(guide, vertex, distance):
+            continue
+        for arc in range(np.uint32(adjacency.first[vertex]), np.uint32(adjacency.first[vertex + 1])):
+            edge = adjacency.arcs[arc, EDGE]
+            if not (len(avoided) and avoided[edge]):
+                farther = distance + costs[np.uint32(adjacency.arcs[arc, PROFILE])]
+                _reach(tree, heap, guide, adjacency.arcs[arc, OTHER_END], farther, vertex, edge)
+    return np.inf
+
+
+@allocating_kernel
+def trace_back(tree: Tree, vertex: int) -> tuple[Ints, int]:
+    """The edges from a vertex back to its seed, and that seed's number."""
+    count, at = 0, vertex
+    while tree.parent[at] >= 0:
+        count, at = count + 1, tree.parent[at]
+    edges = np.empty(count, np.int32)
+    for i in range(count):
+        edges[i], vertex = tree.edge[vertex], tree.parent[vertex]
+    return edges, ~tree.parent[vertex]
+
+
+@inlined
+def _key(guide: Guide, vertex: int, distance: float) -> float:
+    if guide.scale == 0.0:
+        return np.float32(distance)
+    return np.float32(distance + guide.scale * min(guide.distance[vertex], guide.cap))
+
+
+@inlined
+def _reach(
+    tree: Tree, heap: Longs, guide: Guide, vertex: int, distance: float, parent: int, edge: int
+) -> None:
+    at = np.uint32(vertex)
+    if distance < tree.distance[at]:
+        if tree.distance[at] == np.inf:
+            tree.touched[0] += 1
+            tree.touched[tree.touched[0]] = vertex
+        tree.distance[at], tree.parent[at], tree.edge[at] = distance, parent, edge
+        push(heap, _key(guide, at, distance), vertex)

@@ -1,0 +1,147 @@
+"""Additive edge weights that bound a route's chance of being quick.
+
+For θ > 0 the weight −ln E[exp(−θX)] / θ adds along a route, and a total of h gives
+P(time ≤ x) ≤ exp(θ(x − h)). No one θ suits every trip, so each regime has a lane for each of several.
+The first lane is the mean (θ → 0) and the last the least time (θ → ∞).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats, Ints, Singles
+from planner.kernels.jit import helper, inlined, kernel
+from planner.kernels.periods import period_at, taps_of, timetable_arrival_s, variant_of
+from planner.kernels.simd import load, minimum, store
+from planner.kernels.tables import Kind, Taps, Traffic
+
+THETAS = np.array([0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, np.inf])  # per step
+LANES = len(THETAS)
+MEAN_LANE, LEAST_LANE = 0, LANES - 1
+# Sums of single-precision weights must not round up past the truth.
+ROUND_DOWN = 1 - 2e-5
+
+
+class Goal(NamedTuple):
+    """What an arrival at step t is worth: 1 until `horizon` or, for a ramp, `horizon − t` until it."""
+
+    horizon: int
+    is_ramp: bool
+
+
+@kernel
+def least_weights(
+    traffic: Traffic,
+    profiles: Ints,
+    shares: Floats,
+    window_s: int,
+    known: Singles,
+    weights: Singles,
+) -> None:
+    """Fill `weights[i]` with each lane's least value for a leg entered in the first `window_s`.
+
+    `known` remembers each variant's lanes; its last row is scratch, and a mean of 0 means not known.
+    """
+    scratch = len(known) - 1
+    weights[: len(profiles)] = np.inf
+    for i, profile in enumerate(profiles):
+        for regime in range(weights.shape[1]):
+            elapsed_s = 0
+            while elapsed_s < window_s:
+                period = period_at(traffic, profile, regime, elapsed_s)
+                distribution, elapsed_s = period.distribution, period.until_s
+                row = variant_of(traffic, distribution, regime) if shares[i] == 1.0 else scratch
+                if traffic.distributions.kind[distribution] == Kind.TIMETABLE:
+                    earliest = traffic.distributions.first_point[distribution]
+                    wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, window_s)
+                    row = scratch
+                    known[row] = max(0, math.floor(shares[i] * wait_s / traffic.step_s))
+                elif row == scratch or known[row, MEAN_LANE] == 0.0:
+                    begin, end = taps_of(traffic, distribution, regime, shares[i])
+                    _weigh(traffic.taps, begin, end, known[row])
+                at = (i * weights.shape[1] + regime) * LANES
+                store(weights, at, minimum(load(weights, at, LANES), load(known, row * LANES, LANES)))
+
+
+@helper
+def _weigh(taps: Taps, begin: int, end: int, lanes: Singles) -> None:
+    least = taps.steps[begin]
+    lanes[LEAST_LANE] = least
+    for lane in range(LEAST_LANE):
+        theta, total = THETAS[lane], 0.0
+        for tap in range(begin, end):
+            excess = taps.steps[tap] - least
+            total += taps.masses[tap] * (math.exp(-theta * excess) if theta else excess)
+        lanes[lane] = ROUND_DOWN * (least + (max(0.0, -math.log(total) / theta) if theta else total))
+
+
+@kernel
+def lower_ratios(weights: Singles, ratios: Singles) -> None:
+    """Lower `ratios[b, r, lane]` until no weight in regime r is below that multiple of regime b's."""
+    for row in range(len(weights)):
+        for base in range(weights.shape[1]):
+            for regime in range(weights.shape[1]):
+                for lane in range(LANES):
+                    ratio = weights[row, regime, lane] / weights[row, base, lane]
+                    if ratio < ratios[base, regime, lane]:  # false for 0 / 0
+                        ratios[base, regime, lane] = ratio
+
+
+@inlined
+def best_worth(goal: Goal, lane: int, total: float) -> float:
+    """The most that a route whose weights in a lane add up to `total` can be worth."""
+    spare, theta = goal.horizon - total, THETAS[lane]
+    if lane == LEAST_LANE:
+        return max(spare, 0.0) if goal.is_ramp else 1.0 * (spare > -0.5)
+    if not goal.is_ramp:
+        return math.exp(min(theta * spare, 0.0))
+    return spare if theta * spare >= 1.0 else math.exp(theta * spare - 1.0) / theta
+
+
+@kernel
+def worth_of_lengths(goal: Goal, probabilities: Floats, lengths: Singles) -> float:
+    """The most that a route with at least these lengths, by regime and lane, can be worth."""
+    worth = 0.0
+    for regime, probability in enumerate(probabilities):
+        least = np.inf
+        for lane in range(MEAN_LANE + 1, LANES):
+            least = min(least, best_worth(goal, lane, lengths[regime, lane]))
+        worth += probability * least
+    return worth
+
+
+@kernel
+def worth_at_length(
+    goal: Goal, probabilities: Floats, ratios: Singles, base: int, lane: int, length: float
+) -> float:
+    """The most that a route at least `length` long, in one lane of regime `base`, can be worth."""
+    worth = 0.0
+    for regime, probability in enumerate(probabilities):
+        worth += probability * best_worth(goal, lane, ratios[base, regime, lane] * length)
+    return worth
+
+
+@kernel
+def tightest_limit(
+    goal: Goal, probabilities: Floats, ratios: Singles, lengths: Singles, bar: float
+) -> tuple[int, int, float]:
+    """A regime, a lane, and a length in them past which no route is worth more than `bar`.
+
+    The choice leaves the least room for detours from a good route, whose `lengths` are given.
+    """
+    best, least_room = (int(np.argmax(probabilities)), MEAN_LANE + 1, np.inf), np.inf
+    for base in range(len(probabilities)):
+        for lane in range(MEAN_LANE + 1, LANES):
+            length = lengths[base, lane] + 1.0
+            short, long = 0.0, min(least_room * length, 64.0 * (goal.horizon + 1))
+            if worth_at_length(goal, probabilities, ratios, base, lane, long) > bar:
+                continue
+            while long - short > 0.001 * long + 0.1:
+                middle = (short + long) / 2
+                if worth_at_length(goal, probabilities, ratios, base, lane, middle) > bar:
+                    short = middle
+                else:
+                    long = middle
+            best, least_room = (base, lane, long), long / length
+    return best

@@ -1,0 +1,151 @@
+"""Read an OpenStreetMap file. An edge is one direction of a way between two junctions."""
+
+from array import array
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import osmium
+from osmium.filter import EntityFilter, KeyFilter
+
+from planner.arrays import Flags, Floats, Longs, Ragged, offsets
+from planner.assumed import ROAD_CLASSES
+from planner.definition import MAX_EDGES, Settings
+from planner.errors import InvalidInputError, TooLargeError
+from planner.fields import parse
+from planner.geometry import lengths_m
+from planner.network import ASSUMED, Edges, Network, Nodes
+from planner.readers import osm_tags
+from planner.readers.maps import map_settings
+from planner.readers.osm_turns import Restriction, banned_sequences
+from planner.stated import StatedTimes
+
+
+@dataclass
+class _Extract:
+    """The parts of a file that matter to cars."""
+
+    way_ids: list[int] = field(default_factory=list)
+    roads: list[osm_tags.Road] = field(default_factory=list)
+    way_sizes: list[int] = field(default_factory=list)
+    refs: "array[int]" = field(default_factory=lambda: array("q"))
+    barriers: list[int] = field(default_factory=list)
+    signals: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))
+    restrictions: list[Restriction] = field(default_factory=list)
+
+    def node(self, node: osmium.osm.Node) -> None:
+        tags = dict(node.tags)
+        if osm_tags.blocks_cars(tags):
+            self.barriers.append(node.id)
+        for nodes, stops in zip(self.signals, osm_tags.signal_directions(tags), strict=True):
+            if stops:
+                nodes.append(node.id)
+
+    def way(self, way: osmium.osm.Way) -> None:
+        if way.tags.get("highway") in osm_tags.HIGHWAYS and (road := osm_tags.read_road(dict(way.tags))):
+            self.way_ids.append(way.id)
+            self.roads.append(road)
+            self.way_sizes.append(len(way.nodes))
+            self.refs.extend([node.ref for node in way.nodes])
+
+    def relation(self, relation: osmium.osm.Relation) -> None:
+        if kind := osm_tags.restriction_kind(dict(relation.tags)):
+            members = [(member.role, member.type, member.ref) for member in relation.members]
+            self.restrictions.append(Restriction.of(kind, members))
+
+
+def read_osm(path: Path, file_format: str = "", **overrides: Any) -> Network:
+    """`file_format`, such as `pbf` or `osm.gz`, defaults to what the name says."""
+    extract = _Extract()
+    try:
+        locations = _scan(osmium.io.File(str(path), file_format), extract)
+    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+        raise InvalidInputError(f"the file is not whole, valid OpenStreetMap data: {error}") from None
+    node_ids, node_of_ref = np.unique(np.array(extract.refs), return_inverse=True)
+    points = np.array([locations(node) for node in node_ids.tolist()]).reshape(-1, 2)
+    nodes, edges = _cut_into_edges(extract, node_ids[node_of_ref], points[node_of_ref])
+    settings = parse(Settings, map_settings(nodes.points, is_osm=True) | overrides)
+    restrictions = Ragged.of(banned_sequences(extract.restrictions, nodes, edges), np.int32)
+    return Network(settings, nodes, edges, restrictions, *StatedTimes().tables())
+
+
+def _scan(file: osmium.io.File, extract: _Extract) -> Any:
+    """Fill the extract, and return a function from a node's id to its point, or to NaNs."""
+    index = osmium.index.create_map("flex_mem")
+    locator = osmium.NodeLocationsForWays(index)
+    locator.ignore_errors()
+    relevant = KeyFilter("highway", "barrier", "type")
+    osmium.apply(file, locator, relevant, extract)
+    # Editors give new nodes negative ids, which the index does not hold.
+    drawn = {}
+    if min(extract.refs, default=0) < 0:
+        nodes = osmium.FileProcessor(file).with_filter(EntityFilter(osmium.osm.NODE))
+        drawn = {n.id: (n.lon, n.lat) for n in nodes if n.id < 0 and n.is_node() and n.location.valid()}
+
+    def locate(node: int) -> tuple[float, float]:
+        try:
+            location = index.get(node) if node >= 0 else None
+            return (location.lon, location.lat) if location else drawn[node]
+        except (KeyError, osmium.InvalidLocationError):
+            return np.nan, np.nan
+
+    return locate
+
+
+def _cut_into_edges(extract: _Extract, refs: Longs, points: Floats) -> tuple[Nodes, Edges]:
+    """`refs` and `points` run along all the ways, one after another."""
+    way = np.repeat(np.arange(len(extract.roads)), extract.way_sizes)
+    is_kept = np.ones(len(refs), np.bool_)
+    is_kept[1:] = (refs[1:] != refs[:-1]) | (way[1:] != way[:-1])
+    refs, points, way = refs[is_kept], points[is_kept], way[is_kept]
+    start, end = _pieces(refs, way, ~np.isnan(points[:, 0]) & ~np.isin(refs, extract.barriers))
+
+    speeds = np.array([(road.forward_kph, road.backward_kph) for road in extract.roads], np.float64)
+    piece, is_backward = np.nonzero(~np.isnan(speeds.reshape(-1, 2)[way[start]]))
+    if not len(piece):
+        raise InvalidInputError("the map has no roads for cars; check that it holds ways and their nodes")
+    if len(piece) > MAX_EDGES:
+        raise TooLargeError(f"the map has more than {MAX_EDGES:,} edges; cut out a smaller area")
+    edge_way = way[start][piece]
+    ordinal = piece - np.searchsorted(way[start], edge_way)
+    entry, exit_ = np.where(is_backward, (end[piece], start[piece]), (start[piece], end[piece]))
+    sizes = end[piece] - start[piece] + 1
+    first = offsets(sizes)
+    along = np.arange(first[-1]) - np.repeat(first[:-1], sizes)
+    backward = np.repeat(is_backward, sizes)
+    chain = np.repeat(entry, sizes) + np.where(backward, -along, along)
+
+    has_signal = np.array([np.isin(refs, nodes) for nodes in extract.signals])
+    # A signal at a junction delays the edge that ends there, not the one that begins.
+    stops = has_signal[backward, chain] & (along > 0)
+    node_ids, example, ends = np.unique(refs[[entry, exit_]], return_index=True, return_inverse=True)
+    way_ids, geometry = np.array(extract.way_ids)[edge_way], Ragged(first, points[chain])
+    classes = np.array([ROAD_CLASSES.index(road.road_class) for road in extract.roads], np.int32)
+    labels = zip(way_ids.tolist(), ordinal.tolist(), is_backward.tolist(), strict=True)
+    nodes = Nodes(list(map(str, node_ids.tolist())), points[np.r_[entry, exit_][example]])
+    return nodes, Edges(
+        ids=[f"{way_id}:{number}{'fb'[back]}" for way_id, number, back in labels],
+        tail=ends[0].astype(np.int32),
+        head=ends[1].astype(np.int32),
+        profile=np.full(len(piece), ASSUMED, np.int32),
+        length_m=lengths_m(geometry).round(2),
+        speed_kph=speeds[edge_way, is_backward],
+        road_class=classes[edge_way],
+        signals=np.add.reduceat(stops, first[:-1], dtype=np.int32),
+        names=[extract.roads[number].name[:256] for number in edge_way.tolist()],
+        geometry=geometry,
+        osm_way=way_ids,
+        osm_nodes=Ragged(first, refs[chain]),
+    )
+
+
+def _pieces(refs: Longs, way: Longs, is_passable: Flags) -> tuple[Longs, Longs]:
+    """Where each piece starts and ends: ways are cut at shared nodes, at barriers and at gaps."""
+    goes_on = np.zeros(len(refs), np.bool_)
+    goes_on[:-1] = is_passable[:-1] & is_passable[1:] & (way[:-1] == way[1:])
+    came_from = np.roll(goes_on, 1)
+    used, counts = np.unique(refs[goes_on | came_from], return_counts=True)
+    is_shared = np.isin(refs, used[counts > 1])
+    start = np.flatnonzero(goes_on & (is_shared | ~came_from))
+    return start, np.flatnonzero(came_from & (is_shared | ~goes_on))

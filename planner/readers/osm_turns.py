@@ -1,0 +1,106 @@
+"""Turn OpenStreetMap's restriction relations into sequences of edges that no route may contain."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.network import Edges, Nodes
+
+# A route could dodge a ban by turning round just past it, so U-turns are banned this far beyond.
+_NO_U_TURN_M = 300
+_MAX_VIA_EDGES = 60
+
+
+class Restriction(NamedTuple):
+    kind: str
+    from_ways: list[int]
+    via_nodes: list[int]
+    via_ways: list[int]
+    to_ways: list[int]
+
+    @classmethod
+    def of(cls, kind: str, members: list[tuple[str, str, int]]) -> "Restriction":
+        """`members` are a role, a type (`n` or `w`) and an id."""
+        wanted = (("from", "w"), ("via", "n"), ("via", "w"), ("to", "w"))
+        return cls(kind, *([m[2] for m in members if m[:2] == role] for role in wanted))
+
+
+def banned_sequences(
+    restrictions: list[Restriction], nodes: Nodes, edges: Edges
+) -> list[tuple[int, ...]]:
+    """Relations whose members are missing or do not meet are left out, as in clipped extracts."""
+    if not restrictions:
+        return []
+    streets = _Streets(nodes, edges)
+    banned = {ban for restriction in restrictions for ban in streets.bans(restriction)}
+    return sorted(banned | set(streets.u_turns_near({streets.head[ban[-2]] for ban in banned})))
+
+
+class _Streets:
+    def __init__(self, nodes: Nodes, edges: Edges) -> None:
+        self._nodes, self._edges = nodes, edges
+        self.head: list[int] = edges.head.tolist()
+        self._way: list[int] = edges.osm_way.tolist()
+        self._leaving: dict[int, list[int]] = defaultdict(list)
+        self._of_way: dict[int, list[int]] = defaultdict(list)
+        for edge, tail in enumerate(edges.tail.tolist()):
+            self._leaving[tail].append(edge)
+            self._of_way[self._way[edge]].append(edge)
+
+    def bans(self, restriction: Restriction) -> Iterator[tuple[int, ...]]:
+        for approach in self._approaches(restriction):
+            exits = self._leaving[self.head[approach[-1]]]
+            named = [edge for edge in exits if self._way[edge] in restriction.to_ways]
+            if len(named) > 1 and self._way[approach[-1]] in restriction.to_ways:
+                # The way runs on through the junction, so only the kind tells which half is meant.
+                is_u_turn = restriction.kind.endswith("u_turn")
+                named = [edge for edge in named if self._reverses(approach[-1], edge) == is_u_turn]
+            if restriction.kind.startswith("no_"):
+                yield from ((*approach, edge) for edge in named)
+            elif named:
+                yield from ((*approach, edge) for edge in exits if edge not in named)
+                for size in range(1, len(approach)):
+                    strays = set(self._leaving[self.head[approach[size - 1]]]) - {approach[size]}
+                    yield from ((*approach[:size], edge) for edge in strays)
+
+    def u_turns_near(self, junctions: set[int]) -> Iterator[tuple[int, int]]:
+        """The U-turn at the end of every edge that starts near a junction, or ends at one."""
+        for edge in np.flatnonzero(np.isin(self._edges.head, list(junctions))).tolist():
+            yield from self._u_turns_after(edge)
+        queue, seen = sorted((0.0, junction) for junction in junctions), set()
+        while queue:
+            distance_m, node = heapq.heappop(queue)
+            if node in seen or distance_m > _NO_U_TURN_M:
+                continue
+            seen.add(node)
+            for edge in self._leaving[node]:
+                yield from self._u_turns_after(edge)
+                heapq.heappush(queue, (distance_m + self._edges.length_m[edge], self.head[edge]))
+
+    def _u_turns_after(self, edge: int) -> Iterator[tuple[int, int]]:
+        return ((edge, back) for back in self._leaving[self.head[edge]] if self._reverses(edge, back))
+
+    def _reverses(self, edge: int, other: int) -> bool:
+        """The two directions of a piece of road are neighbours, and their ids differ only at the end."""
+        return abs(edge - other) == 1 and self._edges.ids[edge][:-1] == self._edges.ids[other][:-1]
+
+    def _approaches(self, restriction: Restriction) -> Iterator[tuple[int, ...]]:
+        """The last edge of a `from` way, followed by all the edges of the `via` ways."""
+        via_nodes = {self._nodes.numbers.get(str(node)) for node in restriction.via_nodes}
+        for way in restriction.from_ways:
+            for edge in self._of_way[way]:
+                if restriction.via_ways:
+                    yield from self._through((edge,), set(restriction.via_ways))
+                elif self.head[edge] in via_nodes:
+                    yield (edge,)
+
+    def _through(self, driven: tuple[int, ...], via_ways: set[int]) -> Iterator[tuple[int, ...]]:
+        if via_ways <= {self._way[edge] for edge in driven[1:]}:
+            yield driven
+        visited = {self.head[edge] for edge in driven}
+        for edge in self._leaving[self.head[driven[-1]]] if len(driven) < _MAX_VIA_EDGES else ():
+            if self._way[edge] in via_ways and self.head[edge] not in visited:
+                yield from self._through((*driven, edge), via_ways)

@@ -1,0 +1,1 @@
+"""Queries on a network, and the search that answers them."""

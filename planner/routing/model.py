@@ -1,0 +1,127 @@
+"""A network's stated and assumed travel times, joined into the tables that kernels read."""
+
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from planner.arrays import Floats, Ints, Longs, Ragged, offsets
+from planner.assumed import distinct_roads
+from planner.kernels.tables import (
+    WEEK_S,
+    Clock,
+    Copula,
+    Distributions,
+    Schedules,
+    Taps,
+    Traffic,
+)
+from planner.network import ASSUMED, Network
+from planner.regimes import derived_probabilities, gaussian_copula
+from planner.stated import in_force, timings_of
+from planner.week import lay_out
+
+_Week = list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class TravelModel:
+    step_s: int
+    zone: ZoneInfo
+    regime_names: list[str]
+    regime_probabilities: Floats
+    edge_profile: Ints
+    distributions: Distributions
+    first_variant: Longs
+    schedules: Schedules
+    copula: Copula
+
+    @property
+    def profile_count(self) -> int:
+        return len(self.schedules.track)
+
+    def traffic(self, taps: Taps, clock: Clock) -> Traffic:
+        tables = (self.distributions, self.first_variant, self.schedules, self.copula)
+        return Traffic(self.step_s, *tables, taps, clock)
+
+
+def build_model(network: Network) -> TravelModel:
+    settings, edges, correlation = network.settings, network.edges, network.correlation or 0.0
+    if settings.regimes:
+        names = [regime.name for regime in settings.regimes]
+        probabilities = np.array([regime.probability for regime in settings.regimes])
+        factors = np.ones(1)
+    else:
+        probabilities = derived_probabilities(correlation)
+        names = [f"level-{number + 1}" for number in range(len(probabilities))]
+        factors = network.assumed.delay_factors(probabilities, correlation)
+
+    is_assumed = edges.profile == ASSUMED
+    columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
+    roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))  # type: ignore[arg-type]
+    stated, assumed = network.distributions, network.assumed.distributions(roads, factors, correlation)
+    edge_profile = edges.profile.copy()
+    edge_profile[is_assumed] = len(network.profiles.first_period) - 1 + road_of_edge
+
+    variants = np.ones(len(stated.kind) + len(assumed.kind), np.int64)
+    if settings.correlation:
+        variants[: len(stated.kind)] = len(names)
+    slots = len(stated.kind) + np.arange(len(assumed.kind))
+    assumed_slots = slots.reshape(len(roads), len(factors), -1 if len(roads) else 0)
+    return TravelModel(
+        step_s=settings.step_s,
+        zone=ZoneInfo(settings.timezone),
+        regime_names=names,
+        regime_probabilities=probabilities / probabilities.sum(),
+        edge_profile=edge_profile,
+        distributions=_joined(stated, assumed),
+        first_variant=offsets(variants),
+        schedules=_schedules(network, len(names), assumed_slots),
+        copula=gaussian_copula(settings.correlation or 0.0),
+    )
+
+
+def _joined(first: Distributions, second: Distributions) -> Distributions:
+    second = second._replace(first_point=second.first_point[1:] + first.first_point[-1])
+    return Distributions(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
+
+
+def _schedules(network: Network, regime_count: int, assumed_slots: Longs) -> Schedules:
+    """`assumed_slots` holds a distribution for each assumed road, delay factor and level."""
+    weeks = [network.assumed.week()]
+    schedule_of: dict[tuple[tuple[int, int], ...], int] = {}
+    track_schedule: list[int] = []
+    track_slots: list[list[int]] = []
+    tracks_per_profile = regime_count if network.settings.regimes else 1
+    profile_count = len(network.profiles.first_period) - 1
+    for profile in range(profile_count):
+        timings = timings_of(network.profiles, profile)
+        for regime in range(tracks_per_profile):
+            periods = in_force(timings, regime)
+            starts = tuple((period.start_s, period.days) for period in periods)
+            if starts not in schedule_of:
+                schedule_of[starts] = len(weeks)
+                weeks.append(lay_out(starts))
+            track_schedule.append(schedule_of[starts])
+            track_slots.append([period.distribution for period in periods])
+
+    roads, factors, levels = assumed_slots.shape
+    stated_tracks = np.arange(len(track_slots)).reshape(profile_count, tracks_per_profile)
+    assumed_tracks = len(track_slots) + np.arange(roads * factors).reshape(roads, factors)
+    by_regime = [np.broadcast_to(t, (len(t), regime_count)) for t in (stated_tracks, assumed_tracks)]
+    slots = Ragged.of(track_slots, np.int32)
+    periods_by_week = Ragged.of([_wrapped(week) for week in weeks], np.int32, width=2)
+    return Schedules(
+        track=np.ascontiguousarray(np.concatenate(by_regime), np.int32),
+        track_schedule=np.array(track_schedule + [0] * (roads * factors), np.int32),
+        first_slot=np.r_[slots.first[:-1], slots.first[-1] + np.arange(roads * factors) * levels],
+        slot_distribution=np.r_[slots.values, assumed_slots.ravel()].astype(np.int32),
+        first_period=periods_by_week.first,
+        period_start_s=periods_by_week.values[:, 0].copy(),
+        period_slot=periods_by_week.values[:, 1].copy(),
+    )
+
+
+def _wrapped(week: _Week) -> _Week:
+    (first_s, first_slot), (last_s, last_slot) = week[0], week[-1]
+    return [(last_s - WEEK_S, last_slot), *week, (first_s + WEEK_S, first_slot)]

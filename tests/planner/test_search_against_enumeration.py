@@ -1,0 +1,81 @@
+"""Every objective against a list of all simple paths, on small random networks."""
+
+import random
+
+import pytest
+
+from planner import Router, read_definition
+from tests import oracle
+from tests.random_networks import DEPART_AT, at, random_network
+
+SEEDS = range(300)
+CLOSE = 1e-7
+
+
+def problems(seed):
+    """A router, each path's travel time, and queries with their scores (the lower, the better)."""
+    document, rng = random_network(seed), random.Random(seed)
+    reference = oracle.Oracle(document, DEPART_AT)
+    times = {tuple(path): reference.travel_time(path) for path in reference.paths("n0", "end")}
+    some = rng.choice(list(times.values()))
+    limit_s = oracle.quantile(some, rng.random()) + rng.choice([-5, 0, 0, 7])
+    limit_s, confidence = max(limit_s, 0), rng.choice([0.1, 0.5, 0.9, 0.95, 0.999, 1])
+    trip = {"origin": "n0", "destination": "end", "depart_at": DEPART_AT}
+    queries = [
+        (trip, oracle.mean),
+        (trip | {"arrive_by": at(limit_s)}, lambda time: -oracle.chance(time, limit_s)),
+        (trip | {"confidence": confidence}, lambda time: oracle.quantile(time, confidence)),
+    ]
+    return Router(read_definition(document)), times, queries
+
+
+def check(reply, times, score):
+    """The route is real, its figures are exact, and the certificate is true."""
+    sign = -1 if reply.objective == "on_time" else 1
+    certificate, route = reply.certificate, reply.routes[0]
+    time, best = times[tuple(route.edges)], min(map(score, times.values()))
+    assert sign * certificate.value == pytest.approx(score(time), abs=1e-5 if sign > 0 else CLOSE)
+    assert sign * certificate.bound <= best + CLOSE
+    assert route.mean_s == pytest.approx(oracle.mean(time), abs=1e-5)
+    for seconds in list(time)[:: len(time) // 5 + 1]:
+        expected = oracle.chance(time, seconds)
+        assert oracle.read_cdf(route.travel_time, seconds) == pytest.approx(expected, abs=CLOSE)
+    is_within = abs(certificate.value - certificate.bound) <= certificate.tolerance
+    assert (certificate.status == "proven") == is_within
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_answers_are_proven_and_true(seed):
+    router, times, queries = problems(seed)
+    for query, score in queries:
+        loose = 0.1 if "arrive_by" in query else 12
+        for options in ({}, {"tolerance": 0}, {"tolerance": loose}):
+            reply = router.route(query | options)
+            check(reply, times, score)
+            assert reply.certificate.status == "proven"
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_bound_is_true_under_every_cap(seed):
+    router, times, queries = problems(seed)
+    for query, score in queries:
+        for max_states in (1, 2, 3, 5, 8, 1000):
+            check(router.route(query | {"max_states": max_states, "tolerance": 0}), times, score)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::10])
+def test_a_search_without_time_still_answers_truly(seed):
+    router, times, queries = problems(seed)
+    for query, score in queries:
+        check(router.route(query | {"time_limit_s": 0}), times, score)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_a_tie_for_the_best_chance_goes_to_the_least_mean(seed):
+    router, times, queries = problems(seed)
+    least_mean = min(map(oracle.mean, times.values()))
+    for limit_s in (0, 100_000):
+        chances = [oracle.chance(time, limit_s) for time in times.values()]
+        if max(chances) - min(chances) < 1e-12:
+            reply = router.route(queries[0][0] | {"arrive_by": at(limit_s)})
+            assert reply.routes[0].mean_s == pytest.approx(least_mean, abs=1e-5)
