@@ -1,0 +1,1 @@
+"""The Betimes service and command line."""

@@ -188,6 +188,7 @@ class Edge(Document):
     speed_kph: Annotated[Number, Field(ge=0.01, le=2000)] | None = None
     road_class: RoadClass | None = Field(None, description="By default, judged from the speed.")
     signals: int = Field(0, ge=0, le=1000, description="Traffic signals met on the edge.")
+    sample_size: int = Field(0, ge=0, lt=2**31, description="Observations that its times were fitted to.")
     name: Text | None = None
     geometry: Line | None = None
     osm_way: OsmId | None = None

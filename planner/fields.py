@@ -1,9 +1,18 @@
 """Field types shared by the documents that users write, and how their faults are worded."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+)
 
 from planner.errors import InvalidInputError
 
@@ -27,6 +36,12 @@ Number = Annotated[float, Field(strict=True)]
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Longitude = Annotated[Number, Field(ge=-180, le=180)]
 Latitude = Annotated[Number, Field(ge=-90, le=90)]
+# Written with the zone's offset even where that is zero, for which pydantic would write Z.
+LocalTime = Annotated[
+    datetime,
+    PlainSerializer(datetime.isoformat, when_used="json"),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
 
 
 def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:

@@ -35,6 +35,7 @@ class Edges:
     speed_kph: Floats
     road_class: Ints
     signals: Ints
+    sample_size: Ints  # the observations that its times were fitted to
     names: list[str]  # empty where unknown
     # Points from tail to head: none if an end has no coordinates and no geometry was given.
     geometry: Ragged

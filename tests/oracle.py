@@ -6,11 +6,13 @@ It takes the JSON form, follows dictionaries of arrival steps along paths, and l
 import math
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
 DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
+@cache
 def clock(text):
     hours, minutes, seconds = [*map(int, text.split(":")), 0][:3]
     return timedelta(hours=hours, minutes=minutes, seconds=seconds)
@@ -18,17 +20,14 @@ def clock(text):
 
 def period_in_force(periods, regime, local):
     """The period whose start the local clock passed last, and that start."""
-    periods = [p for p in periods if p.get("regime") == regime] or [
-        p for p in periods if "regime" not in p
-    ]
+    periods = [p for p in periods if p.get("regime") == regime] or [p for p in periods if "regime" not in p]
     midnight = local.replace(hour=0, minute=0, second=0, microsecond=0)
     for days_back in range(8):
         day = midnight - timedelta(days=days_back)
         starts = [
             (day + clock(period["start"]), "days" in period, number)
             for number, period in enumerate(periods)
-            if DAYS[day.weekday()] in period.get("days", DAYS)
-            and day + clock(period["start"]) <= local
+            if DAYS[day.weekday()] in period.get("days", DAYS) and day + clock(period["start"]) <= local
         ]
         if starts:
             start, _, number = max(starts)
@@ -76,17 +75,23 @@ class Oracle:
         self.start = datetime.fromisoformat(depart_at).astimezone(UTC)
         regimes = {r["name"]: r["probability"] for r in document.get("regimes", [])}
         self.regimes = regime_probabilities or regimes or {"": 1.0}
+        self.exits = cache(self.exits)
+
+    def exits(self, edge, regime, share, step):
+        entry, exits = self.start + timedelta(seconds=step * self.step_s), []
+        for seconds, probability in atoms(self.edges[edge], regime, entry, self.zone):
+            position = round(step + share * seconds / self.step_s, 9)
+            below = math.floor(position)
+            exits.append((below, probability * (1 - (position - below))))
+            exits.append((below + 1, probability * (position - below)))
+        return [(exit_step, probability) for exit_step, probability in exits if probability > 0]
 
     def cross(self, states, edge, regime, share=1.0):
         arrivals = defaultdict(float)
         for step, mass in states.items():
-            entry = self.start + timedelta(seconds=step * self.step_s)
-            for seconds, probability in atoms(self.edges[edge], regime, entry, self.zone):
-                position = round(step + share * seconds / self.step_s, 9)
-                below = math.floor(position)
-                arrivals[below] += mass * probability * (1 - (position - below))
-                arrivals[below + 1] += mass * probability * (position - below)
-        return {step: mass for step, mass in arrivals.items() if mass > 0}
+            for exit_step, probability in self.exits(edge, regime, share, step):
+                arrivals[exit_step] += mass * probability
+        return arrivals
 
     def travel_time(self, path, shares=None):
         """The chance of each travel time in seconds."""

@@ -2,6 +2,7 @@
 
 import random
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 DEPART_AT = "2027-03-02T08:00:00+00:00"
 
@@ -62,7 +63,7 @@ def random_network(seed):
     """A network in the JSON form in which some route leads from `n0` to `end`."""
     rng = random.Random(seed)
     nodes = [f"n{number}" for number in range(rng.randint(2, 6))] + ["end"]
-    pairs = list(zip(nodes, nodes[1:], strict=False))
+    pairs = list(pairwise(nodes))
     pairs += [(rng.choice(nodes), rng.choice(nodes)) for _ in range(rng.randint(3, 10))]
     pairs += rng.sample(pairs, 2)
     document = {"step_s": rng.choice([1, 1, 3, 5]), "edges": []}

@@ -1,0 +1,1 @@
+"""HTTP endpoints, one module for each resource. They only delegate to services."""

@@ -1,0 +1,1 @@
+"""Requests and replies that the planner does not define itself."""

@@ -11,20 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, Singles
-from planner.kernels.corridor import SINK, SOURCE, Corridor
+from planner.kernels.corridor import SINK, Corridor
 from planner.kernels.heap import pop, push
-from planner.kernels.jit import helper, inlined, kernel
+from planner.kernels.jit import helper, inlined, kernel, single, unsigned
 from planner.kernels.periods import crossing_at
 from planner.kernels.simd import broadcast, largest, load, maximum, store
 from planner.kernels.tables import Traffic
 from planner.kernels.timer import runs_out
-from planner.kernels.weights import LANES, LEAST_LANE, MEAN_LANE, THETAS, Goal
+from planner.kernels.weights import LEAST_LANE, MEAN_LANE, THETAS, Goal, top_worth
 
 DONE, TIMED_OUT, OUT_OF_ROOM = -1, -2, -3
 OFFSET, FIRST, SIZE = 0, 1, 2
 BLOCK = 32
 # Single-precision sums are raised by this factor to stay upper bounds.
 ROUND_UP = 1 + 2e-5
+_NOISE = single(1 + 1.5e-6)  # a smaller rise is rounding, and would circle a zero-time loop for ever
+_URGENT_RISE = 5e-5
 _DECAY_STEPS = 2048
 _DECAY = np.exp(-np.outer(THETAS[:LEAST_LANE], np.arange(_DECAY_STEPS))).astype(np.float32)
 _DECAY[_DECAY < 1e-30] = 0.0
@@ -50,14 +52,14 @@ class Utilities(NamedTuple):
 
 class Precision(NamedTuple):
     log_odds: float  # a window's side cuts off a chance of at most exp(−log_odds) for each lane
-    least_change: float  # a smaller rise of u is left unsent
+    unsent: float  # the most that the rises of u which are not passed on may add up to
 
 
 @inlined
 def utility_at(utilities: Utilities, vertex: int, regime: int, step: int) -> float:
     window = utilities.windows[vertex, regime]
     if window[SIZE] == 0:
-        return np.float32(0.0)
+        return single(0.0)
     return utilities.values[window[OFFSET] + min(max(step - window[FIRST], 0), window[SIZE])]
 
 
@@ -88,10 +90,21 @@ def pass_backward(
     _fill_sink(utilities, goal)
     heap[0] = 0
     push(heap, 0.0, SINK)
-    entering, skipped = corridor.entering, 0.0
-    while heap[0]:
+    entering, skipped, front = corridor.entering, 0.0, 0.0
+    # Vertices are swept outward from the sink. Going back for every small rise could take
+    # exponential time, so behind the sweep's front those wait for the next sweep.
+    least_rise, urgent_rise = precision.unsent / 16, _URGENT_RISE * top_worth(goal)
+    while heap[0] or utilities.unsent.sum() > precision.unsent:
+        if not heap[0]:
+            least_rise, front = least_rise / 2, 0.0
+            for vertex, rise in enumerate(utilities.unsent):
+                if rise > least_rise:
+                    is_queued[vertex] = True
+                    push(heap, corridor.to_sink[vertex], vertex)
+            continue
         head = pop(heap)
         is_queued[head], utilities.unsent[head] = False, 0.0
+        front = max(front, corridor.to_sink[head])
         for number in entering.arcs[entering.first[head] : entering.first[head + 1]]:
             arc = corridor.arcs[number]
             tail = arc.tail
@@ -117,10 +130,10 @@ def pass_backward(
                     utilities.unsent[tail] += probability * _raise_to(utilities.values, to, line)
                     if runs_out(timer, work):
                         return TIMED_OUT, 0.0, used
-            if (is_new or utilities.unsent[tail] > precision.least_change) and not is_queued[tail]:
+            needed_rise = least_rise if corridor.to_sink[tail] > front else urgent_rise
+            if (is_new or utilities.unsent[tail] > needed_rise) and not is_queued[tail]:
                 is_queued[tail] = True
                 push(heap, corridor.to_sink[tail], tail)
-    utilities.unsent[SOURCE] = 0.0
     return DONE, skipped, used
 
 
@@ -152,7 +165,7 @@ def _open_windows(
             return -1
         window[OFFSET], window[FIRST], window[SIZE] = used + BLOCK, first, size
         for at in range(used, used + size + 2 * BLOCK, BLOCK):
-            store(utilities.values, at, broadcast(np.float32(0.0), BLOCK))
+            store(utilities.values, at, broadcast(single(0.0), BLOCK))
         used += size + 2 * BLOCK
     return used
 
@@ -167,13 +180,7 @@ def _fill_sink(utilities: Utilities, goal: Goal) -> None:
 
 @inlined
 def _expect(
-    traffic: Traffic,
-    arc: np.record,
-    regime: int,
-    values: Singles,
-    source: Ints,
-    to: Ints,
-    line: Singles,
+    traffic: Traffic, arc: np.record, regime: int, values: Singles, source: Ints, to: Ints, line: Singles
 ) -> float:
     """Write to `line` the expected u after an arc, for each entry in the window `to`."""
     taps = traffic.taps
@@ -189,13 +196,13 @@ def _expect(
             line[done:stop] = worth
         else:
             for block in range(done, stop, BLOCK):
-                total = broadcast(np.float32(0.0), BLOCK)
+                total = broadcast(single(0.0), BLOCK)
                 start = to[FIRST] + block - first
-                for tap in range(np.uint64(crossing.begin), np.uint64(crossing.end)):
+                for tap in range(unsigned(crossing.begin), unsigned(crossing.end)):
                     at = start + taps.steps[tap]
                     if at >= size:
                         break
-                    mass = broadcast(np.float32(taps.masses[tap]), BLOCK)
+                    mass = broadcast(single(taps.masses[tap]), BLOCK)
                     total = total + mass * load(values, offset + max(at, -BLOCK), BLOCK)
                 store(line, block, total)
         # Earlier entries may wait for this period.
@@ -212,10 +219,10 @@ def _expect(
 def _raise_to(values: Singles, window: Ints, line: Singles) -> float:
     """Raise a window to `line` wherever that is higher, and return the greatest rise."""
     offset = window[OFFSET]
-    rise = broadcast(np.float32(0.0), BLOCK)
+    rise = broadcast(single(0.0), BLOCK)
     for block in range(0, window[SIZE], BLOCK):
         old, new = load(values, offset + block, BLOCK), load(line, block, BLOCK)
-        rise = maximum(rise, new - old)
+        rise = maximum(rise, new - old * broadcast(_NOISE, BLOCK))
         store(values, offset + block, maximum(old, new))
     store(values, offset - BLOCK, broadcast(values[offset], BLOCK))
     return largest(rise)
@@ -242,7 +249,7 @@ def _best_case(utilities: Utilities, vertex: int, regime: int, before: Singles, 
             continue
         price = max(slope / theta, 1e-5 * level)
         start = max(window[FIRST], int(total - 40.0 / theta))  # earlier still, the price forbids
-        factor = broadcast(np.float32(price * math.exp(theta * (total - start))), BLOCK)
+        factor = broadcast(single(price * math.exp(theta * (total - start))), BLOCK)
         at = window[OFFSET] + start - window[FIRST]
         size = min(window[OFFSET] + window[SIZE] - at, _DECAY_STEPS - BLOCK)
         net = broadcast(utilities.values[at + size], BLOCK)

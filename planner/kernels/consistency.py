@@ -1,7 +1,7 @@
 """How far edges are from stochastic consistency: entering later never helps."""
 
 from planner.arrays import Floats
-from planner.kernels.extension import Envelope
+from planner.kernels.extension import Scratch
 from planner.kernels.jit import kernel
 from planner.kernels.periods import crossing_at
 from planner.kernels.tables import WEEK_S, Traffic
@@ -10,7 +10,7 @@ _ROUNDING = 1e-9
 
 
 @kernel
-def measure_overtaking(traffic: Traffic, scratch: Envelope, worst: Floats) -> None:
+def measure_overtaking(traffic: Traffic, scratch: Scratch, worst: Floats) -> None:
     """Fill `worst[profile]` with the most that entering one step later gains, at any period's start.
 
     Its columns are the rise in the chance of having left by some time, and the steps saved on

@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, Records, Singles
 from planner.kernels.heap import pop, push
-from planner.kernels.jit import allocating_kernel, helper, kernel
+from planner.kernels.jit import allocating_kernel, helper, kernel, single
 from planner.kernels.simd import broadcast, largest, load, maximum, minimum, store
 from planner.kernels.timer import runs_out
 from planner.kernels.trees import EDGE, NO_EDGE, OTHER_END, PROFILE, Adjacency, Tree
@@ -178,7 +178,7 @@ def measure_lanes(
         is_queued[vertex] = False
         for i in range(incidence.first[vertex], incidence.first[vertex + 1]):
             end, row = incidence.ends[i], arcs[incidence.arcs[i]].row
-            gain = broadcast(np.float32(0.0), LANES)
+            gain = broadcast(single(0.0), LANES)
             for at in range(0, width, LANES):
                 old = load(distances, end * width + at, LANES)
                 new = load(distances, vertex * width + at, LANES)

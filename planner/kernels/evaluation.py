@@ -3,15 +3,7 @@
 from typing import NamedTuple
 
 from planner.arrays import Floats, Ints
-from planner.kernels.extension import (
-    EXACT,
-    LOWER,
-    Arrivals,
-    Envelope,
-    Leg,
-    add_scaled,
-    extend,
-)
+from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, add_scaled, extend
 from planner.kernels.grouping import group_into
 from planner.kernels.jit import inlined, kernel
 from planner.kernels.periods import crossing_at
@@ -39,7 +31,7 @@ def follow_route(
     regime_probabilities: Floats,
     coarsening: Coarsening,
     supports: Ints,
-    envelope: Envelope,
+    scratch: Scratch,
     lines: Floats,
 ) -> int:
     """Add the route's masses, by step, to `lines[2]`, and return the last step or a failure.
@@ -57,9 +49,7 @@ def follow_route(
         for i in range(len(profiles)):
             if coarsening.side == EXACT:
                 supports[regime, i, 0], supports[regime, i, 1] = first, last
-            elif group_into(
-                now[first : last + 1], coarsening.max_states, coarsening.method, coarsening.side
-            ):
+            elif group_into(now[first : last + 1], coarsening.max_states, coarsening.method, coarsening.side):
                 side = coarsening.side
             farthest = max(last, supports[regime, i, 1])
             if side == LOWER:
@@ -69,7 +59,7 @@ def follow_route(
             if work > _MAX_MULTIPLY_ADDS:
                 return TOO_SLOW
             leg, entries = Leg(profiles[i], shares[i], regime), Arrivals(0, first, last)
-            first, last = extend(traffic, leg, now, entries, side, farthest, envelope, then, NEVER)
+            first, last = extend(traffic, leg, now, entries, side, farthest, scratch, then, NEVER)
             now[entries.first : entries.last + 1] = 0.0
             now, then = then, now
             first, last = _fold_tails(now, first, last)

@@ -11,18 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records, Singles
-from planner.kernels.backward import (
-    DONE,
-    FIRST,
-    OFFSET,
-    OUT_OF_ROOM,
-    ROUND_UP,
-    SIZE,
-    TIMED_OUT,
-    Utilities,
-)
+from planner.kernels.backward import DONE, FIRST, OFFSET, OUT_OF_ROOM, ROUND_UP, SIZE, TIMED_OUT, Utilities
 from planner.kernels.corridor import SINK, SOURCE, Corridor
-from planner.kernels.extension import EXACT, UPPER, Arrivals, Envelope, Leg, extend
+from planner.kernels.extension import EXACT, UPPER, Arrivals, Leg, Scratch, copy, extend
 from planner.kernels.grouping import POSITIONAL, count_states, group_into, group_within_cost
 from planner.kernels.heap import first_item, pop, push
 from planner.kernels.jit import allocating_kernel, helper, inlined, kernel, summing
@@ -62,6 +53,7 @@ class Rules(NamedTuple):
     top: float  # the most that a route can be worth
     window_allowance: float  # added to every key
     unsent_allowance: float  # added to the keys that rest on the backward pass
+    patience: int  # the number of labels after which the search settles for the bar
     leeway: float  # how far a label may trail the queue's best and still be taken
 
 
@@ -80,33 +72,36 @@ def next_arrival(
     probabilities: Floats,
     rules: Rules,
     labels: Labels,
+    aim: float,
     bar: float,
-    envelope: Envelope,
+    scratch: Scratch,
     line: Floats,
     timer: Floats,
 ) -> int:
-    """Go on until a label with a key above `bar` reaches the sink. Return it, or a status."""
+    """Go on until a label with a key above `aim`, or later `bar`, arrives. Return it, or a status."""
     tally, queue, leaving = labels.tally[0], labels.queue, corridor.leaving
     while queue[0]:
         number = first_item(queue)
         label = labels.table[number]
         vertex = label.vertex
-        if label.key > bar:
+        least_key = aim if tally.labels < rules.patience else bar
+        is_computed = label.key > least_key
+        if is_computed:
             room = utilities.windows[vertex, :, SIZE].sum()
             children = leaving.first[vertex + 1] - leaving.first[vertex]
             if tally.used + room > len(labels.masses) or tally.labels + children > len(labels.table):
                 return OUT_OF_ROOM
             if runs_out(timer, 100.0 * room):
                 return TIMED_OUT
-            _arrive(traffic, corridor, utilities, rules, labels, number, envelope, line)
+            _arrive(traffic, corridor, utilities, rules, labels, number, scratch, line)
             label.key = _score(utilities, probabilities, rules, labels, number)
         pop(queue)
-        if label.key <= bar:
+        if is_computed and not rules.is_simple and vertex != SINK and _is_led(labels, number, timer):
+            tally.pruned_by_dominance += 1
+            continue
+        if label.key <= least_key:
             tally.pruned_by_bound += 1
             tally.pruned_key = max(tally.pruned_key, label.key)
-            continue
-        if not rules.is_simple and vertex != SINK and _is_led(labels, number, timer):
-            tally.pruned_by_dominance += 1
             continue
         rival = labels.table[first_item(queue)].key if queue[0] else 0.0
         if not label.is_scored and label.key < rival - rules.leeway:
@@ -191,7 +186,7 @@ def _arrive(
     rules: Rules,
     labels: Labels,
     number: int,
-    envelope: Envelope,
+    scratch: Scratch,
     line: Floats,
 ) -> None:
     """Compute a label's masses, within its vertex's windows, in the free room."""
@@ -209,7 +204,7 @@ def _arrive(
             leg, side = Leg(arc.profile, arc.share, regime), EXACT if label.is_exact else UPPER
             if entries.first <= entries.last:
                 first, last = extend(
-                    traffic, leg, labels.masses, entries, side, latest, envelope, line, horizon
+                    traffic, leg, labels.masses, entries, side, latest, scratch, line, horizon
                 )
         if first > last:
             first, last = 0, -1
@@ -219,11 +214,9 @@ def _arrive(
             first, last = window[FIRST], max(last, window[FIRST])
         span = labels.spans[number, regime]
         span[_BASE], span[_FIRST], span[_LAST] = free - first, first, last
-        arrived, stored = line[first : last + 1], labels.masses[free : free + last - first + 1]
-        for i in range(len(arrived)):
-            stored[i] = arrived[i]
-        arrived[:] = 0.0
-        free += len(arrived)
+        copy(labels.masses, free, line, first, last - first + 1)
+        line[first : last + 1] = 0.0
+        free += last - first + 1
 
 
 @inlined
@@ -241,9 +234,7 @@ def _dot(masses: Floats, utility: Singles) -> float:
 
 
 @helper
-def _score(
-    utilities: Utilities, probabilities: Floats, rules: Rules, labels: Labels, number: int
-) -> float:
+def _score(utilities: Utilities, probabilities: Floats, rules: Rules, labels: Labels, number: int) -> float:
     """The most that any route which a label stands for can be worth."""
     vertex, worth = labels.table[number].vertex, 0.0
     for regime, probability in enumerate(probabilities):
@@ -285,9 +276,7 @@ def _leads(masses: Floats, leader: Arrivals, follower: Arrivals) -> bool:
 
 
 @inlined
-def _settle(
-    utilities: Utilities, probabilities: Floats, rules: Rules, labels: Labels, number: int
-) -> None:
+def _settle(utilities: Utilities, probabilities: Floats, rules: Rules, labels: Labels, number: int) -> None:
     """Group a label's states, and keep it."""
     label, tally = labels.table[number], labels.tally[0]
     for regime, probability in enumerate(probabilities):

@@ -104,12 +104,7 @@ def put_on_grid(traffic: Traffic, distribution: int, regime: int, share: float, 
 
 @helper
 def _add_line(
-    taps: Taps,
-    begin: int,
-    end: int,
-    copula: Copula,
-    regime: int,
-    line: tuple[float, float, float, float],
+    taps: Taps, begin: int, end: int, copula: Copula, regime: int, line: tuple[float, float, float, float]
 ) -> int:
     """Add a stretch over which the CDF is straight."""
     left, stop, level, stop_level = line

@@ -7,7 +7,7 @@ comparison orders both. Among equal priorities the greatest item leaves first.
 import numpy as np
 
 from planner.arrays import Longs
-from planner.kernels.jit import inlined
+from planner.kernels.jit import inlined, unsigned
 
 _ITEM_BITS = 0xFFFFFFFF
 _ALL_BUT_SIGN = 0x7FFFFFFF
@@ -15,7 +15,7 @@ _ALL_BUT_SIGN = 0x7FFFFFFF
 
 @inlined
 def push(heap: Longs, priority: float, item: int) -> None:
-    bits = np.float32(priority).view(np.int32) & _ALL_BUT_SIGN
+    bits = int(np.float32(priority).view(np.int32)) & _ALL_BUT_SIGN
     heap[0] += 1
     _sift_up(heap, heap[0], (bits << 32) | (_ITEM_BITS - item))
 
@@ -27,7 +27,7 @@ def first_item(heap: Longs) -> int:
 
 @inlined
 def first_priority(heap: Longs) -> float:
-    return np.int32(heap[1] >> 32).view(np.float32)
+    return float(np.int32(heap[1] >> 32).view(np.float32))
 
 
 @inlined
@@ -36,9 +36,9 @@ def pop(heap: Longs) -> int:
     size = heap[0]
     heap[0] = size - 1
     # Sinking the hole to a leaf and then lifting the last entry avoids a branch at each level.
-    hole, child = np.uint64(1), np.uint64(2)
-    while child < np.uint64(size):
-        child += np.uint64(heap[child + np.uint64(1)] < heap[child])
+    hole, child = unsigned(1), unsigned(2)
+    while child < unsigned(size):
+        child += unsigned(heap[child + unsigned(1)] < heap[child])
         heap[hole] = heap[child]
         hole, child = child, child + child
     _sift_up(heap, hole, heap[size])
@@ -47,8 +47,8 @@ def pop(heap: Longs) -> int:
 
 @inlined
 def _sift_up(heap: Longs, position: int, entry: int) -> None:
-    one = np.uint64(1)  # unsigned indexes spare numba's test for a negative one
-    hole = np.uint64(position)
+    one = unsigned(1)
+    hole = unsigned(position)
     while hole > one and heap[hole >> one] > entry:
         heap[hole] = heap[hole >> one]
         hole >>= one

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+import numpy as np
 import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,6 +54,10 @@ allocating_kernel = _compiler(cache=True, _nrt=True)
 helper = _compiler(_nrt=False, no_cpython_wrapper=True)
 inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 summing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"})
+
+# Casts. An unsigned index spares numba's test for a negative one.
+unsigned = cast(Callable[[int], int], np.uint64)
+single = cast(Callable[[float], float], np.float32)
 
 
 def external(name: str, address: int, signature: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.arrays import Flags, Ints, Longs, Singles
 from planner.kernels.heap import first_priority, pop, push
-from planner.kernels.jit import allocating_kernel, inlined, kernel
+from planner.kernels.jit import allocating_kernel, inlined, kernel, single, unsigned
 
 OTHER_END, PROFILE, EDGE = 0, 1, 2
 NO_EDGE = -1
@@ -73,14 +73,14 @@ def grow_tree(
         key = first_priority(heap)
         if key > limit:
             return key
-        vertex = np.uint32(pop(heap))
+        vertex = unsigned(pop(heap))
         distance = tree.distance[vertex]
         if key > _key(guide, vertex, distance):
             continue
-        for arc in range(np.uint32(adjacency.first[vertex]), np.uint32(adjacency.first[vertex + 1])):
+        for arc in range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1])):
             edge = adjacency.arcs[arc, EDGE]
             if not (len(avoided) and avoided[edge]):
-                farther = distance + costs[np.uint32(adjacency.arcs[arc, PROFILE])]
+                farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
                 _reach(tree, heap, guide, adjacency.arcs[arc, OTHER_END], farther, vertex, edge)
     return np.inf
 
@@ -100,15 +100,15 @@ def trace_back(tree: Tree, vertex: int) -> tuple[Ints, int]:
 @inlined
 def _key(guide: Guide, vertex: int, distance: float) -> float:
     if guide.scale == 0.0:
-        return np.float32(distance)
-    return np.float32(distance + guide.scale * min(guide.distance[vertex], guide.cap))
+        return single(distance)
+    return single(distance + guide.scale * min(guide.distance[vertex], guide.cap))
 
 
 @inlined
 def _reach(
     tree: Tree, heap: Longs, guide: Guide, vertex: int, distance: float, parent: int, edge: int
 ) -> None:
-    at = np.uint32(vertex)
+    at = unsigned(vertex)
     if distance < tree.distance[at]:
         if tree.distance[at] == np.inf:
             tree.touched[0] += 1

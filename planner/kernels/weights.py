@@ -32,12 +32,7 @@ class Goal(NamedTuple):
 
 @kernel
 def least_weights(
-    traffic: Traffic,
-    profiles: Ints,
-    shares: Floats,
-    window_s: int,
-    known: Singles,
-    weights: Singles,
+    traffic: Traffic, profiles: Ints, shares: Floats, window_s: int, known: Singles, weights: Singles
 ) -> None:
     """Fill `weights[i]` with each lane's least value for a leg entered in the first `window_s`.
 
@@ -86,6 +81,11 @@ def lower_ratios(weights: Singles, ratios: Singles) -> None:
                     ratio = weights[row, regime, lane] / weights[row, base, lane]
                     if ratio < ratios[base, regime, lane]:  # false for 0 / 0
                         ratios[base, regime, lane] = ratio
+
+
+@kernel
+def top_worth(goal: Goal) -> float:
+    return float(goal.horizon) if goal.is_ramp else 1.0
 
 
 @inlined

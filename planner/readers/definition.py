@@ -1,5 +1,6 @@
 """Read the JSON form of a network."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -19,8 +20,12 @@ _LISTS = ("nodes", "edges", "turn_restrictions")
 _MAX_FREE_FLOW_S = 86_400
 
 
-def read_json(text: bytes | str, **overrides: Any) -> Network:
+def read_json(data: bytes, **overrides: Any) -> Network:
     """Read a JSON document edge by edge, so that a large one needs little memory."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeError as error:
+        raise InvalidInputError(f"the network is not Unicode text; save it as UTF-8: {error}") from None
     fields = _decode(text, dict[str, msgspec.Raw], "the network")
     document = {}
     for name, raw in fields.items():
@@ -45,24 +50,20 @@ def read_definition(document: Mapping[str, Any], **overrides: Any) -> Network:
     return builder.network()
 
 
-def _decode(text: bytes | str | msgspec.Raw, kind: Any, where: str) -> Any:
+def _decode(text: str | msgspec.Raw, kind: Any, where: str) -> Any:
     try:
         return msgspec.json.decode(text, type=kind)
     except msgspec.ValidationError as error:
         raise InvalidInputError(f"{where}: {error}") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InvalidInputError(
-            f"{where} is not valid JSON in UTF-8, which has no NaN or Infinity: {error}"
-        ) from None
+        raise InvalidInputError(f"{where} is not valid JSON, which has no NaN or Infinity: {error}") from None
 
 
 def _decode_each(items: list[msgspec.Raw], field: str) -> Iterator[Any]:
     return (_decode(item, Any, f"{field}[{position}]") for position, item in enumerate(items))
 
 
-def _parse_each(
-    model: type[Model], document: Mapping[str, Any], field: str
-) -> Iterator[tuple[str, Model]]:
+def _parse_each(model: type[Model], document: Mapping[str, Any], field: str) -> Iterator[tuple[str, Model]]:
     items = document.get(field) or ()
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise InvalidInputError(f"{field}: give a list")
@@ -107,6 +108,7 @@ class _Builder:
                 edge.speed_kph,
                 ROAD_CLASSES.index(edge.road_class) if edge.road_class else UNKNOWN_CLASS,
                 edge.signals,
+                edge.sample_size,
                 edge.name or "",
                 [(p[0], p[1]) for p in edge.geometry.coordinates] if edge.geometry else line,
                 edge.osm_way or 0,
@@ -127,9 +129,20 @@ class _Builder:
     def network(self) -> Network:
         if not self._rows:
             raise InvalidInputError("edges: a network needs at least one")
-        tail, head, profile, length_m, speed_kph, road_class, signals, names, lines, ways, chains = zip(
-            *self._rows, strict=True
-        )
+        (
+            tail,
+            head,
+            profile,
+            length_m,
+            speed_kph,
+            road_class,
+            signals,
+            samples,
+            names,
+            lines,
+            ways,
+            chains,
+        ) = zip(*self._rows, strict=True)
         geometry, lengths = Ragged.of(lines, np.float64, width=2), np.array(length_m, np.float64)
         edges = Edges(
             ids=list(self._edges),
@@ -140,6 +153,7 @@ class _Builder:
             speed_kph=np.array(speed_kph, np.float64),
             road_class=np.array(road_class, np.int32),
             signals=np.array(signals, np.int32),
+            sample_size=np.array(samples, np.int32),
             names=list(names),
             geometry=geometry,
             osm_way=np.array(ways, np.int64),

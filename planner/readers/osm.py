@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import osmium
-from osmium.filter import EntityFilter, KeyFilter
+from osmium.filter import KeyFilter
 
 from planner.arrays import Flags, Floats, Longs, Ragged, offsets
 from planner.assumed import ROAD_CLASSES
@@ -80,8 +80,9 @@ def _scan(file: osmium.io.File, extract: _Extract) -> Any:
     # Editors give new nodes negative ids, which the index does not hold.
     drawn = {}
     if min(extract.refs, default=0) < 0:
-        nodes = osmium.FileProcessor(file).with_filter(EntityFilter(osmium.osm.NODE))
-        drawn = {n.id: (n.lon, n.lat) for n in nodes if n.id < 0 and n.is_node() and n.location.valid()}
+        for node in osmium.FileProcessor(file, osmium.osm.NODE):
+            if isinstance(node, osmium.osm.Node) and node.id < 0 and node.location.valid():
+                drawn[node.id] = (node.lon, node.lat)
 
     def locate(node: int) -> tuple[float, float]:
         try:
@@ -133,6 +134,7 @@ def _cut_into_edges(extract: _Extract, refs: Longs, points: Floats) -> tuple[Nod
         speed_kph=speeds[edge_way, is_backward],
         road_class=classes[edge_way],
         signals=np.add.reduceat(stops, first[:-1], dtype=np.int32),
+        sample_size=np.zeros(len(piece), np.int32),
         names=[extract.roads[number].name[:256] for number in edge_way.tolist()],
         geometry=geometry,
         osm_way=way_ids,

@@ -28,9 +28,7 @@ class Restriction(NamedTuple):
         return cls(kind, *([m[2] for m in members if m[:2] == role] for role in wanted))
 
 
-def banned_sequences(
-    restrictions: list[Restriction], nodes: Nodes, edges: Edges
-) -> list[tuple[int, ...]]:
+def banned_sequences(restrictions: list[Restriction], nodes: Nodes, edges: Edges) -> list[tuple[int, ...]]:
     """Relations whose members are missing or do not meet are left out, as in clipped extracts."""
     if not restrictions:
         return []

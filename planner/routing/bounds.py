@@ -19,12 +19,7 @@ _MAX_PARTITION_CELLS = 3e8
 
 
 def cdf_bounds(
-    departure: Departure,
-    path: Path,
-    exact: GridTime,
-    supports: Ints,
-    max_states: int,
-    grouping: Grouping,
+    departure: Departure, path: Path, exact: GridTime, supports: Ints, max_states: int, grouping: Grouping
 ) -> CdfBounds:
     """`supports` comes from the run that gave the `exact` travel time."""
     states = np.diff(supports[departure.probabilities > 0]).astype(float) + 1

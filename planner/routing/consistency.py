@@ -28,7 +28,7 @@ class Consistency:
 def check_consistency(network: Network, model: TravelModel, workspace: Workspace) -> Consistency:
     clock = Clock(np.zeros(1, np.int64), np.full(1, NEVER), 0.0)
     by_profile = np.zeros((model.profile_count, 2))
-    measure_overtaking(model.traffic(workspace.taps, clock), workspace.envelope, by_profile)
+    measure_overtaking(model.traffic(workspace.taps, clock), workspace.extension, by_profile)
     gaps, gains = by_profile[model.edge_profile].T
     count = int(np.count_nonzero(gaps))
     worst = np.argsort(-gains, kind="stable")[: min(count, _EXAMPLES)]

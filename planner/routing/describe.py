@@ -29,6 +29,7 @@ def describe_route(
     # Without lengths to go by, every edge counts alike.
     weights = lengths_m if distance_m > 0 else path.shares
     assumed = weights[edges.profile[path.edges] == ASSUMED].sum()
+    observed = weights[edges.sample_size[path.edges] > 0].sum()
     levels = sorted({*_QUANTILES, confidence or _QUANTILES[0]})
     return Route(
         nodes=[network.nodes.ids[node] for node in _nodes(network, path, *ends)],
@@ -42,6 +43,7 @@ def describe_route(
         on_time_probability=None if deadline is None else time.chance_within(deadline),
         travel_time=step_cdf(time.cdf, step_s),
         assumed_share=float(assumed / weights.sum()) if assumed else 0.0,
+        observed_share=float(observed / weights.sum()) if observed else 0.0,
     )
 
 

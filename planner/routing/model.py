@@ -7,15 +7,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Ragged, offsets
 from planner.assumed import distinct_roads
-from planner.kernels.tables import (
-    WEEK_S,
-    Clock,
-    Copula,
-    Distributions,
-    Schedules,
-    Taps,
-    Traffic,
-)
+from planner.kernels.tables import WEEK_S, Clock, Copula, Distributions, Schedules, Taps, Traffic
 from planner.network import ASSUMED, Network
 from planner.regimes import derived_probabilities, gaussian_copula
 from planner.stated import in_force, timings_of
@@ -58,8 +50,8 @@ def build_model(network: Network) -> TravelModel:
 
     is_assumed = edges.profile == ASSUMED
     columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
-    roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))  # type: ignore[arg-type]
-    stated, assumed = network.distributions, network.assumed.distributions(roads, factors, correlation)
+    roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))
+    stated, assumed = (network.distributions, network.assumed.distributions(roads, factors, correlation))
     edge_profile = edges.profile.copy()
     edge_profile[is_assumed] = len(network.profiles.first_period) - 1 + road_of_edge
 
@@ -83,7 +75,7 @@ def build_model(network: Network) -> TravelModel:
 
 def _joined(first: Distributions, second: Distributions) -> Distributions:
     second = second._replace(first_point=second.first_point[1:] + first.first_point[-1])
-    return Distributions(*(np.concatenate(pair) for pair in zip(first, second, strict=True)))
+    return Distributions(*(np.r_[pair] for pair in zip(first, second, strict=True)))
 
 
 def _schedules(network: Network, regime_count: int, assumed_slots: Longs) -> Schedules:

@@ -104,14 +104,7 @@ class Narrowing:
         guide = Guide(outward.distance, 1.0, np.inf)
         refused = min(self._refused, self._grow(trip.graph.entering, ends, guide, inward))
         corridor, refused_arc = cut_corridor(
-            trip.graph.entering,
-            costs,
-            trip.avoided,
-            trip.links,
-            outward,
-            inward,
-            limit,
-            trip.workspace.local,
+            trip.graph.entering, costs, trip.avoided, trip.links, outward, inward, limit, trip.workspace.local
         )
         shortest_refused = min(refused, refused_arc)
         if shortest_refused == np.inf:

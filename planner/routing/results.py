@@ -1,9 +1,9 @@
 """What a `Router` answers. These are also the HTTP replies."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
+from planner.fields import LocalTime
 from planner.routing.query import Objective
 
 
@@ -37,13 +37,14 @@ class Route:
     edges: list[str]
     distance_m: float | None
     geometry: LineString | None
-    depart_at: datetime
+    depart_at: LocalTime
     mean_s: float
     sd_s: float
     quantiles_s: dict[str, int]
     on_time_probability: float | None
     travel_time: StepCdf
     assumed_share: float
+    observed_share: float
 
 
 @dataclass(frozen=True)

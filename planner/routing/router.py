@@ -28,12 +28,7 @@ from planner.routing.narrowing import scout
 from planner.routing.objectives import Outcome
 from planner.routing.places import EMPTY_PATH, Place, are_same, link_ends
 from planner.routing.query import Conditions, EvaluateQuery, RouteQuery
-from planner.routing.results import (
-    Certificate,
-    EvaluatedRoute,
-    RouteReply,
-    SearchCounters,
-)
+from planner.routing.results import Certificate, EvaluatedRoute, RouteReply, SearchCounters
 from planner.routing.search import Search
 from planner.routing.trip import EXACTLY, Candidate, Departure, Trip
 from planner.routing.workspace import Workspace

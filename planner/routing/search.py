@@ -13,18 +13,11 @@ import numpy as np
 
 from planner.arrays import Singles
 from planner.kernels import forward
-from planner.kernels.backward import (
-    DONE,
-    OUT_OF_ROOM,
-    Potentials,
-    Precision,
-    Utilities,
-    pass_backward,
-)
+from planner.kernels.backward import DONE, OUT_OF_ROOM, Potentials, Precision, Utilities, pass_backward
 from planner.kernels.corridor import SINK, SOURCE, Corridor, Incidence, measure_lanes
 from planner.kernels.forward import COUNTERS, LABEL, TALLY, Labels, Rules
 from planner.kernels.timer import is_over
-from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, worth_of_lengths
+from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, top_worth, worth_of_lengths
 from planner.routing.narrowing import Narrowing, Scouting, least_possible_time
 from planner.routing.places import Path
 from planner.routing.results import SearchCounters
@@ -35,9 +28,13 @@ _ROOM_BYTES = (32 << 20, 256 << 20, 1 << 30)
 _UNCAPPED = 1 << 30
 # Under a state cap the gap may never close, so a round gives up after this many labels.
 _CAPPED_LABELS = 20_000
-# How the margin is shared out among the approximations.
-_WINDOW_SHARE, _UNSENT_SHARE, _GROUPING_SHARE, _LEEWAY_SHARE = 0.05, 1e-3, 0.02, 0.1
-_SINGLE_PRECISION = 3e-7
+_LEAST_UNSENT = 1e-4  # of the bar: with no margin, the forward search makes up the difference
+# Routes better than the best so far by this share of the margin are sought, though they need not be.
+# The rest of the margin is left to the approximations.
+_AIM_SHARE = 0.1
+# A round that has made this many labels settles for the bar.
+_PATIENT_LABELS = 5_000
+_WINDOW_SHARE, _UNSENT_SHARE, _GROUPING_SHARE, _LEEWAY_SHARE = 0.05, 0.25, 0.02, 0.1
 
 
 class Contest(Protocol):
@@ -63,7 +60,7 @@ class Search:
 
     def run(self, goal: Goal, contest: Contest) -> float:
         """Offer routes to the contest, and return the most that one not offered can be worth."""
-        top = float(goal.horizon if goal.is_ramp else 1)
+        top = top_worth(goal)
         if contest.bar >= top or is_over(self.trip.timer):
             return top
         narrowing = Narrowing(self.trip, self.scouting, goal, contest.bar)
@@ -104,7 +101,7 @@ class Search:
         allowance = _WINDOW_SHARE * margin
         # Each θ lane can cut a route off on the left, and any one of them on the right.
         log_odds = log((LEAST_LANE - MEAN_LANE) * top / allowance) if allowance else inf
-        precision = Precision(log_odds, max(_UNSENT_SHARE * margin, _SINGLE_PRECISION * top))
+        precision = Precision(log_odds, max(_UNSENT_SHARE * margin, _LEAST_UNSENT * contest.bar))
         for room in _ROOM_BYTES:
             utilities = self._new_utilities(corridor, room)
             status, skipped, _ = pass_backward(
@@ -113,7 +110,7 @@ class Search:
                 potentials,
                 trip.probabilities,
                 goal,
-                contest.bar - allowance,
+                max(min(_aim(contest), contest.bar - allowance - precision.unsent), 0.0),
                 precision,
                 utilities,
                 trip.workspace.single_line,
@@ -154,6 +151,7 @@ class Search:
             top=top,
             window_allowance=allowance,
             unsent_allowance=unsent,
+            patience=_PATIENT_LABELS,
             leeway=_LEEWAY_SHARE * margin,
         )
         yield rules
@@ -166,11 +164,15 @@ class Search:
     ) -> tuple[int, float]:
         trip, labels = self.trip, self._new_labels(corridor, room)
         tables = (trip.departure.traffic, corridor, utilities, trip.probabilities, rules, labels)
-        scratch = (trip.workspace.envelope, trip.workspace.lines[0], trip.timer)
+        scratch, line = trip.workspace.extension, trip.workspace.lines[0]
         forward.start_round(labels, rules)
         # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
         arrived = 0.0
-        while (found := forward.next_arrival(*tables, max(contest.bar, arrived), *scratch)) >= 0:
+        while True:
+            aim = _aim(contest) + rules.window_allowance + rules.unsent_allowance
+            aim, bar = max(min(aim, contest.bar), arrived), max(contest.bar, arrived)
+            if (found := forward.next_arrival(*tables, aim, bar, scratch, line, trip.timer)) < 0:
+                break
             arcs = corridor.arcs[forward.route_of(labels, found)]
             contest.offer(trip.candidate(Path(arcs["edge"].copy(), arcs["share"].copy())))
             if not rules.is_simple:
@@ -206,3 +208,7 @@ class Search:
             queue=scratch("queue", (count + 2,), np.int64),
             tally=np.zeros(1, TALLY),
         )
+
+
+def _aim(contest: Contest) -> float:
+    return contest.bar - (1 - _AIM_SHARE) * contest.margin if contest.bar < inf else inf

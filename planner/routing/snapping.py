@@ -70,8 +70,8 @@ class Snapper:
         order = locality_order((low + high) / 2)
         low, high, starts = low[order], high[order], np.arange(0, len(edges), FAN_OUT)
         groups = _boxes(np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts))
-        edges = edges[order].astype(np.int32)
-        return EdgeIndex(edges, _boxes(low, high), groups, geometry.first, geometry.values)
+        ordered = edges[order].astype(np.int32)
+        return EdgeIndex(ordered, _boxes(low, high), groups, geometry.first, geometry.values)
 
 
 def _boxes(low: Floats, high: Floats) -> Floats:

@@ -45,9 +45,7 @@ class Departure:
     def traffic(self) -> Traffic:
         return self.model.traffic(self.workspace.taps, clock_from(self.start, self.model.zone))
 
-    def follow(
-        self, path: Path, coarsening: Coarsening = EXACTLY, supports: Ints | None = None
-    ) -> GridTime:
+    def follow(self, path: Path, coarsening: Coarsening = EXACTLY, supports: Ints | None = None) -> GridTime:
         """A path's travel time. A bound needs the `supports` that an exact run has filled."""
         lines = self.workspace.lines
         last = follow_route(
@@ -57,7 +55,7 @@ class Departure:
             self.probabilities,
             coarsening,
             self.new_supports(path) if supports is None else supports,
-            self.workspace.envelope,
+            self.workspace.extension,
             lines,
         )
         if last < 0:

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from planner.arrays import Singles
 from planner.clock import clock_from
 from planner.kernels.corridor import OUTSIDE
-from planner.kernels.extension import Envelope
+from planner.kernels.extension import Scratch
 from planner.kernels.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, Taps
 from planner.kernels.trees import Tree
 from planner.kernels.weights import LANES, least_weights, lower_ratios
@@ -22,7 +22,7 @@ from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 
 MAX_PART_EDGES = 64
-_LINE_STEPS = MAX_TRIP_STEPS + MAX_EDGE_STEPS + 64
+_LINE_STEPS = MAX_TRIP_STEPS + MAX_EDGE_STEPS + 128
 _TAP_ROOM = 1 << 23
 _WINDOW_ROUNDING_S = 300
 _WINDOW_CACHE_BYTES = 16 << 20
@@ -48,7 +48,8 @@ class Workspace:
             used=np.zeros(1, np.int64),
         )
         self.known_weights = np.zeros((variants + 1, LANES), np.float32)
-        self.envelope = Envelope(np.empty((2, _LINE_STEPS), np.int32), np.empty((2, _LINE_STEPS)))
+        rows = (2, _LINE_STEPS)
+        self.extension = Scratch(np.empty(rows, np.int32), np.empty(rows), np.zeros(_LINE_STEPS))
         self.lines = np.zeros((3, _LINE_STEPS))
         self.single_line = np.empty(_LINE_STEPS, np.float32)
         self.scouting, self.outward, self.inward = (_new_tree(graph.vertex_count) for _ in range(3))

@@ -1,6 +1,7 @@
 """Every objective against a list of all simple paths, on small random networks."""
 
 import random
+from functools import cache
 
 import pytest
 
@@ -12,8 +13,9 @@ SEEDS = range(300)
 CLOSE = 1e-7
 
 
+@cache
 def problems(seed):
-    """A router, each path's travel time, and queries with their scores (the lower, the better)."""
+    """A network, each path's travel time, and queries with their scores (the lower, the better)."""
     document, rng = random_network(seed), random.Random(seed)
     reference = oracle.Oracle(document, DEPART_AT)
     times = {tuple(path): reference.travel_time(path) for path in reference.paths("n0", "end")}
@@ -26,7 +28,7 @@ def problems(seed):
         (trip | {"arrive_by": at(limit_s)}, lambda time: -oracle.chance(time, limit_s)),
         (trip | {"confidence": confidence}, lambda time: oracle.quantile(time, confidence)),
     ]
-    return Router(read_definition(document)), times, queries
+    return read_definition(document), times, queries
 
 
 def check(reply, times, score):
@@ -46,7 +48,8 @@ def check(reply, times, score):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_answers_are_proven_and_true(seed):
-    router, times, queries = problems(seed)
+    network, times, queries = problems(seed)
+    router = Router(network)
     for query, score in queries:
         loose = 0.1 if "arrive_by" in query else 12
         for options in ({}, {"tolerance": 0}, {"tolerance": loose}):
@@ -57,7 +60,8 @@ def test_answers_are_proven_and_true(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[::2])
 def test_the_bound_is_true_under_every_cap(seed):
-    router, times, queries = problems(seed)
+    network, times, queries = problems(seed)
+    router = Router(network)
     for query, score in queries:
         for max_states in (1, 2, 3, 5, 8, 1000):
             check(router.route(query | {"max_states": max_states, "tolerance": 0}), times, score)
@@ -65,14 +69,16 @@ def test_the_bound_is_true_under_every_cap(seed):
 
 @pytest.mark.parametrize("seed", SEEDS[::10])
 def test_a_search_without_time_still_answers_truly(seed):
-    router, times, queries = problems(seed)
+    network, times, queries = problems(seed)
+    router = Router(network)
     for query, score in queries:
         check(router.route(query | {"time_limit_s": 0}), times, score)
 
 
 @pytest.mark.parametrize("seed", SEEDS[::3])
 def test_a_tie_for_the_best_chance_goes_to_the_least_mean(seed):
-    router, times, queries = problems(seed)
+    network, times, queries = problems(seed)
+    router = Router(network)
     least_mean = min(map(oracle.mean, times.values()))
     for limit_s in (0, 100_000):
         chances = [oracle.chance(time, limit_s) for time in times.values()]

@@ -1,0 +1,5 @@
+"""Fit and back-test."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])

@@ -1,0 +1,99 @@
+"""Turn every failure into a problem document."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.context import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
+from app.schemas.problems import Problem
+from planner.errors import PlannerError
+from planner.fields import describe_faults
+
+MEDIA_TYPE = "application/problem+json"
+_STATUSES = {
+    "unauthorized": 401,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "too_large": 413,
+    "internal_error": 500,
+    "download_failed": 502,
+}
+_CODES = {status: code for code, status in _STATUSES.items()}
+_TOO_LARGE = (
+    f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB "
+    f"and an upload {MAX_UPLOAD_BYTES >> 20} MB"
+)
+
+DOCUMENTED_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {
+        "description": HTTPStatus(status).phrase,
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+    for status in (404, 413, 422)
+}
+
+
+def problem(code: str, detail: str) -> Problem:
+    status = HTTPStatus(_STATUSES.get(code, 422))
+    return Problem(title=status.phrase, status=status.value, code=code, detail=detail)
+
+
+def problem_reply(code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    document = problem(code, detail.encode(errors="backslashreplace").decode())
+    return Response(json.dumps(document.model_dump()), document.status, headers, MEDIA_TYPE)
+
+
+def reply_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(PlannerError)
+    async def refused(_: Request, error: PlannerError) -> Response:
+        return problem_reply(error.code, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> Response:
+        return problem_reply("invalid_request", _describe(error))
+
+    @app.exception_handler(HTTPException)
+    async def unroutable(request: Request, error: HTTPException) -> Response:
+        detail = f"{error.detail}: {request.method} {request.url.path:.200}; see /docs"
+        code = _CODES.get(error.status_code, "invalid_request")
+        return problem_reply(code, _TOO_LARGE if code == "too_large" else detail, error.headers)
+
+    @app.exception_handler(Exception)
+    async def crashed(_: Request, __: Exception) -> Response:
+        return problem_reply("internal_error", "the service failed; its log has the cause")
+
+
+def _describe(error: RequestValidationError) -> str:
+    first = error.errors()[0]
+    if first["type"] == "json_invalid":
+        return f"the body is not valid JSON: {first['ctx']['error']} at character {first['loc'][1]}"
+    if isinstance(error.body, bytes):
+        return "send the body as JSON, with the header Content-Type: application/json"
+    is_bare = first["loc"] == ("body",) and first["type"] != "value_error"
+    return describe_faults(fault | {"loc": fault["loc"][not is_bare :]} for fault in error.errors())
+
+
+class BodyLimitProblems:
+    """Starlette answers a body past its limit in plain text, from outside the exception handlers."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_replaced = False
+
+        async def send_or_replace(message: Message) -> None:
+            nonlocal is_replaced
+            if message.get("status") == 413 and MEDIA_TYPE.encode() not in dict(message["headers"]).values():
+                is_replaced = True
+                await problem_reply("too_large", _TOO_LARGE)(scope, receive, send)
+            if not is_replaced:
+                await send(message)
+
+        await self._app(scope, receive, send_or_replace)

@@ -1,0 +1,14 @@
+"""The `betimes` command."""
+
+import typer
+
+from app.commands import fitting, serve
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in (fitting, serve):
+    cli.add_typer(module.commands)
+
+
+@cli.callback()
+def betimes() -> None:
+    """Proven fastest routes under uncertain, time-dependent travel times."""

@@ -1,0 +1,5 @@
+"""Fit and back-test."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,43 @@
+"""The application factory."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI
+
+from app.api import fitting, health, models, networks, routes
+from app.api.context import MAX_QUERY_BYTES, Context
+from app.api.openapi import DocumentedApi
+from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
+from app.services.container import open_services
+from app.settings import Settings
+from planner.routing.router import load_kernels
+
+
+def create_app(settings: Settings | None = None, with_demo: bool = False) -> FastAPI:
+    chosen = settings or Settings()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Context]]:
+        with open_services(chosen) as services:
+            load_kernels()
+            if with_demo:
+                services.networks.ensure_demo()
+            yield {"context": Context(services, CapacityLimiter(chosen.search_threads))}
+
+    app = DocumentedApi(
+        title="Betimes",
+        summary="Proven fastest routes under uncertain, time-dependent travel times.",
+        version=version("betimes"),
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    reply_with_problems(app)
+    app.add_middleware(BodyLimitProblems)
+    app.include_router(health.router)
+    for resource in (networks, fitting, routes, models):
+        app.include_router(resource.router, responses=DOCUMENTED_PROBLEMS, max_body_size=MAX_QUERY_BYTES)
+    return app

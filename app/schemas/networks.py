@@ -1,0 +1,60 @@
+"""Requests to make a network, and what is told of one."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from planner.definition import Regime, Step, Zone
+from planner.fields import Document, LocalTime, Number, Text
+from planner.routing.consistency import Consistency
+
+
+class ImportOptions(Document):
+    """Each replaces what the file says, or what the importer would choose."""
+
+    name: Text | None = Field(None, description="Default: the file's name without its endings.")
+    timezone: Zone | None = Field(None, description="Default: the zone of the map's centre.")
+    correlation: Annotated[float, Field(ge=0, le=0.95)] | None = None
+    step_s: Step | None = None
+
+    def overrides(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ImportOptions.model_fields), exclude_none=True)
+
+
+class DownloadRequest(ImportOptions):
+    place: Text | None = Field(None, examples=["Monaco"])
+    bbox: Annotated[list[Number], Field(min_length=4, max_length=4)] | None = Field(
+        None, description="West, south, east and north, in degrees."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.place is None) == (self.bbox is None):
+            raise ValueError("give either place or bbox")
+        if self.bbox:
+            west, south, east, north = self.bbox
+            if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+                raise ValueError("bbox: give west, south, east and north, in degrees")
+        return self
+
+
+class NetworkSummary(BaseModel):
+    id: str
+    name: str | None
+    created_at: LocalTime
+    timezone: str
+    step_s: int
+    node_count: int
+    edge_count: int
+    assumed_edge_count: int = Field(description="Edges whose times are assumed and not observed.")
+    turn_restriction_count: int
+    correlation: float | None
+    regimes: list[Regime]
+    consistency: Consistency
+    bbox: list[float] | None = Field(description="West, south, east and north.")
+    attribution: str | None
+    synthetic: bool
+
+
+class NetworkList(BaseModel):
+    networks: list[NetworkSummary]

@@ -1,0 +1,130 @@
+"""Make, keep and load networks."""
+
+import secrets
+from collections import OrderedDict
+from dataclasses import replace
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+from threading import Lock
+
+from app.errors import NotFoundError
+from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
+from app.settings import Settings
+from app.storage.networks import NetworkStore
+from planner import Network, Router, read_network
+from planner.archive import load_network, save_network
+from planner.definition import Regime
+from planner.demo import DEMO_NAME, demo_city
+
+
+class NetworkService:
+    """A `reference` is a network's id, or a name, which means its newest version."""
+
+    def __init__(self, store: NetworkStore, settings: Settings) -> None:
+        self._store, self._settings = store, settings
+        self._routers: OrderedDict[str, Router] = OrderedDict()
+        self._routers_lock, self._loading_lock = Lock(), Lock()
+
+    def add(self, network: Network) -> NetworkSummary:
+        router, file = Router(network), BytesIO()
+        summary = _summarise(router)
+        save_network(network, file)
+        self._store.add(summary.id, summary.name, summary.model_dump(mode="json"), file)
+        self._keep_loaded(summary.id, router)
+        return summary
+
+    def import_file(self, path: Path, file_name: str, options: ImportOptions) -> NetworkSummary:
+        network = read_network(path, file_name, **options.overrides())
+        return self.add(_named(network, Path(file_name).name.partition(".")[0]))
+
+    def download(self, request: DownloadRequest) -> NetworkSummary:
+        from planner.readers.download import MapService, download_map  # slow to import
+
+        settings, default = self._settings, MapService()
+        service = MapService(
+            settings.overpass_url or default.overpass_url,
+            settings.nominatim_url or default.nominatim_url,
+            settings.download_time_limit_s or default.time_limit_s,
+        )
+        network = download_map(request.place or request.bbox or "", service, **request.overrides())
+        return self.add(_named(network, request.place or ""))
+
+    def ensure_demo(self) -> None:
+        if not self._store.find(DEMO_NAME):
+            self.add(demo_city())
+
+    def summaries(self) -> list[NetworkSummary]:
+        return [NetworkSummary.model_validate(summary) for summary in self._store.summaries()]
+
+    def summary(self, reference: str) -> NetworkSummary:
+        for summary in self._store.summaries(self.resolve(reference)):
+            return NetworkSummary.model_validate(summary)
+        raise _not_found(reference)
+
+    def remove(self, reference: str) -> None:
+        """Queries that are under way finish on the copy in memory."""
+        network_id = self.resolve(reference)
+        self._store.remove(network_id)
+        with self._routers_lock:
+            self._routers.pop(network_id, None)
+
+    def resolve(self, reference: str) -> str:
+        if reference.isprintable() and (network_id := self._store.find(reference)):
+            return network_id
+        raise _not_found(reference)
+
+    def router(self, reference: str) -> Router:
+        network_id = self.resolve(reference)
+        if router := self._loaded(network_id):
+            return router
+        with self._loading_lock:  # so that many first queries load it once
+            if router := self._loaded(network_id):
+                return router
+            if not (file := self._store.read(network_id)):
+                raise _not_found(reference)
+            router = Router(load_network(file))
+            self._keep_loaded(network_id, router)
+            return router
+
+    def _loaded(self, network_id: str) -> Router | None:
+        with self._routers_lock:
+            if network_id in self._routers:
+                self._routers.move_to_end(network_id)
+            return self._routers.get(network_id)
+
+    def _keep_loaded(self, network_id: str, router: Router) -> None:
+        with self._routers_lock:
+            self._routers[network_id] = router
+            while len(self._routers) > self._settings.loaded_networks:
+                self._routers.popitem(last=False)
+
+
+def _not_found(reference: str) -> NotFoundError:
+    return NotFoundError(f"no network has the id or name {reference!r:.120}; list those that exist")
+
+
+def _named(network: Network, default_name: str) -> Network:
+    name = network.settings.name or "".join(filter(str.isprintable, default_name))[:256] or None
+    return replace(network, settings=network.settings.model_copy(update={"name": name}))
+
+
+def _summarise(router: Router) -> NetworkSummary:
+    network, settings = router.network, router.network.settings
+    return NetworkSummary(
+        id=f"net_{secrets.token_hex(8)}",
+        name=settings.name,
+        created_at=datetime.now(UTC).replace(microsecond=0).astimezone(router.model.zone),
+        timezone=settings.timezone,
+        step_s=settings.step_s,
+        node_count=len(network.nodes.ids),
+        edge_count=len(network.edges.ids),
+        assumed_edge_count=network.assumed_edge_count,
+        turn_restriction_count=len(network.turn_restrictions),
+        correlation=network.correlation,
+        regimes=[Regime(name=name, probability=share) for name, share in router.regimes.items()],
+        consistency=router.consistency(),
+        bbox=network.bounds,
+        attribution=settings.attribution,
+        synthetic=settings.synthetic,
+    )

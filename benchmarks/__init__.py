@@ -1,0 +1,1 @@
+"""Timings beside peers. See docs/benchmarks.md."""

@@ -1,0 +1,88 @@
+"""A made-up city in mid-Atlantic to try things on: a street grid, a ring road and a river.
+
+The bridge in the centre is the quick way across, but now and then it opens for a ship.
+"""
+
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+from planner.kernels.nearest import METRES_PER_DEGREE
+from planner.network import Network
+from planner.readers.definition import read_definition
+
+DEMO_NAME = "demo"
+_COLUMNS, _ROWS, _BLOCK_M = 41, 33, 170
+_CENTRE = (-30.0, 40.0)
+_SOUTH_BANK = 15  # the river runs between this row and the next
+_LIFT_BRIDGE_COLUMN = 20
+_BRIDGE_COLUMNS = (0, 12, _LIFT_BRIDGE_COLUMN, 32, _COLUMNS - 1)
+_SPEEDS_KPH = {"motorway": 80, "arterial": 50, "collector": 40, "local": 28}
+_LIFT_BRIDGE = {
+    "name": "Lift Bridge",
+    "distribution": {
+        "kind": "cdf",
+        "seconds": [35, 60, 300, 900],
+        "probabilities": [0, 0.88, 0.88, 1],
+        "interpolate": True,
+    },
+}
+
+_Corner = tuple[int, int]
+
+
+def demo_city() -> Network:
+    rng = random.Random(0)
+    metres = {(x, y): _position_m(x, y, rng) for x in range(_COLUMNS) for y in range(_ROWS)}
+    east_scale = METRES_PER_DEGREE * math.cos(math.radians(_CENTRE[1]))
+    nodes = [
+        {
+            "id": _node_id(corner),
+            "lon": round(_CENTRE[0] + east / east_scale, 6),
+            "lat": round(_CENTRE[1] + north / METRES_PER_DEGREE, 6),
+        }
+        for corner, (east, north) in metres.items()
+    ]
+    edges = []
+    for start, end, street in _streets(rng):
+        for tail, head in ((start, end), (end, start)):
+            ends = {"from": _node_id(tail), "to": _node_id(head)}
+            has_signal = street["road_class"] != "motorway" and head[0] % 4 == head[1] % 4 == 0
+            length = {"length_m": round(math.dist(metres[tail], metres[head])), "signals": int(has_signal)}
+            edges.append({"id": "-".join(ends.values())} | ends | length | street)
+    settings = {"name": DEMO_NAME, "synthetic": True, "step_s": 5}
+    return read_definition(settings | {"nodes": nodes, "edges": edges})
+
+
+def _node_id(corner: _Corner) -> str:
+    return f"x{corner[0]}y{corner[1]}"
+
+
+def _position_m(x: int, y: int, rng: random.Random) -> tuple[float, float]:
+    """The grid is rounded off, bent along the river, and shaken a little."""
+    across, up = 2 * x / (_COLUMNS - 1) - 1, 2 * y / (_ROWS - 1) - 1
+    east = across * math.sqrt(1 - 0.3 * up**2) * _BLOCK_M * (_COLUMNS - 1) / 2
+    north = up * math.sqrt(1 - 0.3 * across**2) * _BLOCK_M * (_ROWS - 1) / 2
+    north += 260 * math.sin(4 * across) * (1 - abs(up)) + (130 if y > _SOUTH_BANK else -130)
+    shake = 18 if x % 4 and y % 4 else 0
+    return east + rng.gauss(0, shake), north + rng.gauss(0, shake)
+
+
+def _streets(rng: random.Random) -> Iterator[tuple[_Corner, _Corner, dict[str, Any]]]:
+    for x in range(_COLUMNS):
+        for y in range(_ROWS):
+            east = _street(y, _ROWS, f"Street {y}")
+            if x + 1 < _COLUMNS and (east["road_class"] != "local" or rng.random() > 0.2):
+                yield (x, y), (x + 1, y), east
+            north = _street(x, _COLUMNS, f"Avenue {x}")
+            if y + 1 < _ROWS and (y != _SOUTH_BANK or x in _BRIDGE_COLUMNS):
+                lifts = (x, y) == (_LIFT_BRIDGE_COLUMN, _SOUTH_BANK)
+                yield (x, y), (x, y + 1), north | (_LIFT_BRIDGE if lifts else {})
+
+
+def _street(line: int, line_count: int, name: str) -> dict[str, Any]:
+    road_class = "arterial" if line % 8 == 4 else "local" if line % 4 else "collector"
+    if line in (0, line_count - 1):
+        road_class, name = "motorway", "Ring Road"
+    return {"name": name, "road_class": road_class, "speed_kph": _SPEEDS_KPH[road_class]}

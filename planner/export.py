@@ -1,0 +1,90 @@
+"""Write a network out again: in the JSON form, or as a graph for networkx and OSMnx."""
+
+from collections.abc import Iterator
+from itertools import islice
+from math import isnan
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
+from planner.network import ASSUMED, Network
+from planner.stated import describe_profile
+
+if TYPE_CHECKING:
+    import networkx
+
+_ITEMS_PER_CHUNK = 500
+
+
+def to_definition(network: Network) -> dict[str, Any]:
+    """The JSON form as Python values."""
+    return _header(network) | {"nodes": list(_nodes(network)), "edges": list(_edges(network))}
+
+
+def json_chunks(network: Network) -> Iterator[bytes]:
+    """The JSON form in pieces, so that a large network is never whole in memory."""
+    yield msgspec.json.encode(_header(network)).removesuffix(b"}")
+    for field, items in ((b"nodes", _nodes(network)), (b"edges", _edges(network))):
+        separator = b',"%s":[' % field
+        while chunk := list(islice(items, _ITEMS_PER_CHUNK)):
+            yield separator + msgspec.json.encode(chunk)[1:-1]
+            separator = b","
+        yield b"]"
+    yield b"}"
+
+
+def to_networkx(network: Network) -> "networkx.MultiDiGraph":
+    """A graph with OSMnx's attribute names, from which `read_graph` gives the network back."""
+    import networkx
+    from shapely import LineString
+
+    graph = networkx.MultiDiGraph(crs="epsg:4326", betimes=msgspec.json.encode(_header(network)).decode())
+    for node in _nodes(network):
+        graph.add_node(node["id"], **({"x": node["lon"], "y": node["lat"]} if "lon" in node else {}))
+    for edge in _edges(network):
+        edge["edge_id"] = edge.pop("id")
+        if "length_m" in edge:
+            edge["length"] = edge.pop("length_m")
+        if "osm_way" in edge:
+            edge["osmid"] = int(edge.pop("osm_way"))
+        if "geometry" in edge:
+            edge["geometry"] = LineString(edge["geometry"]["coordinates"])
+        graph.add_edge(edge.pop("from"), edge.pop("to"), **edge)
+    return graph
+
+
+def _header(network: Network) -> dict[str, Any]:
+    header = network.settings.model_dump(exclude_none=True)
+    ids, bans = network.edges.ids, network.turn_restrictions
+    header["turn_restrictions"] = [{"edges": [ids[e] for e in bans[i]]} for i in range(len(bans))]
+    return header
+
+
+def _nodes(network: Network) -> Iterator[dict[str, Any]]:
+    for node, (lon, lat) in zip(network.nodes.ids, network.nodes.points.tolist(), strict=True):
+        yield {"id": node} if isnan(lon) else {"id": node, "lon": lon, "lat": lat}
+
+
+def _edges(network: Network) -> Iterator[dict[str, Any]]:
+    edges, node_ids = network.edges, network.nodes.ids
+    points = network.nodes.points.tolist()
+    columns = (edges.tail, edges.head, edges.profile, edges.length_m, edges.speed_kph, edges.road_class)
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    for number, (tail, head, profile, length_m, speed_kph, road_class) in enumerate(rows):
+        line = edges.geometry[number].tolist()
+        is_shaped = line and line != [points[tail], points[head]]
+        optional = {
+            "length_m": None if isnan(length_m) else length_m,
+            "speed_kph": None if isnan(speed_kph) else speed_kph,
+            "road_class": None if road_class == UNKNOWN_CLASS else ROAD_CLASSES[road_class],
+            "signals": int(edges.signals[number]) or None,
+            "sample_size": int(edges.sample_size[number]) or None,
+            "name": edges.names[number] or None,
+            "geometry": {"type": "LineString", "coordinates": line} if is_shaped else None,
+            "osm_way": str(edges.osm_way[number]) if edges.osm_way[number] else None,
+            "osm_nodes": list(map(str, edges.osm_nodes[number].tolist())) or None,
+        }
+        edge = {"id": edges.ids[number], "from": node_ids[tail], "to": node_ids[head]}
+        times = {} if profile == ASSUMED else describe_profile(network, profile)
+        yield edge | times | {name: value for name, value in optional.items() if value is not None}

@@ -1,0 +1,145 @@
+"""Read a networkx graph with OSMnx's attribute names, or the GraphML that OSMnx saves.
+
+Nodes and edges keep their identity, so that ids from OSMnx work in queries.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from statistics import harmonic_mean
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+import networkx
+import numpy as np
+import pyproj
+import shapely
+
+from planner.arrays import Floats
+from planner.assumed import ROAD_CLASSES
+from planner.errors import InvalidInputError
+from planner.geometry import distances_m
+from planner.network import Network
+from planner.readers import osm_tags
+from planner.readers.definition import read_definition
+from planner.readers.maps import map_settings
+
+_PASSED_ON = ("distribution", "periods", "speed_kph", "road_class", "signals", "sample_size", "osm_nodes")
+_MAX_TAG_COMBINATIONS = 256
+_FAULTS = (ValueError, TypeError, KeyError, AttributeError, shapely.errors.ShapelyError)
+
+
+def read_graphml(path: Path, **overrides: Any) -> Network:
+    import osmnx  # takes a second, and graphs in memory do not need it
+
+    try:
+        graph = osmnx.load_graphml(path, node_dtypes={"osmid": str}, edge_dtypes={"osmid": str})
+    except (ParseError, networkx.NetworkXError, LookupError, *_FAULTS) as error:
+        raise InvalidInputError(f"the file is not GraphML as OSMnx saves it: {error}") from None
+    return read_graph(graph, **overrides)
+
+
+def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
+    """Edges that cars may not use are left out. An edge's own `speed_kph` outranks its tags."""
+    if not graph.is_directed():
+        raise InvalidInputError("the graph is undirected, so it has lost its one-way streets")
+    graph = graph if graph.is_multigraph() else networkx.MultiDiGraph(graph)
+    try:
+        to_degrees = pyproj.Transformer.from_crs(graph.graph.get("crs", 4326), 4326, always_xy=True)
+        planar = [(data.get("x"), data.get("y")) for _, data in graph.nodes(data=True)]
+        points = _in_degrees(np.array(planar, np.float64).reshape(-1, 2), to_degrees)
+        exported = dict(json.loads(graph.graph.get("betimes", "{}")))
+    except (pyproj.exceptions.ProjError, *_FAULTS) as error:
+        raise InvalidInputError(f"the graph's crs or its nodes' x and y are unreadable: {error}") from None
+    if (np.abs(points) > (180, 90)).any():
+        raise InvalidInputError("the graph's x and y are not degrees; set its `crs` attribute")
+
+    point_of = dict(zip(graph.nodes, points, strict=True))
+    nodes = [
+        {"id": str(node)} if np.isnan(lon) else {"id": str(node), "lon": lon, "lat": lat}
+        for node, (lon, lat) in zip(graph.nodes, points.tolist(), strict=True)
+    ]
+    is_osm = any("osmid" in data for _, _, data in graph.edges(data=True))
+    settings = exported or map_settings(points, is_osm)
+    edges = _edges(graph, point_of, to_degrees)
+    return read_definition(settings | {"nodes": nodes, "edges": edges}, **overrides)
+
+
+def _in_degrees(planar: Floats, to_degrees: pyproj.Transformer) -> Floats:
+    points = np.column_stack(to_degrees.transform(*planar.T))
+    return np.where(np.isnan(planar), np.nan, points)
+
+
+def _edges(
+    graph: networkx.MultiDiGraph, point_of: Mapping[Any, Floats], to_degrees: pyproj.Transformer
+) -> Iterator[dict[str, Any]]:
+    for tail, head, key, data in graph.edges(keys=True, data=True):
+        data = {name: value for name, value in data.items() if value == value}  # pandas leaves NaN
+        edge = {"id": data.get("edge_id", f"{tail}-{head}-{key}"), "from": str(tail), "to": str(head)}
+        try:
+            if "highway" in data:
+                road = _road(data)
+                if road is None or osm_tags.blocks_cars(graph.nodes[head]):
+                    continue
+                signals = osm_tags.signal_directions(graph.nodes[head])
+                edge |= road | {"signals": int(signals[data.get("reversed") is True])}
+            edge |= _shape(data, point_of[tail], point_of[head], to_degrees)
+            edge |= _identity(data, tail, head, is_simplified=graph.graph.get("simplified", False))
+        except _FAULTS as error:
+            raise InvalidInputError(f"edge {edge['id']!r}: an attribute is unreadable: {error}") from None
+        yield edge | {name: data[name] for name in _PASSED_ON if name in data}
+
+
+def _values(value: Any) -> list[str]:
+    """Simplifying a graph merges tags into lists, whose order varies from run to run."""
+    return sorted(map(str, value)) if isinstance(value, list) else [str(value)]
+
+
+def _road(data: Mapping[str, Any]) -> dict[str, Any] | None:
+    """The class and speed of an edge, or `None` if any way merged into it is closed to cars."""
+    tags = {key: _values(data[key]) for key in osm_tags.WAY_KEYS if key in data}
+    # OSMnx has applied explicit one-ways, and overwritten the tag; implied ones remain to be read.
+    for key in ("oneway", "name", "ref"):
+        tags.pop(key, None)
+    is_reversed = data.get("reversed") is True and data.get("oneway") is not True
+    speeds, classes = [], []
+    for _, values in zip(range(_MAX_TAG_COMBINATIONS), product(*tags.values()), strict=False):
+        road = osm_tags.read_road(dict(zip(tags, values, strict=True)))
+        speed = road and (road.backward_kph if is_reversed else road.forward_kph)
+        if not road or not speed:
+            return None
+        speeds.append(speed)
+        classes.append(road.road_class)
+    return {"speed_kph": harmonic_mean(speeds), "road_class": max(classes, key=ROAD_CLASSES.index)}
+
+
+def _shape(
+    data: Mapping[str, Any], tail: Floats, head: Floats, to_degrees: pyproj.Transformer
+) -> dict[str, Any]:
+    shape: dict[str, Any] = {}
+    line = np.array([tail, head])
+    if "geometry" in data:
+        line = _in_degrees(shapely.get_coordinates(data["geometry"]), to_degrees)
+        start_gap, end_gap = distances_m(line[[0, -1]], np.array([tail, tail]))
+        line = line[::-1] if end_gap < start_gap else line
+        shape["geometry"] = {"type": "LineString", "coordinates": line.tolist()}
+    if "length" in data:
+        shape["length_m"] = float(data["length"])
+    elif not np.isnan(line).any():
+        shape["length_m"] = float(distances_m(line[:-1], line[1:]).sum())
+    return shape
+
+
+def _identity(data: Mapping[str, Any], tail: Any, head: Any, is_simplified: bool) -> dict[str, Any]:
+    """The street's name, and what is known of its place in OpenStreetMap."""
+    identity: dict[str, Any] = {"name": " / ".join(_values(data.get("name", "")))[:256] or None}
+    ways = _values(data.get("osmid"))
+    if len(ways) == 1 and ways[0].isdecimal():
+        identity["osm_way"] = ways[0]
+    if "merged_edges" in data:
+        identity["osm_nodes"] = [data["merged_edges"][0][0], *(end for _, end in data["merged_edges"])]
+    elif "highway" in data and not (is_simplified and "geometry" in data):
+        chain = [str(tail), str(head)]
+        identity["osm_nodes"] = chain if all(map(str.isdecimal, chain)) else None
+    return identity

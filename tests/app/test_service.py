@@ -1,0 +1,53 @@
+"""The service as a whole: its database, its process and its threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from app.services.container import open_services
+from app.storage.tables import metadata
+from planner import Router
+from tests.builders import edge
+from tests.live import live_service
+
+TRIP = {"origin": "x20y8", "destination": "x20y24", "depart_at": "2027-03-02T08:00"}
+
+
+def test_the_migrations_give_the_tables(settings):
+    with open_services(settings) as services, services.database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_networks_survive_a_kill(tmp_path):
+    with live_service(tmp_path, "--demo") as (client, _):
+        client.post("/v1/networks", json={"edges": [edge("ab", 5)]})
+        before = client.get("/v1/networks").json(), client.post("/v1/networks/demo/route", json=TRIP).json()
+    with live_service(tmp_path, "--demo") as (client, _):
+        after = client.get("/v1/networks").json(), client.post("/v1/networks/demo/route", json=TRIP).json()
+    assert after == before
+    assert len(before[0]["networks"]) == 2
+    assert "synthetic" in before[1]["notes"][0]
+
+
+def test_a_search_under_way_blocks_no_other_request(client, monkeypatch):
+    client.post("/v1/networks", json={"name": "n", "edges": [edge("ab", 5)]})
+    has_begun, may_end, route = Event(), Event(), Router.route
+
+    def held_up(router, query):
+        if query.time_limit_s == 600:
+            has_begun.set()
+            assert may_end.wait(60)
+        return route(router, query)
+
+    def ask(**options):
+        return client.post("/v1/networks/n/route", json={"origin": "a", "destination": "b"} | options)
+
+    monkeypatch.setattr(Router, "route", held_up)
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(ask, time_limit_s=600)
+        assert has_begun.wait(60)
+        assert (client.get("/healthz").status_code, ask().status_code, slow.done()) == (200, 200, False)
+        may_end.set()
+        assert slow.result().status_code == 200
