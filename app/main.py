@@ -7,10 +7,11 @@ from importlib.metadata import version
 from anyio import CapacityLimiter
 from fastapi import FastAPI
 
-from app.api import fitting, health, models, networks, routes
+from app.api import fitting, health, jobs, models, networks, routes
 from app.api.context import MAX_QUERY_BYTES, Context
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
+from app.jobs.runner import JobRunner
 from app.services.container import open_services
 from app.settings import Settings
 from planner.routing.router import load_kernels
@@ -25,7 +26,8 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
             load_kernels()
             if with_demo:
                 services.networks.ensure_demo()
-            yield {"context": Context(services, CapacityLimiter(chosen.search_threads))}
+            with JobRunner(services):
+                yield {"context": Context(services, CapacityLimiter(chosen.search_threads))}
 
     app = DocumentedApi(
         title="Betimes",
@@ -38,6 +40,6 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
     reply_with_problems(app)
     app.add_middleware(BodyLimitProblems)
     app.include_router(health.router)
-    for resource in (networks, fitting, routes, models):
+    for resource in (networks, fitting, routes, jobs, models):
         app.include_router(resource.router, responses=DOCUMENTED_PROBLEMS, max_body_size=MAX_QUERY_BYTES)
     return app

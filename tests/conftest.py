@@ -1,14 +1,23 @@
+import os
+import secrets
 from functools import cache
 from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import NullPool, create_engine
 
 from app.main import create_app
 from app.settings import Settings
 from planner import Router, read_network
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_configure():
+    """A developer's own settings must not aim the tests at real data."""
+    for name in [name for name in os.environ if name.startswith("BETIMES_")]:
+        del os.environ[name]
 
 
 @pytest.fixture(scope="session")
@@ -30,8 +39,23 @@ def city(shared):
 
 
 @pytest.fixture
-def settings(tmp_path):
-    return Settings(data_dir=tmp_path / "data", database_url=None)
+def database_url():
+    """None, which means SQLite, or a new database on the PostgreSQL server that TEST_POSTGRES_URL names."""
+    if not (server := os.environ.get("TEST_POSTGRES_URL")):
+        yield None
+        return
+    name = f"test_{secrets.token_hex(8)}"
+    engine = create_engine(server, isolation_level="AUTOCOMMIT", poolclass=NullPool)
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    yield engine.url.set(database=name).render_as_string(hide_password=False)
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def settings(tmp_path, database_url):
+    return Settings(data_dir=tmp_path / "data", database_url=database_url, workers=2)
 
 
 @pytest.fixture

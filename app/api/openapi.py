@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
+from app.schemas.jobs import JobRequest, JobResult
 from app.schemas.problems import Problem
 from planner.definition import NetworkDefinition
 
@@ -15,7 +16,7 @@ class DocumentedApi(FastAPI):
             return self.openapi_schema
         document = super().openapi()
         _, extra = models_json_schema(
-            [(NetworkDefinition, "validation"), (Problem, "validation")],
+            [(model, "validation") for model in (NetworkDefinition, Problem, JobRequest, JobResult)],
             ref_template="#/components/schemas/{model}",
         )
         document["components"]["schemas"] = extra["$defs"] | document["components"]["schemas"]

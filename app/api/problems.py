@@ -11,20 +11,12 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.context import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
-from app.schemas.problems import Problem
+from app.errors import STATUSES, problem
 from planner.errors import PlannerError
 from planner.fields import describe_faults
 
 MEDIA_TYPE = "application/problem+json"
-_STATUSES = {
-    "unauthorized": 401,
-    "not_found": 404,
-    "method_not_allowed": 405,
-    "too_large": 413,
-    "internal_error": 500,
-    "download_failed": 502,
-}
-_CODES = {status: code for code, status in _STATUSES.items()}
+_CODES = {STATUSES[code]: code for code in ("not_found", "method_not_allowed", "too_large")}
 _TOO_LARGE = (
     f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB "
     f"and an upload {MAX_UPLOAD_BYTES >> 20} MB"
@@ -35,17 +27,12 @@ DOCUMENTED_PROBLEMS: dict[int | str, dict[str, Any]] = {
         "description": HTTPStatus(status).phrase,
         "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
-    for status in (404, 413, 422)
+    for status in (401, 403, 404, 409, 413, 422, 503, 507)
 }
 
 
-def problem(code: str, detail: str) -> Problem:
-    status = HTTPStatus(_STATUSES.get(code, 422))
-    return Problem(title=status.phrase, status=status.value, code=code, detail=detail)
-
-
 def problem_reply(code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    document = problem(code, detail.encode(errors="backslashreplace").decode())
+    document = problem(code, detail)
     return Response(json.dumps(document.model_dump()), document.status, headers, MEDIA_TYPE)
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
+from app.services.jobs import JobService
 from app.services.networks import NetworkService
 from app.settings import Settings
 from app.storage.database import Database
+from app.storage.jobs import JobStore
 from app.storage.networks import NetworkStore
 
 
@@ -15,10 +17,12 @@ class Services:
     settings: Settings
     database: Database
     networks: NetworkService
+    jobs: JobService
 
 
 @contextmanager
 def open_services(settings: Settings) -> Iterator[Services]:
     with closing(Database(settings)) as database:
         database.migrate()
-        yield Services(settings, database, NetworkService(NetworkStore(database), settings))
+        networks = NetworkService(NetworkStore(database), settings)
+        yield Services(settings, database, networks, JobService(JobStore(database), networks))

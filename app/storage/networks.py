@@ -4,9 +4,11 @@ from io import BytesIO
 from typing import Any
 
 from sqlalchemy import String, bindparam, delete, insert, or_, select
+from sqlalchemy.exc import IntegrityError
 
+from app.errors import ConflictError
 from app.storage.database import Database
-from app.storage.tables import network_pieces, networks
+from app.storage.tables import jobs, network_pieces, networks
 
 _PIECE_BYTES = 4 << 20
 _REFERENCE = bindparam("reference", type_=String)
@@ -51,5 +53,12 @@ class NetworkStore:
         return BytesIO(data) if data else None
 
     def remove(self, network_id: str) -> None:
-        with self._database.writing() as connection:
-            connection.execute(delete(networks).where(networks.c.id == network_id))
+        try:
+            with self._database.writing() as connection:
+                connection.execute(delete(networks).where(networks.c.id == network_id))
+        except IntegrityError:
+            with self._database.reading() as connection:
+                users = connection.scalars(select(jobs.c.id).filter_by(held_network_id=network_id).limit(3))
+                raise ConflictError(
+                    f"unfinished jobs use this network ({', '.join(users)}); cancel them or let them finish"
+                ) from None

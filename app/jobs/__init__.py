@@ -1,0 +1,1 @@
+"""Run batch jobs on local processes or on a Dask cluster."""

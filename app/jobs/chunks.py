@@ -1,0 +1,136 @@
+"""What a worker does: answer a chunk of rows. It needs no database and no shared disk."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+from io import BytesIO
+from threading import Lock
+from typing import Any, NamedTuple, cast
+
+import msgspec
+from pydantic import TypeAdapter
+
+from app.errors import problem
+from app.schemas.jobs import RowLabels
+from app.schemas.routes import RouteRequest
+from app.services.job_inputs import FAULT
+from app.services.routes import answer_route
+from app.storage.jobs import Answer, compress
+from planner import Router
+from planner.archive import load_network
+from planner.errors import InvalidInputError, PlannerError
+from planner.fields import parse
+from planner.routing.results import RouteReply, StepCdf
+
+# A chunk hands back the rows that it has not reached by then, so progress shows and workers stay even.
+CHUNK_LIMIT_S = 1.0
+_KEPT_ROUTERS = 4
+_REPLY = TypeAdapter(RouteReply)
+_log = logging.getLogger(__name__)
+
+_networks: dict[str, tuple[str, bytes]] = {}  # each job's network: its id and its file
+_routers: dict[str, Router] = {}  # the last one used comes last
+_routers_lock = Lock()
+
+
+class Row(NamedTuple):
+    position: int
+    query: bytes
+    resolved: RouteRequest | None = None  # where the query needed something stored
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What all rows of a job share."""
+
+    job_id: str
+    defaults: dict[str, Any]
+    submitted_at: datetime
+    figures_only: bool
+
+
+class Answers(NamedTuple):
+    """The answers to a chunk's first rows."""
+
+    rows: list[Answer]
+    elapsed_s: float
+
+
+def receive_network(job_id: str, network_id: str, file: bytes) -> None:
+    _networks[job_id] = network_id, file
+
+
+def forget_network(job_id: str) -> None:
+    _networks.pop(job_id, None)
+
+
+def answer_chunk(terms: Terms, rows: list[Row]) -> Answers:
+    router, answers, start = _router(terms.job_id), [], time.monotonic()
+    for row in rows:
+        answers.append(_answer(router, terms, row))
+        if time.monotonic() - start > CHUNK_LIMIT_S:
+            break
+    return Answers(answers, time.monotonic() - start)
+
+
+def read_row(terms: Terms, row: Row) -> tuple[dict[str, str], RouteRequest]:
+    """A row's labels, and its query with the job's defaults."""
+    given, fields = _split(row)
+    labels = _labels(row, given)
+    if FAULT in fields:
+        raise InvalidInputError(f"{fields[FAULT]!s:.300}")
+    request = row.resolved or parse(RouteRequest, terms.defaults | fields)
+    if request.depart_at is None and str(request.chosen_objective) != "leave_by":
+        # "Now" is fixed, or a row's answer would depend on when it ran.
+        request = request.model_copy(update={"depart_at": terms.submitted_at})
+    return labels, request
+
+
+def failure(row: Row, code: str, detail: str) -> Answer:
+    try:
+        labels = _labels(row, _split(row)[0])
+    except InvalidInputError:
+        labels = _labels(row, {})
+    line = msgspec.json.encode({**labels, "error": problem(code, detail).model_dump()})
+    return Answer(row.position, True, compress(line))
+
+
+def _answer(router: Router, terms: Terms, row: Row) -> Answer:
+    try:
+        labels, request = read_row(terms, row)
+        reply = answer_route(cast(Any, None), router, request)
+    except PlannerError as error:
+        return failure(row, error.code, str(error))
+    except Exception:
+        _log.exception("row %d of %s failed", row.position + 1, terms.job_id)
+        return failure(row, "internal_error", "this row failed; the worker's log has the cause")
+    result = msgspec.Raw(_REPLY.dump_json(_figures(reply) if terms.figures_only else reply))
+    return Answer(row.position, False, compress(msgspec.json.encode({**labels, "result": result})))
+
+
+def _figures(reply: RouteReply) -> RouteReply:
+    emptied: dict[str, Any] = {"nodes": [], "edges": [], "geometry": None, "travel_time": StepCdf([], [])}
+    return replace(reply, routes=[replace(route, **emptied) for route in reply.routes])
+
+
+def _split(row: Row) -> tuple[dict[str, Any], dict[str, Any]]:
+    try:
+        fields = msgspec.json.decode(row.query, type=dict[str, Any])
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"row {row.position + 1} is not a route query: {error}") from None
+    return {name: fields.pop(name) for name in RowLabels.model_fields if name in fields}, fields
+
+
+def _labels(row: Row, given: dict[str, Any]) -> dict[str, str]:
+    return {"id": str(row.position + 1)} | parse(RowLabels, given).model_dump(exclude_none=True)
+
+
+def _router(job_id: str) -> Router:
+    network_id, file = _networks[job_id]
+    with _routers_lock:
+        router = _routers.pop(network_id, None) or Router(load_network(BytesIO(file)))
+        _routers[network_id] = router
+        if len(_routers) > _KEPT_ROUTERS:
+            del _routers[next(iter(_routers))]
+        return router

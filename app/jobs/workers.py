@@ -1,0 +1,16 @@
+"""What a job needs from its workers, wherever they are."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    headcount: Callable[[], int]
+    crash: type[Exception]  # what a chunk raises when its worker has died under it
+
+
+# Takes a job's id, and its network's id and file. Raises `OSError` while workers cannot be reached.
+Hire = Callable[[str, str, bytes], AbstractContextManager[Workers]]

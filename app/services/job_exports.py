@@ -1,0 +1,123 @@
+"""Write a job's results, a block at a time. Tables and GeoJSON tell of each row's best route."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO, StringIO
+from typing import Any, NamedTuple
+
+import msgspec
+
+from app.schemas.jobs import ResultFormat
+
+Blocks = Iterable[list[bytes]]
+_QUANTILES = {"p50_s": "0.5", "p80_s": "0.8", "p90_s": "0.9", "p95_s": "0.95", "p99_s": "0.99"}
+_COLUMNS = {
+    **dict.fromkeys(("id", "origin_id", "destination_id", "status", "objective", "depart_at"), "string"),
+    **dict.fromkeys(("value", "bound", "mean_s", "sd_s"), "double"),
+    **dict.fromkeys(_QUANTILES, "int64"),
+    **dict.fromkeys(("on_time_probability", "distance_m", "assumed_share"), "double"),
+    **dict.fromkeys(("error_code", "error_detail"), "string"),
+}
+# What a spreadsheet would run. A negative number is only a number.
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+
+
+class _Route(msgspec.Struct):
+    """The long lists are left undecoded."""
+
+    depart_at: str
+    mean_s: float
+    sd_s: float
+    quantiles_s: dict[str, int]
+    on_time_probability: float | None
+    distance_m: float | None
+    assumed_share: float
+    geometry: msgspec.Raw
+
+
+class _Reply(msgspec.Struct):
+    objective: str
+    routes: list[_Route]
+    certificate: dict[str, Any]
+
+
+class _Line(msgspec.Struct):
+    id: str
+    origin_id: str | None = None
+    destination_id: str | None = None
+    result: _Reply | None = None
+    error: dict[str, Any] = {}
+
+
+_read_line = msgspec.json.Decoder(_Line).decode
+
+
+def _figures(line: _Line) -> dict[str, Any]:
+    known: dict[str, Any] = msgspec.structs.asdict(line)
+    if reply := line.result:
+        best = reply.routes[0]
+        known |= msgspec.structs.asdict(best) | reply.certificate | {"objective": reply.objective}
+        known |= {column: best.quantiles_s[level] for column, level in _QUANTILES.items()}
+    else:
+        known |= {"status": "error", "error_code": line.error["code"], "error_detail": line.error["detail"]}
+    return {column: known.get(column) for column in _COLUMNS}
+
+
+def _write_jsonl(blocks: Blocks) -> Iterator[bytes]:
+    return (b"\n".join([*lines, b""]) for lines in blocks if lines)
+
+
+def _write_csv(blocks: Blocks) -> Iterator[bytes]:
+    yield _csv_rows([_COLUMNS])
+    for lines in blocks:
+        yield _csv_rows(map(_kept_as_text, _figures(_read_line(line)).values()) for line in lines)
+
+
+def _csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
+    csv.writer(text := StringIO()).writerows(rows)
+    return text.getvalue().encode()
+
+
+def _kept_as_text(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _write_parquet(blocks: Blocks) -> Iterator[bytes]:
+    import pyarrow as pa  # slow to import
+    import pyarrow.parquet as pq
+
+    schema, sink = pa.schema(_COLUMNS.items()), BytesIO()
+    with pq.ParquetWriter(sink, schema) as writer:
+        for lines in filter(None, blocks):
+            writer.write_table(pa.Table.from_pylist([_figures(_read_line(line)) for line in lines], schema))
+            yield sink.getvalue()
+            sink.seek(0)  # the writer counts its own position
+            sink.truncate()
+    yield sink.getvalue()
+
+
+def _write_geojson(blocks: Blocks) -> Iterator[bytes]:
+    yield b'{"type":"FeatureCollection","features":['
+    for number, lines in enumerate(filter(None, blocks)):
+        yield (b",\n" if number else b"\n") + b",\n".join(map(_feature, lines))
+    yield b"\n]}\n"
+
+
+def _feature(text: bytes) -> bytes:
+    line = _read_line(text)
+    geometry = line.result.routes[0].geometry if line.result else None
+    return msgspec.json.encode({"type": "Feature", "geometry": geometry, "properties": _figures(line)})
+
+
+class Export(NamedTuple):
+    media_type: str
+    write: Callable[[Blocks], Iterator[bytes]]
+
+
+EXPORTS: dict[ResultFormat, Export] = {
+    "jsonl": Export("application/x-ndjson", _write_jsonl),
+    "csv": Export("text/csv", _write_csv),
+    "parquet": Export("application/vnd.apache.parquet", _write_parquet),
+    "geojson": Export("application/geo+json", _write_geojson),
+}

@@ -1,0 +1,157 @@
+"""The rows of a job, from CSV or Parquet. Every field of a route query can be a column."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from app.schemas.jobs import RowLabels, TableOptions
+from app.schemas.routes import RouteRequest
+from app.services.job_inputs import FAULT, MAX_PLACES, Batch, Place, all_pairs, check_size, read_defaults
+from planner.errors import InvalidInputError, TooLargeError
+from planner.readers.table import Rows, Table
+from planner.readers.table_files import column_key
+
+_ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
+_AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
+_OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
+
+
+def read_queries(path: Path, options: TableOptions) -> Batch:
+    """A row for each row of the table. A blank cell takes the job's default."""
+    spellings = {name: [name] for name in (*_CELL_READERS, *RowLabels.model_fields)}
+    for end, words in _ENDS.items():
+        spellings |= {end: list(words), f"{end}_id": [f"{word}_id" for word in words]}
+        spellings |= {f"{end}_{axis}": [f"{a}_{b}" for a in words for b in _AXES[axis]] for axis in _AXES}
+    table, defaults = _open(path, spellings, options, "file"), read_defaults(options.defaults.encode())
+    for end in _ENDS:
+        if {f"{end}_lon", f"{end}_lat"} & set(table.columns):
+            table.require(f"{end}_lon", f"{end}_lat")
+        elif not {end, f"{end}_id"} & {*table.columns, *defaults}:
+            raise table.lacks(f"the column {end}, or the columns {end}_lon and {end}_lat")
+    for title in table.unknown_columns:
+        # To pass over a misspelt field would answer another question than the one asked.
+        if meant := get_close_matches(column_key(title), _FIELD_KEYS, 1, 0.85):
+            raise InvalidInputError(
+                f"file: the column {title!r:.80} is unknown; call it {_FIELD_KEYS[meant[0]]} or remove it"
+            )
+    ignored = f"These columns were ignored: {', '.join(table.unknown_columns):.300}."
+    return Batch(_encoded_queries(table), defaults, [ignored] if table.unknown_columns else [])
+
+
+def read_pairs(origins: Path, destinations: Path, options: TableOptions) -> Batch:
+    """A row for each pair. Each table has `lon` and `lat`, or only `id`, which is then a node's."""
+    pairs = all_pairs(_places(origins, options, "origins"), _places(destinations, options, "destinations"))
+    return Batch(pairs, read_defaults(options.defaults.encode()))
+
+
+def _open(path: Path, spellings: Mapping[str, Sequence[str]], options: TableOptions, label: str) -> Table:
+    """Open a table under our own names for its columns."""
+    ours = {spelling: name for name, group in spellings.items() for spelling in group}
+    mapping: dict[str, str] = {}
+    for found in Table(path, ours, label=label).columns:
+        if mapping.setdefault(ours[found], found) != found:
+            raise InvalidInputError(f"{label}: {mapping[ours[found]]} and {found} mean the same; keep one")
+    return Table(
+        path,
+        spellings,
+        mapping,
+        date_order=options.date_order,
+        decimal_mark=options.decimal_mark,
+        label=label,
+    )
+
+
+def _encoded_queries(table: Table) -> Iterator[bytes]:
+    count = size = 0
+    for rows in table.batches():
+        for query in _queries(rows):
+            text = msgspec.json.encode(query)
+            check_size(count := count + 1, size := size + len(text))
+            yield text
+    if not count:
+        raise InvalidInputError("file: it has no rows below its header")
+
+
+def _queries(rows: Rows) -> Iterator[dict[str, Any]]:
+    present = rows.table.columns
+    columns = {name: rows.text(name) for name in RowLabels.model_fields}
+    columns |= {name: read(rows, name) for name, read in _CELL_READERS.items() if name in present}
+    for end in _ENDS:
+        named, labels = rows.text(end), columns[f"{end}_id"]
+        points = _points(rows, f"{end}_lon", f"{end}_lat")
+        # Beside a point, a name is only its label.
+        columns[end] = [
+            point or name or label for point, name, label in zip(points, named, labels, strict=True)
+        ]
+        columns[f"{end}_id"] = [label or name for label, name in zip(labels, named, strict=True)]
+    faults = zip(rows.lines.tolist(), rows.is_overlong.tolist(), strict=True)
+    columns[FAULT] = [f"line {line}: {_OVERLONG}" if is_overlong else None for line, is_overlong in faults]
+    for cells in zip(*columns.values(), strict=True):
+        yield {name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None}
+
+
+def _places(path: Path, options: TableOptions, label: str) -> list[Place]:
+    table, places = _open(path, {"id": ("id",), **_AXES}, options, label), list[Place]()
+    has_points = bool(_AXES.keys() & table.columns) or "id" not in table.columns
+    table.require(*(_AXES if has_points else ["id"]))
+    size = 0
+    for rows in table.batches():
+        if rows.is_overlong.any():
+            raise InvalidInputError(f"{label}: line {rows.lines[rows.is_overlong][0]}: {_OVERLONG}")
+        for name, point in zip(rows.text("id"), _points(rows, "lon", "lat"), strict=True):
+            places.append((name or str(len(places) + 1), point if has_points else name))
+            check_size(0, size := size + len(msgspec.json.encode(places[-1])))
+        if len(places) > MAX_PLACES:
+            raise TooLargeError(f"{label}: it may have {MAX_PLACES:,} places")
+    if not places:
+        raise InvalidInputError(f"{label}: it has no rows below its header")
+    return places
+
+
+def _points(rows: Rows, lon: str, lat: str) -> list[Any]:
+    pairs = zip(_numbers(rows, lon), _numbers(rows, lat), strict=True)
+    return [None if x is None and y is None else {"lon": x, "lat": y} for x, y in pairs]
+
+
+# A cell that cannot be read goes on as text, so that its row fails alone, with the field's name.
+def _numbers(rows: Rows, column: str) -> list[Any]:
+    cells = zip(rows.numbers(column).tolist(), rows.text(column), strict=True)
+    return [
+        text if isnan(number) else int(number) if number.is_integer() else number for number, text in cells
+    ]
+
+
+def _instants(rows: Rows, column: str) -> list[Any]:
+    return [iso or text for iso, text in zip(rows.instants(column).iso(), rows.text(column), strict=True)]
+
+
+def _json_values(rows: Rows, column: str) -> list[Any]:
+    return [text and _json_or_text(text) for text in rows.text(column)]
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text.lower() if text.isalpha() else text)  # spreadsheets write TRUE
+    except (ValueError, RecursionError):
+        return text
+
+
+def _cell_reader(schema: dict[str, Any]) -> Callable[[Rows, str], list[Any]]:
+    kinds = {form.get("format") or form.get("type") for form in schema.get("anyOf", [schema])} - {"null"}
+    if "date-time" in kinds:
+        return _instants
+    if kinds <= {"number", "integer"}:
+        return _numbers
+    return Rows.text if "string" in kinds else _json_values
+
+
+_CELL_READERS = {
+    name: _cell_reader(schema)
+    for name, schema in RouteRequest.model_json_schema()["properties"].items()
+    if name not in _ENDS
+}
+_FIELD_KEYS = {column_key(name): name for name in _CELL_READERS}

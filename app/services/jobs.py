@@ -1,0 +1,107 @@
+"""Submit batch jobs, follow them and read their results. `app.jobs` runs them."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from threading import Event
+
+import msgspec
+from sqlalchemy import RowMapping
+from sqlalchemy.exc import IntegrityError
+
+from app.errors import ConflictError, NotFoundError
+from app.schemas.jobs import Job, JobOptions, ResultFormat, RouteDefaults, TableOptions
+from app.services.job_exports import EXPORTS
+from app.services.job_inputs import Batch
+from app.services.networks import NetworkService
+from app.storage.jobs import JobStore, pack_blocks
+from planner.fields import parse
+
+
+class JobService:
+    def __init__(self, store: JobStore, networks: NetworkService) -> None:
+        self._store, self._networks = store, networks
+        self.changed = Event()  # spares this process's runner the wait for its next look
+
+    def submit(self, options: JobOptions, batch: Batch, idempotency_key: str | None = None) -> Job:
+        """Store a job, or return the one that was stored under this key."""
+        parse(RouteDefaults, batch.defaults, "defaults")
+        network_id = self._networks.resolve(options.network)
+        digest = hashlib.sha256(
+            msgspec.json.encode([options.network, options.figures_only, batch.defaults], order="sorted")
+        )
+        total, blocks = 0, []
+        for count, block in pack_blocks(batch.queries):
+            total += count
+            blocks.append(block)
+            digest.update(block)
+        fields = {
+            "id": (job_id := f"job_{secrets.token_hex(8)}"),
+            "name": options.name,
+            "network_id": network_id,
+            "defaults": batch.defaults,
+            "figures_only": options.figures_only,
+            "notes": batch.notes,
+            "idempotency_key": idempotency_key,
+            "fingerprint": digest.hexdigest(),
+            "total": total,
+        }
+        try:
+            self._store.add(fields, blocks)
+        except IntegrityError:
+            return self._submitted_before(idempotency_key, digest.hexdigest())
+        job = self.get(job_id)
+        self.changed.set()
+        return job
+
+    def submit_table(self, options: TableOptions, path: Path, idempotency_key: str | None = None) -> Job:
+        from app.services.job_tables import read_queries  # slow to import
+
+        return self.submit(options, read_queries(path, options), idempotency_key)
+
+    def submit_pairs(
+        self, options: TableOptions, origins: Path, destinations: Path, idempotency_key: str | None = None
+    ) -> Job:
+        from app.services.job_tables import read_pairs  # slow to import
+
+        return self.submit(options, read_pairs(origins, destinations, options), idempotency_key)
+
+    def _submitted_before(self, idempotency_key: str | None, fingerprint: str) -> Job:
+        earlier = self._store.find(idempotency_key=idempotency_key) if idempotency_key else None
+        if not earlier:
+            raise NotFoundError("the network was deleted while the job was being read")
+        if earlier["fingerprint"] != fingerprint:
+            raise ConflictError(
+                f"Idempotency-Key: {earlier['id']} used it for other queries; choose a new key"
+            )
+        return Job.model_validate(earlier)
+
+    def get(self, job_id: str) -> Job:
+        return Job.model_validate(self._find(job_id))
+
+    def newest(self, limit: int = 100, before: str | None = None) -> list[Job]:
+        before_number = self._find(before)["number"] if before else None
+        return [Job.model_validate(job) for job in self._store.newest(limit, before_number)]
+
+    def count_unfinished(self) -> dict[str, int]:
+        return {"queued": 0, "running": 0} | self._store.count_unfinished()
+
+    def cancel(self, job_id: str) -> Job:
+        """Finished rows are kept. A job that has already ended stays as it is."""
+        self._store.cancel(self._find(job_id)["id"])
+        self.changed.set()
+        return self.get(job_id)
+
+    def remove(self, job_id: str) -> None:
+        self._store.remove(self._find(job_id)["id"])
+        self.changed.set()
+
+    def results(self, job_id: str, result_format: ResultFormat = "jsonl") -> Iterator[bytes]:
+        """The rows finished so far, in input order, as the pieces of a file."""
+        return EXPORTS[result_format].write(self._store.lines(self._find(job_id)))
+
+    def _find(self, job_id: str) -> RowMapping:
+        if job_id.isprintable() and (job := self._store.find(id=job_id)):
+            return job
+        raise NotFoundError(f"no job has the id {job_id!r:.120}; list those that exist")
