@@ -37,6 +37,15 @@ class GridTime:
         """The least possible time whose CDF reaches `confidence`."""
         return int(self.cdf.searchsorted(max(confidence - QUANTILE_SLACK, np.finfo(float).tiny)))
 
+    def tail_mean(self, confidence: float) -> float:
+        """The mean of the slowest 1 − `confidence` share of trips."""
+        start = self.quantile(confidence)
+        excess = (self.masses[start:] * np.arange(len(self.masses) - start)).sum()
+        return start + float(excess) / (1 - confidence) if confidence < 1 else start
+
+    def padded_cdf(self, size: int) -> Floats:
+        return np.concatenate([self.cdf[:size], np.ones(max(size - len(self.cdf), 0))])
+
     def horizon(self, excess: float) -> int:
         """The least h for which the mean time past h, E(T − h)⁺, is at most `excess`."""
         beyond = self.masses[:0:-1].cumsum()

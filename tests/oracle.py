@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo
 
+instant = datetime.fromisoformat
 DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
@@ -67,7 +68,10 @@ def atoms(edge, regime, entry, zone):
 
 
 class Oracle:
-    def __init__(self, document, depart_at, regime_probabilities=None):
+    """`closures` are as in a query. In a path, a dictionary is a stop."""
+
+    def __init__(self, document, depart_at, regime_probabilities=None, closures=()):
+        self.closures = closures
         self.document = document
         self.edges = {edge["id"]: edge for edge in document["edges"]}
         self.step_s = document.get("step_s", 1)
@@ -77,9 +81,29 @@ class Oracle:
         self.regimes = regime_probabilities or regimes or {"": 1.0}
         self.exits = cache(self.exits)
 
+    def at(self, step):
+        return self.start + timedelta(seconds=step * self.step_s)
+
+    def pause(self, states, stop, drops_the_late):
+        leaving = defaultdict(float)
+        dwell, part = divmod(stop.get("dwell_s", 0) / self.step_s, 1)
+        for step, mass in states.items():
+            if drops_the_late and "latest" in stop and self.at(step) > instant(stop["latest"]):
+                continue
+            while "earliest" in stop and self.at(step) < instant(stop["earliest"]):
+                step += 1
+            leaving[step + int(dwell)] += mass * (1 - part)
+            leaving[step + int(dwell) + 1] += mass * part
+        return leaving
+
     def exits(self, edge, regime, share, step):
-        entry, exits = self.start + timedelta(seconds=step * self.step_s), []
-        for seconds, probability in atoms(self.edges[edge], regime, entry, self.zone):
+        while any(
+            closure["edge"] == edge and instant(closure["start"]) <= self.at(step) < instant(closure["end"])
+            for closure in self.closures
+        ):
+            step += 1
+        exits = []
+        for seconds, probability in atoms(self.edges[edge], regime, self.at(step), self.zone):
             position = round(step + share * seconds / self.step_s, 9)
             below = math.floor(position)
             exits.append((below, probability * (1 - (position - below))))
@@ -93,13 +117,16 @@ class Oracle:
                 arrivals[exit_step] += mass * probability
         return arrivals
 
-    def travel_time(self, path, shares=None):
+    def travel_time(self, path, shares=None, drops_the_late=False):
         """The chance of each travel time in seconds."""
         mixture = defaultdict(float)
         for regime, probability in self.regimes.items():
             states = {0: 1.0}
             for edge, share in zip(path, shares or [1.0] * len(path), strict=True):
-                states = self.cross(states, edge, regime, share)
+                if isinstance(edge, dict):
+                    states = self.pause(states, edge, drops_the_late)
+                else:
+                    states = self.cross(states, edge, regime, share)
             for step, mass in states.items():
                 mixture[step * self.step_s] += probability * mass
         return {seconds: mass for seconds, mass in sorted(mixture.items()) if mass > 0}
@@ -143,6 +170,14 @@ def quantile(times, confidence):
         if total >= confidence - 1e-9:
             return seconds
     raise AssertionError("the masses do not sum to 1")
+
+
+def tail_mean(times, confidence):
+    """The mean of the slowest 1 − confidence share."""
+    left, total = 1 - confidence, 0.0
+    for seconds, mass in reversed(times.items()):
+        total, left = total + seconds * min(mass, left), left - min(mass, left)
+    return total / (1 - confidence) if confidence < 1 else quantile(times, 1)
 
 
 def read_cdf(step_cdf, limit_s):

@@ -5,8 +5,15 @@ from fastapi import APIRouter
 from app.api.context import App, NetworkReference
 from app.schemas.routes import RouteRequest
 from app.services.routes import answer_route
-from planner.routing.query import EvaluateQuery
-from planner.routing.results import EvaluatedRoute, RouteReply
+from planner.routing.query import DeparturesQuery, EvaluateQuery, MatrixQuery, PolicyQuery, ReachQuery
+from planner.routing.results import (
+    DeparturesReply,
+    EvaluatedRoute,
+    MatrixReply,
+    PolicyReply,
+    ReachReply,
+    RouteReply,
+)
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["routes"])
 
@@ -21,3 +28,27 @@ async def find_route(network: NetworkReference, query: RouteRequest, app: App) -
 async def evaluate_route(network: NetworkReference, query: EvaluateQuery, app: App) -> EvaluatedRoute:
     """The exact travel time of a given route and, with `max_states`, bounds on it."""
     return await app.ask(network, lambda planner: planner.evaluate(query))
+
+
+@router.post("/departures")
+async def find_departures(network: NetworkReference, query: DeparturesQuery, app: App) -> DeparturesReply:
+    """For each of a span of departures, the best route's chance of being on time and its quantiles."""
+    return await app.ask(network, lambda planner: planner.departures(query))
+
+
+@router.post("/matrix")
+async def find_matrix(network: NetworkReference, query: MatrixQuery, app: App) -> MatrixReply:
+    """The least mean or quantile from each origin to each destination."""
+    return await app.ask(network, lambda planner: planner.matrix(query))
+
+
+@router.post("/reach")
+async def find_reach(network: NetworkReference, query: ReachQuery, app: App) -> ReachReply:
+    """What can be reached within each budget with a given confidence, as edges and as polygons."""
+    return await app.ask(network, lambda planner: planner.reach(query))
+
+
+@router.post("/policy")
+async def find_policy(network: NetworkReference, query: PolicyQuery, app: App) -> PolicyReply:
+    """The next edge by node and clock time, and how much that gains over the best fixed route."""
+    return await app.ask(network, lambda planner: planner.policy(query))

@@ -18,7 +18,7 @@ from planner.kernels.periods import crossing_at
 from planner.kernels.simd import broadcast, largest, load, maximum, store
 from planner.kernels.tables import Traffic
 from planner.kernels.timer import runs_out
-from planner.kernels.weights import LEAST_LANE, MEAN_LANE, THETAS, Goal, top_worth
+from planner.kernels.weights import LEAST_LANE, MEAN_LANE, THETAS, Goal
 
 DONE, TIMED_OUT, OUT_OF_ROOM = -1, -2, -3
 OFFSET, FIRST, SIZE = 0, 1, 2
@@ -93,7 +93,7 @@ def pass_backward(
     entering, skipped, front = corridor.entering, 0.0, 0.0
     # Vertices are swept outward from the sink. Going back for every small rise could take
     # exponential time, so behind the sweep's front those wait for the next sweep.
-    least_rise, urgent_rise = precision.unsent / 16, _URGENT_RISE * top_worth(goal)
+    least_rise, urgent_rise = precision.unsent / 16, _URGENT_RISE * goal.top
     while heap[0] or utilities.unsent.sum() > precision.unsent:
         if not heap[0]:
             least_rise, front = least_rise / 2, 0.0
@@ -137,6 +137,21 @@ def pass_backward(
     return DONE, skipped, used
 
 
+@inlined
+def plausible_steps(
+    potentials: Potentials, vertex: int, regime: int, horizon: int, log_odds: float
+) -> tuple[int, int]:
+    """The first step at which a vehicle may be at a vertex, and the last from which it may be in time."""
+    before, after = potentials.from_source[vertex, regime], potentials.to_sink[vertex, regime]
+    earliest, least_rest = float(before[LEAST_LANE]), float(after[LEAST_LANE])
+    for lane in range(MEAN_LANE + 1, LEAST_LANE):
+        earliest = max(earliest, before[lane] - log_odds / THETAS[lane])
+        least_rest = max(least_rest, after[lane] - log_odds / THETAS[lane])
+    if earliest + least_rest > horizon:
+        return 0, -1
+    return math.floor(earliest), math.ceil(horizon - least_rest)
+
+
 @helper
 def _open_windows(
     utilities: Utilities,
@@ -150,16 +165,11 @@ def _open_windows(
     """Give a vertex zeroed windows. Return the room now used, or -1 if there is too little."""
     utilities.is_reached[vertex] = True
     for regime, probability in enumerate(probabilities):
-        before, after = potentials.from_source[vertex, regime], potentials.to_sink[vertex, regime]
-        earliest, least_rest = float(before[LEAST_LANE]), float(after[LEAST_LANE])
-        for lane in range(MEAN_LANE + 1, LEAST_LANE):
-            earliest = max(earliest, before[lane] - precision.log_odds / THETAS[lane])
-            least_rest = max(least_rest, after[lane] - precision.log_odds / THETAS[lane])
+        first, last = plausible_steps(potentials, vertex, regime, goal.horizon, precision.log_odds)
         window = utilities.windows[vertex, regime]
         window[OFFSET] = window[FIRST] = window[SIZE] = 0
-        if probability == 0.0 or earliest + least_rest > goal.horizon:
+        if probability == 0.0 or first > last:
             continue
-        first, last = math.floor(earliest), math.ceil(goal.horizon - least_rest)
         size = (last - first + BLOCK) // BLOCK * BLOCK
         if used + size + 2 * BLOCK > len(utilities.values):
             return -1
@@ -174,8 +184,10 @@ def _open_windows(
 def _fill_sink(utilities: Utilities, goal: Goal) -> None:
     for window in utilities.windows[SINK]:
         for i in range(-BLOCK if window[SIZE] else 0, window[SIZE]):
-            spare = goal.horizon - window[FIRST] - max(i, 0)
-            utilities.values[window[OFFSET] + i] = max(spare, 0) if goal.is_ramp else spare >= 0
+            step = window[FIRST] + max(i, 0)
+            utilities.values[window[OFFSET] + i] = (
+                goal.top if step <= goal.deadline else max(goal.horizon - step, 0)
+            )
 
 
 @inlined

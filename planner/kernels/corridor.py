@@ -16,9 +16,9 @@ SOURCE, SINK = 0, 1
 OUTSIDE = -1
 OPEN_END = -1  # in a link, the trip's own origin or destination
 
-# `row` indexes the weights, and `link` the trip's links, or is -1 for a whole edge.
+# `row` indexes the weights, and `origin` is the vertex of the whole graph that the arc leaves.
 ARC = np.dtype(
-    [(name, np.int32) for name in ("tail", "head", "edge", "profile", "row", "link")]
+    [(name, np.int32) for name in ("tail", "head", "edge", "profile", "row", "origin")]
     + [("share", np.float64)]
 )
 
@@ -44,11 +44,12 @@ class Corridor(NamedTuple):
 def cut_corridor(
     entering: Adjacency,
     costs: Singles,
-    avoided: Flags,
+    surcharges: Singles,
     links: Records,
     outward: Tree,
     inward: Tree,
     limit: float,
+    keeps_loops: bool,
     local: Ints,
 ) -> tuple[Corridor, float]:
     """The arcs on ways no longer than `limit`, and the least length of a way that was refused.
@@ -72,19 +73,19 @@ def cut_corridor(
     arcs = np.empty(room, ARC)
     size, refused = 0, np.inf
     for vertex in vertices:
-        if local[vertex] in (OUTSIDE, SOURCE):
+        if local[vertex] == OUTSIDE or (local[vertex] == SOURCE and not keeps_loops):
             continue
         for i in range(entering.first[vertex], entering.first[vertex + 1]):
             tail, profile = entering.arcs[i, OTHER_END], entering.arcs[i, PROFILE]
             edge = entering.arcs[i, EDGE]
-            if len(avoided) and avoided[edge]:
+            if len(surcharges) and surcharges[edge] == np.inf:
                 continue
             length = outward.distance[tail] + costs[profile] + inward.distance[vertex]
             if length > limit or local[tail] == OUTSIDE:
                 refused = min(refused, length)
-            elif local[tail] != SINK and local[tail] != local[vertex]:
+            elif local[tail] != SINK and (keeps_loops or local[tail] != local[vertex]):
                 arc = arcs[size]
-                arc.tail, arc.head, arc.edge, arc.link = local[tail], local[vertex], edge, -1
+                arc.tail, arc.head, arc.edge, arc.origin = local[tail], local[vertex], edge, tail
                 arc.profile, arc.row, arc.share = profile, profile, 1.0
                 size += 1
     for link in links:
@@ -100,7 +101,7 @@ def cut_corridor(
     for link in links:
         if link.edge == NO_EDGE:
             local[max(link.tail, link.head)] = OUTSIDE
-    arcs = _without_dead_ends(arcs[:size], count)
+    arcs = arcs[:size] if keeps_loops else _without_dead_ends(arcs[:size], count)
     leaving, arriving = index_arcs(arcs, count, True), index_arcs(arcs, count, False)
     return Corridor(arcs, leaving, arriving, from_source[:count], to_sink[:count]), refused
 

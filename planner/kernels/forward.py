@@ -22,7 +22,6 @@ from planner.kernels.timer import runs_out
 
 NO_LABEL = -1
 _BASE, _FIRST, _LAST = 0, 1, 2
-_ROUNDING = 1e-14
 
 # A queued label has only its parent's key, until `is_scored`. Its masses are stored once it settles.
 LABEL = np.dtype(
@@ -50,6 +49,7 @@ class Rules(NamedTuple):
     group_cost: float
     slope: float
     max_states: int
+    lead_slack: float  # how far a leading CDF may fall below the one that it leads
     top: float  # the most that a route can be worth
     window_allowance: float  # added to every key
     unsent_allowance: float  # added to the keys that rest on the backward pass
@@ -96,7 +96,12 @@ def next_arrival(
             _arrive(traffic, corridor, utilities, rules, labels, number, scratch, line)
             label.key = _score(utilities, probabilities, rules, labels, number)
         pop(queue)
-        if is_computed and not rules.is_simple and vertex != SINK and _is_led(labels, number, timer):
+        if (
+            is_computed
+            and not rules.is_simple
+            and vertex != SINK
+            and _is_led(labels, number, rules.lead_slack, timer)
+        ):
             tally.pruned_by_dominance += 1
             continue
         if label.key <= least_key:
@@ -247,14 +252,14 @@ def _score(utilities: Utilities, probabilities: Floats, rules: Rules, labels: La
 
 
 @helper
-def _is_led(labels: Labels, number: int, timer: Floats) -> bool:
+def _is_led(labels: Labels, number: int, slack: float, timer: Floats) -> bool:
     """Whether some label settled at the same vertex has a CDF nowhere lower, in every regime."""
     other = labels.last_settled[labels.table[number].vertex]
     while other != NO_LABEL:
         timer[1] += 200.0
         for regime in range(labels.spans.shape[1]):
             leader, follower = _arrivals(labels, other, regime), _arrivals(labels, number, regime)
-            if not _leads(labels.masses, leader, follower):
+            if not _leads(labels.masses, leader, follower, slack):
                 break
         else:
             return True
@@ -263,14 +268,14 @@ def _is_led(labels: Labels, number: int, timer: Floats) -> bool:
 
 
 @inlined
-def _leads(masses: Floats, leader: Arrivals, follower: Arrivals) -> bool:
+def _leads(masses: Floats, leader: Arrivals, follower: Arrivals, slack: float) -> bool:
     lead = 0.0
     for step in range(min(leader.first, follower.first), follower.last + 1):
         if leader.first <= step <= leader.last:
             lead += masses[leader.base + step]
         if step >= follower.first:
             lead -= masses[follower.base + step]
-        if lead < -_ROUNDING:
+        if lead < -slack:
             return False
     return True
 

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from planner.kernels.gridding import INDEPENDENT, add_atom, last_at_most, put_on_grid, regime_mass
 from planner.kernels.jit import helper, inlined
-from planner.kernels.tables import MAX_EDGE_STEPS, NEVER, WEEK_S, Clock, Kind, Traffic
+from planner.kernels.tables import MAX_EDGE_STEPS, NEVER, STOP, WEEK_S, Clock, Kind, Traffic
+
+_LOST = float(1 << 30)  # a step past every horizon
 
 
 class Period(NamedTuple):
@@ -49,6 +51,45 @@ def period_at(traffic: Traffic, profile: int, regime: int, elapsed_s: int) -> Pe
 @inlined
 def crossing_at(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
     """How `share` of an edge is crossed by a vehicle that enters at `step`."""
+    hold = profile - len(traffic.schedules.track)
+    if hold >= 0:
+        return _held_crossing(traffic, hold, regime, share, step)
+    return _open_crossing(traffic, profile, regime, share, step)
+
+
+@helper
+def _held_crossing(traffic: Traffic, hold: int, regime: int, share: float, step: int) -> Crossing:
+    holds, taps = traffic.holds, traffic.taps
+    if step > holds.last_step[hold]:
+        begin = _free_tap(traffic)
+        return Crossing(
+            begin, add_atom(taps, begin, begin, _LOST, 1.0), holds.last_step[hold] + 1, NEVER, True
+        )
+    since, until, entry = 0, holds.last_step[hold] + 1, step
+    for span in holds.spans[holds.first_span[hold] : holds.first_span[hold + 1]]:
+        if step < span[0]:
+            until = min(until, span[0])
+        elif step < span[1]:
+            since, until, entry = span[0], min(until, span[1]), span[1]
+        else:
+            since = span[1]
+    if holds.profile[hold] == STOP:
+        begin = _free_tap(traffic)
+        free = Crossing(begin, add_atom(taps, begin, begin, holds.dwell[hold], 1.0), 0, NEVER, False)
+    else:
+        free = _open_crossing(traffic, holds.profile[hold], regime, share, entry)
+    if entry == step:
+        return Crossing(free.begin, free.end, max(since, free.since), min(until, free.until), free.is_fixed)
+    # All who wait leave together. The store may hold the taps for others, so they are copied.
+    begin, count = taps.used[0], free.end - free.begin
+    for i in range(count):
+        taps.steps[begin + i] = taps.steps[free.begin + i] + (0 if free.is_fixed else entry)
+        taps.masses[begin + i] = taps.masses[free.begin + i]
+    return Crossing(begin, begin + count, since, until, True)
+
+
+@inlined
+def _open_crossing(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
     step_s = traffic.step_s
     period = period_at(traffic, profile, regime, step * step_s)
     since, until = (period.since_s + step_s - 1) // step_s, (period.until_s + step_s - 1) // step_s
@@ -107,7 +148,7 @@ def _copula_regime(traffic: Traffic, distribution: int, regime: int) -> int:
 def _free_tap(traffic: Traffic) -> int:
     """Where new taps may go. A full store is emptied, so memory is bounded on any network."""
     taps = traffic.taps
-    if taps.used[0] + MAX_EDGE_STEPS > len(taps.steps):
+    if taps.used[0] + 2 * MAX_EDGE_STEPS > len(taps.steps):
         taps.span[:] = 0
         taps.used[0] = 0
     return taps.used[0]

@@ -11,6 +11,7 @@ WEEK_S = 7 * DAY_S
 MAX_EDGE_STEPS = WEEK_S + DAY_S + 2
 MAX_TRIP_STEPS = 1 << 21
 NEVER = 1 << 40
+STOP = -1
 
 
 class Kind(IntEnum):
@@ -79,6 +80,19 @@ class Taps(NamedTuple):
     used: Longs
 
 
+class Holds(NamedTuple):
+    """Edges with closures, and stops. Hold `h` stands in for a profile, numbered after the real ones.
+
+    A vehicle that comes in one of its spans of steps, which are disjoint and in order, waits for its end.
+    """
+
+    profile: Longs  # what is driven after any wait, or STOP
+    dwell: Floats  # a stop's length in steps
+    last_step: Longs  # a vehicle that comes later never leaves
+    first_span: Longs
+    spans: Longs  # rows of first step and step of release
+
+
 class Traffic(NamedTuple):
     """Travel times for one departure. `taps` belongs to one thread."""
 
@@ -90,3 +104,4 @@ class Traffic(NamedTuple):
     copula: Copula
     taps: Taps
     clock: Clock
+    holds: Holds

@@ -3,7 +3,6 @@
 import ctypes
 import time
 
-import numpy as np
 from numba import types
 
 from planner.arrays import Floats
@@ -14,10 +13,6 @@ _WORK_BETWEEN_READINGS = 2e7
 
 _callback = ctypes.CFUNCTYPE(ctypes.c_double)(time.monotonic)
 _now = external("now", ctypes.cast(_callback, ctypes.c_void_p).value or 0, types.float64())
-
-
-def start_timer(limit_s: float) -> Floats:
-    return np.array([time.monotonic() + limit_s, 0.0])
 
 
 def is_over(timer: Floats) -> bool:

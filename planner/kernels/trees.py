@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Flags, Ints, Longs, Singles
+from planner.arrays import Ints, Longs, Singles
 from planner.kernels.heap import first_priority, pop, push
 from planner.kernels.jit import allocating_kernel, inlined, kernel, single, unsigned
 
@@ -46,7 +46,7 @@ class Guide(NamedTuple):
 def grow_tree(
     adjacency: Adjacency,
     costs: Singles,
-    avoided: Flags,
+    surcharges: Singles,
     seeds: Seeds,
     goals: Seeds,
     guide: Guide,
@@ -56,7 +56,7 @@ def grow_tree(
 ) -> float:
     """Settle every vertex on a way no longer than `limit`, or than the best way to a goal.
 
-    `costs` is by profile and `avoided` by edge, or empty. Return a length that every way through an
+    `costs` is by profile and `surcharges` by edge, or empty. Return a length that every way through an
     unsettled vertex reaches: infinity if there is none.
     """
     for i in range(1, tree.touched[0] + 1):
@@ -79,9 +79,10 @@ def grow_tree(
             continue
         for arc in range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1])):
             edge = adjacency.arcs[arc, EDGE]
-            if not (len(avoided) and avoided[edge]):
-                farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
-                _reach(tree, heap, guide, adjacency.arcs[arc, OTHER_END], farther, vertex, edge)
+            farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
+            if len(surcharges):
+                farther += surcharges[edge]
+            _reach(tree, heap, guide, adjacency.arcs[arc, OTHER_END], farther, vertex, edge)
     return np.inf
 
 

@@ -24,10 +24,22 @@ ROUND_DOWN = 1 - 2e-5
 
 
 class Goal(NamedTuple):
-    """What an arrival at step t is worth: 1 until `horizon` or, for a ramp, `horizon − t` until it."""
+    """An arrival at step t is worth `top` until `deadline`, then `horizon − t` while that is positive.
 
+    A chance of being on time has `top` 1 and its horizon at the deadline.
+    """
+
+    deadline: int
+    top: float
     horizon: int
-    is_ramp: bool
+
+
+class Scale(NamedTuple):
+    """In one lane, a route x long in some base regime is at least `offsets + ratios × x` long in each."""
+
+    lane: int
+    ratios: Singles
+    offsets: Floats
 
 
 @kernel
@@ -83,20 +95,15 @@ def lower_ratios(weights: Singles, ratios: Singles) -> None:
                         ratios[base, regime, lane] = ratio
 
 
-@kernel
-def top_worth(goal: Goal) -> float:
-    return float(goal.horizon) if goal.is_ramp else 1.0
-
-
 @inlined
 def best_worth(goal: Goal, lane: int, total: float) -> float:
     """The most that a route whose weights in a lane add up to `total` can be worth."""
-    spare, theta = goal.horizon - total, THETAS[lane]
+    theta, spare, ramp_height = THETAS[lane], goal.horizon - total, goal.horizon - goal.deadline
     if lane == LEAST_LANE:
-        return max(spare, 0.0) if goal.is_ramp else 1.0 * (spare > -0.5)
-    if not goal.is_ramp:
-        return math.exp(min(theta * spare, 0.0))
-    return spare if theta * spare >= 1.0 else math.exp(theta * spare - 1.0) / theta
+        return goal.top if total < goal.deadline + 0.5 else max(spare, 0.0)
+    ramp = spare if theta * spare >= 1.0 else math.exp(theta * spare - 1.0) / theta
+    chance = math.exp(min(theta * (goal.deadline - total), 0.0))
+    return min(ramp, ramp_height) + (goal.top - ramp_height) * chance
 
 
 @kernel
@@ -112,36 +119,41 @@ def worth_of_lengths(goal: Goal, probabilities: Floats, lengths: Singles) -> flo
 
 
 @kernel
-def worth_at_length(
-    goal: Goal, probabilities: Floats, ratios: Singles, base: int, lane: int, length: float
-) -> float:
-    """The most that a route at least `length` long, in one lane of regime `base`, can be worth."""
+def worth_at_length(goal: Goal, probabilities: Floats, scale: Scale, length: float) -> float:
+    """The most that a route at least `length` long in the scale's base regime can be worth."""
     worth = 0.0
     for regime, probability in enumerate(probabilities):
-        worth += probability * best_worth(goal, lane, ratios[base, regime, lane] * length)
+        worth += probability * best_worth(
+            goal, scale.lane, scale.offsets[regime] + scale.ratios[regime] * length
+        )
     return worth
 
 
 @kernel
-def tightest_limit(
-    goal: Goal, probabilities: Floats, ratios: Singles, lengths: Singles, bar: float
-) -> tuple[int, int, float]:
-    """A regime, a lane, and a length in them past which no route is worth more than `bar`.
+def length_limit(goal: Goal, probabilities: Floats, scale: Scale, bar: float, longest: float) -> float:
+    """A length past which no route is worth more than `bar`, or infinity if `longest` is not one."""
+    short, long = 0.0, min(longest, 64.0 * (goal.horizon + 1))
+    if worth_at_length(goal, probabilities, scale, long) > bar:
+        return np.inf
+    while long - short > 0.001 * long + 0.1:
+        middle = (short + long) / 2
+        if worth_at_length(goal, probabilities, scale, middle) > bar:
+            short = middle
+        else:
+            long = middle
+    return long
 
-    The choice leaves the least room for detours from a good route, whose `lengths` are given.
-    """
-    best, least_room = (int(np.argmax(probabilities)), MEAN_LANE + 1, np.inf), np.inf
+
+@kernel
+def tightest_lane(
+    goal: Goal, probabilities: Floats, ratios: Singles, offsets: Floats, lengths: Singles, bar: float
+) -> tuple[int, int]:
+    """The regime and lane whose limit leaves least room for detours from a route of these `lengths`."""
+    best, least_room = (int(np.argmax(probabilities)), LANES // 2), np.inf
     for base in range(len(probabilities)):
         for lane in range(MEAN_LANE + 1, LANES):
-            length = lengths[base, lane] + 1.0
-            short, long = 0.0, min(least_room * length, 64.0 * (goal.horizon + 1))
-            if worth_at_length(goal, probabilities, ratios, base, lane, long) > bar:
-                continue
-            while long - short > 0.001 * long + 0.1:
-                middle = (short + long) / 2
-                if worth_at_length(goal, probabilities, ratios, base, lane, middle) > bar:
-                    short = middle
-                else:
-                    long = middle
-            best, least_room = (base, lane, long), long / length
+            length, scale = lengths[base, lane] + 1.0, Scale(lane, ratios[base, :, lane], offsets)
+            room = length_limit(goal, probabilities, scale, bar, least_room * length) / length
+            if room < least_room:
+                best, least_room = (base, lane), room
     return best

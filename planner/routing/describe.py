@@ -1,50 +1,87 @@
-"""Turn a path and its travel time into the route of a reply."""
+"""Turn a candidate into the route of a reply."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from planner.arrays import Floats
+from planner.distribution import GridTime
 from planner.network import ASSUMED, Network
-from planner.routing.places import Path, Place, Spot
-from planner.routing.results import LineString, Route, Snap, StepCdf
-from planner.routing.trip import Candidate
+from planner.routing.departure import Candidate
+from planner.routing.places import AT_STOP, Path, Place, Spot, split_at_stops
+from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
 
 _QUANTILES = (0.5, 0.8, 0.9, 0.95, 0.99)
+_PLANNING_QUANTILE, _FREE_FLOW_QUANTILE = 0.95, 0.15
+_RISKS = 5
 
 
 def describe_route(
     network: Network,
     candidate: Candidate,
-    ends: tuple[Place, Place],
-    depart_at: datetime,
-    deadline: int | None,
-    confidence: float | None = None,
+    places: Sequence[Place],
+    arrive_by: datetime | None,
+    confidence: float = _QUANTILES[0],
 ) -> Route:
-    """`deadline` is in steps. A `confidence` joins the usual quantiles."""
-    path, time, step_s = candidate.path, candidate.time, network.settings.step_s
-    edges = network.edges
-    lengths_m = edges.length_m[path.edges] * path.shares
+    """`places` are the ends and the stops between them. The `confidence` joins the usual quantiles."""
+    time, departure, edges, step_s = (
+        candidate.time,
+        candidate.departure,
+        network.edges,
+        network.settings.step_s,
+    )
+    is_driven = candidate.path.edges > AT_STOP
+    driven, shares = candidate.path.edges[is_driven], candidate.path.shares[is_driven]
+    lengths_m = edges.length_m[driven] * shares
     distance_m = float(lengths_m.sum())
     # Without lengths to go by, every edge counts alike.
-    weights = lengths_m if distance_m > 0 else path.shares
-    assumed = weights[edges.profile[path.edges] == ASSUMED].sum()
-    observed = weights[edges.sample_size[path.edges] > 0].sum()
-    levels = sorted({*_QUANTILES, confidence or _QUANTILES[0]})
-    return Route(
-        nodes=[network.nodes.ids[node] for node in _nodes(network, path, *ends)],
-        edges=[edges.ids[edge] for edge in path.edges.tolist()],
-        distance_m=None if np.isnan(distance_m) else distance_m,
-        geometry=_geometry(network, path, *ends),
-        depart_at=depart_at,
-        mean_s=time.mean * step_s,
-        sd_s=time.deviation * step_s,
-        quantiles_s={str(level): time.quantile(level) * step_s for level in levels},
-        on_time_probability=None if deadline is None else time.chance_within(deadline),
-        travel_time=step_cdf(time.cdf, step_s),
-        assumed_share=float(assumed / weights.sum()) if assumed else 0.0,
-        observed_share=float(observed / weights.sum()) if observed else 0.0,
+    weights = lengths_m if distance_m > 0 else shares
+    whole = float(weights.sum()) or 1.0
+    free_flow_s = float((3.6 * lengths_m / edges.speed_kph[driven]).sum()) + sum(
+        stop.dwell_s for stop in departure.stops
     )
+    if np.isnan(free_flow_s):
+        free_flow_s = float(time.quantile(_FREE_FLOW_QUANTILE) * step_s)
+    mean_s, planning_s = time.mean * step_s, time.quantile(_PLANNING_QUANTILE) * step_s
+    stages = list(zip(split_at_stops(candidate.path), pairwise(places), strict=True))
+    return Route(
+        nodes=[network.nodes.ids[node] for node in _nodes(network, stages)],
+        edges=edge_ids(network, candidate.path),
+        distance_m=None if np.isnan(distance_m) else distance_m,
+        geometry=_line_string([_points(network, path, *ends) for path, ends in stages]),
+        depart_at=departure.local_time(),
+        mean_s=mean_s,
+        sd_s=time.deviation * step_s,
+        quantiles_s=quantiles_s(time, step_s, confidence),
+        on_time_probability=candidate.chance(departure.step_by(arrive_by)) if arrive_by else None,
+        travel_time=step_cdf(time.cdf, step_s),
+        assumed_share=float(weights[edges.profile[driven] == ASSUMED].sum()) / whole,
+        observed_share=float(weights[edges.sample_size[driven] > 0].sum()) / whole,
+        free_flow_s=free_flow_s,
+        planning_time_index=planning_s / free_flow_s if free_flow_s else None,
+        buffer_index=planning_s / mean_s - 1 if mean_s else None,
+        streets=street_names(network, candidate.path),
+        risks=_risks(network, candidate),
+        stops=_stops(candidate, places[1:-1], confidence),
+        every_window_probability=None
+        if candidate.punctual is None
+        else candidate.chance(len(candidate.punctual)),
+    )
+
+
+def edge_ids(network: Network, path: Path) -> list[str]:
+    return [network.edges.ids[edge] for edge in path.edges.tolist() if edge > AT_STOP]
+
+
+def street_names(network: Network, path: Path) -> list[str]:
+    names = (network.edges.names[edge] for edge in path.edges.tolist() if edge > AT_STOP)
+    return [name for name, _ in groupby(filter(None, names))]
+
+
+def quantiles_s(time: GridTime, step_s: int, confidence: float) -> dict[str, int]:
+    return {str(level): time.quantile(level) * step_s for level in sorted({*_QUANTILES, confidence})}
 
 
 def step_cdf(cdf: Floats, step_s: int) -> StepCdf:
@@ -58,28 +95,65 @@ def describe_snap(place: Place) -> Snap | None:
     return Snap(*place.point, place.snap_distance_m)
 
 
-def caveats(network: Network, routes: list[Route]) -> list[str]:
+def caveats(network: Network, is_assumed: bool) -> list[str]:
     notes = []
     if network.settings.synthetic:
         notes.append("This network is synthetic: its roads are made up.")
-    if any(route.assumed_share for route in routes):
-        notes.append("Travel times are assumed from road class and speed, not observed.")
+    if is_assumed:
+        notes.append(
+            "Travel times are assumed from road class and speed where they were not observed or given."
+        )
     return notes
 
 
-def _nodes(network: Network, path: Path, origin: Place, destination: Place) -> list[int]:
-    heads: list[int] = network.edges.head[path.edges].tolist()
-    start = [] if origin.node is None else [origin.node]
-    return start + (heads[:-1] if destination.node is None else heads)
+def _stops(candidate: Candidate, places: Sequence[Place], confidence: float) -> list[StopReport]:
+    departure, step_s = candidate.departure, candidate.departure.model.step_s
+    positions = np.flatnonzero(candidate.path.edges <= AT_STOP).tolist()
+    return [
+        StopReport(
+            after_edges=positions[number] - number,
+            snapped=describe_snap(places[number]),
+            mean_s=time.mean * step_s,
+            quantiles_s=quantiles_s(time, step_s, confidence),
+            on_time_probability=time.chance_within(departure.step_by(stop.latest)) if stop.latest else None,
+            travel_time=step_cdf(time.cdf, step_s),
+        )
+        for number, (stop, time) in enumerate(zip(departure.stops, candidate.stop_times, strict=True))
+    ]
 
 
-def _geometry(network: Network, path: Path, origin: Place, destination: Place) -> LineString | None:
+def _risks(network: Network, candidate: Candidate) -> list[Risk]:
+    path, edges = candidate.path, network.edges
+    covariances = np.where(path.edges > AT_STOP, np.maximum(candidate.departure.covariances(path), 0.0), 0.0)
+    total, risks = float(covariances.sum()), []
+    for leg in np.argsort(-covariances, kind="stable")[:_RISKS].tolist():
+        if covariances[leg] > 1e-6:
+            edge, points = path.edges[leg], edges.geometry[path.edges[leg]].tolist()
+            line = LineString("LineString", points) if points else None
+            risks.append(
+                Risk(edges.ids[edge], edges.names[edge] or None, float(covariances[leg]) / total, line)
+            )
+    return risks
+
+
+def _nodes(network: Network, stages: list[tuple[Path, tuple[Place, Place]]]) -> list[int]:
+    origin = stages[0][1][0]
+    nodes = [] if origin.node is None else [origin.node]
+    for path, (_, end) in stages:
+        heads: list[int] = network.edges.head[path.edges].tolist()
+        nodes += heads[:-1] if end.node is None else heads
+    return nodes
+
+
+def _points(network: Network, path: Path, origin: Place, destination: Place) -> Floats:
+    """A stage's line, with NaN in it if some of it is unknown."""
     if not len(path.edges):
-        point = origin.point if origin.node is None else network.nodes.points[origin.node].tolist()
-        return None if not point or np.isnan(point[0]) else LineString("LineString", [[*point]] * 2)
+        if origin.node is None:
+            return np.array([origin.point or (np.nan, np.nan)])
+        return network.nodes.points[[origin.node]]
     lines = network.edges.geometry.take(path.edges)
     if not lines.sizes.all():
-        return None
+        return np.full((1, 2), np.nan)
     points = lines.values
     if destination.spots:
         end = lines.first[-2] + _spot_on(destination, path.edges[-1]).segment + 1
@@ -88,9 +162,16 @@ def _geometry(network: Network, path: Path, origin: Place, destination: Place) -
     if origin.spots:
         points = points[_spot_on(origin, path.edges[0]).segment :]
         points[0] = origin.point
+    return points
+
+
+def _line_string(lines: list[Floats]) -> LineString | None:
+    points = np.concatenate(lines)
+    if np.isnan(points).any():
+        return None
     moves = points[1:] != points[:-1]
-    distinct = points[np.concatenate([[True], moves[:, 0] | moves[:, 1]])]
-    return LineString("LineString", (distinct if len(distinct) > 1 else points[:2]).tolist())
+    distinct = points[np.concatenate([[True], moves[:, 0] | moves[:, 1]])].tolist()
+    return LineString("LineString", distinct if len(distinct) > 1 else distinct * 2)
 
 
 def _spot_on(place: Place, edge: int) -> Spot:

@@ -11,7 +11,7 @@ from planner.errors import InvalidInputError, UnknownNodeError
 from planner.network import Network
 from planner.routing.graph import BANNED, SearchGraph
 from planner.routing.mainland import Mainland, find_mainland
-from planner.routing.places import Path, Place
+from planner.routing.places import Path, Place, join_at_stops
 from planner.routing.query import End, Point
 from planner.routing.snapping import ANY_EDGE, Snapper
 
@@ -29,17 +29,31 @@ class Locator:
             raise UnknownNodeError(f"{field}: the network has no node {end!r}")
         return Place(self._network.nodes.numbers[end])
 
-    def place_pairs(
-        self, origin: End, destination: End, radius_m: float, avoided: Flags = ANY_EDGE
-    ) -> Iterator[tuple[Place, Place]]:
-        """The nearest places and then, should no route join them, the nearest off cut-off stubs."""
-        start = self.place(origin, radius_m, "origin", avoided)
-        end = self.place(destination, radius_m, "destination", avoided)
-        yield start, end
-        starts = [start, *self._off_stub(origin, start, radius_m, self._mainland.leads_in)]
-        ends = [end, *self._off_stub(destination, end, radius_m, self._mainland.leads_out)]
-        others = list(product(starts, ends))[1:]
-        yield from sorted(others, key=lambda pair: sum(p.snap_distance_m or 0 for p in pair))
+    def choices(
+        self, radius_m: float, avoided: Flags, end: End, place: Place, is_left: bool, is_reached: bool
+    ) -> list[Place]:
+        """A place and, if that is a point's on a cut-off stub, the nearest on the network's main body."""
+        mainland = self._mainland
+        if not isinstance(end, Point) or mainland.is_island[[spot.edge for spot in place.spots]].any():
+            return [place]
+        joined = (mainland.leads_in | (not is_left)) & (mainland.leads_out | (not is_reached))
+        other = self._snapper.nearest(
+            end.lon, end.lat, radius_m, joined & ~avoided if len(avoided) else joined
+        )
+        return [place, other] if other and other.point != place.point else [place]
+
+    def placings(self, ends: dict[str, End], radius_m: float, avoided: Flags) -> Iterator[Sequence[Place]]:
+        """The nearest places for a journey's ends, by field, then others to try if no route joins them."""
+        places = [self.place(end, radius_m, field, avoided) for field, end in ends.items()]
+        yield places
+        choices = [
+            self.choices(radius_m, avoided, end, place, is_left=i < len(places) - 1, is_reached=i > 0)
+            for i, (end, place) in enumerate(zip(ends.values(), places, strict=True))
+        ]
+        if len(places) == 2:
+            yield from nearest_first(*choices)[1:]
+        else:
+            yield [choice[-1] for choice in choices]
 
     def edge_numbers(self, ids: Sequence[str], field: str) -> Ints:
         numbers = self._network.edges.numbers
@@ -55,29 +69,26 @@ class Locator:
             flags[self.edge_numbers(ids, "avoid_edges")] = True
         return flags
 
-    def path(self, ids: Sequence[str]) -> Path:
+    def path(self, ids: Sequence[str], stops_after: Sequence[int] = ()) -> Path:
         """The path over these edges, if each can be driven after those before it."""
-        edges, table = self.edge_numbers(ids, "edges"), self._network.edges
-        vertex = self._graph.edge_vertex[edges[0]] if ids else BANNED
-        for position in range(1, len(edges)):
-            vertex = self._graph.after(vertex, edges[position])
-            if vertex == BANNED:
-                is_joined = table.head[edges[position - 1]] == table.tail[edges[position]]
+        edges, table, vertex = self.edge_numbers(ids, "edges"), self._network.edges, BANNED
+        for position, edge in enumerate(edges.tolist()):
+            is_joined = position == 0 or table.head[edges[position - 1]] == table.tail[edge]
+            is_fresh = position == 0 or position in stops_after
+            vertex = self._graph.edge_vertex[edge] if is_fresh else self._graph.after(vertex, edge)
+            if vertex == BANNED or not is_joined:
                 fault = "a turn restriction forbids it" if is_joined else "they do not meet"
                 raise InvalidInputError(
                     f"edges[{position}]: {ids[position]!r} cannot follow {ids[position - 1]!r}: {fault}"
                 )
-        return Path(edges, np.ones(len(edges)))
+        return join_at_stops([Path(part, np.ones(len(part))) for part in np.split(edges, stops_after)])
 
     @cached_property
     def _mainland(self) -> Mainland:
         return find_mainland(self._network, self._graph)
 
-    def _off_stub(self, end: End, place: Place, radius_m: float, joined: Flags) -> list[Place]:
-        if not isinstance(end, Point):
-            return []
-        edges = [spot.edge for spot in place.spots]
-        if self._mainland.is_island[edges].any():
-            return []
-        other = self._snapper.nearest(end.lon, end.lat, radius_m, joined)
-        return [other] if other and other != place else []
+
+def nearest_first(origins: list[Place], destinations: list[Place]) -> list[tuple[Place, Place]]:
+    return sorted(
+        product(origins, destinations), key=lambda pair: sum(place.snap_distance_m or 0 for place in pair)
+    )

@@ -26,6 +26,7 @@ def group_by(keys: Ints, key_count: int) -> Ragged:
 class SearchGraph:
     def __init__(self, network: Network, edge_profile: Ints) -> None:
         edges, node_count = network.edges, len(network.nodes.ids)
+        self._edge_tail = edges.tail
         self.edges_from = group_by(edges.tail, node_count)
         # Vertices follow the map and not the file, which spares the search many cache misses.
         self.node_vertex = np.argsort(locality_order(network.nodes.points)).astype(np.int32)
@@ -42,6 +43,7 @@ class SearchGraph:
         vertex_of = {approach: node_count + i for i, approach in enumerate(approaches)}
         self.edge_vertex[entering] = node_count + np.arange(len(entering))
         self.vertex_count = node_count + len(approaches)
+        self.approach_of = {vertex: approach for approach, vertex in vertex_of.items()}
 
         turns = []
         for approach, vertex in vertex_of.items():
@@ -59,6 +61,11 @@ class SearchGraph:
 
     def vertices_at(self, node: int) -> list[int]:
         return [int(self.node_vertex[node]), *self._approaches_to.get(node, ())]
+
+    def vertices_before(self, edge: int) -> list[int]:
+        """The vertices from which an edge may be taken."""
+        plain, *approaches = self.vertices_at(int(self._edge_tail[edge]))
+        return [plain, *(vertex for vertex in approaches if self.after(vertex, edge) != BANNED)]
 
     def after(self, vertex: int, edge: int) -> int:
         """The vertex that `edge` leads to from `vertex`, or `BANNED` if it may not be taken there."""

@@ -7,12 +7,13 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Ragged, offsets
 from planner.assumed import distinct_roads
-from planner.kernels.tables import WEEK_S, Clock, Copula, Distributions, Schedules, Taps, Traffic
+from planner.kernels.tables import WEEK_S, Clock, Copula, Distributions, Holds, Schedules, Taps, Traffic
 from planner.network import ASSUMED, Network
 from planner.regimes import derived_probabilities, gaussian_copula
 from planner.stated import in_force, timings_of
 from planner.week import lay_out
 
+NO_HOLDS = Holds(offsets([])[:0], np.empty(0), offsets([])[:0], offsets([]), np.empty((0, 2), np.int64))
 _Week = list[tuple[int, int]]
 
 
@@ -32,9 +33,9 @@ class TravelModel:
     def profile_count(self) -> int:
         return len(self.schedules.track)
 
-    def traffic(self, taps: Taps, clock: Clock) -> Traffic:
+    def traffic(self, taps: Taps, clock: Clock, holds: Holds = NO_HOLDS) -> Traffic:
         tables = (self.distributions, self.first_variant, self.schedules, self.copula)
-        return Traffic(self.step_s, *tables, taps, clock)
+        return Traffic(self.step_s, *tables, taps, clock, holds)
 
 
 def build_model(network: Network) -> TravelModel:

@@ -1,151 +1,140 @@
-"""Deterministic searches that find good routes quickly, and narrow the map to a corridor."""
+"""Narrow the map to the corridor that holds every route worth more than a bar."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from math import inf
 
 import numpy as np
 
-from planner.arrays import Records, Singles
-from planner.kernels.corridor import OPEN_END, Corridor, cut_corridor
-from planner.kernels.trees import NO_EDGE, Adjacency, Guide, Seeds, Tree, grow_tree, trace_back
-from planner.kernels.weights import LEAST_LANE, MEAN_LANE, ROUND_DOWN, Goal, tightest_limit, worth_at_length
-from planner.routing.places import Path
+from planner.arrays import Floats, Singles
+from planner.kernels.backward import Potentials
+from planner.kernels.corridor import SINK, SOURCE, Corridor, Incidence, cut_corridor, measure_lanes
+from planner.kernels.trees import Adjacency, Guide, Seeds, Tree, grow_tree
+from planner.kernels.weights import Goal, Scale, length_limit, tightest_lane, worth_at_length
+from planner.routing.places import Path, join_at_stops
+from planner.routing.scouting import NO_SEEDS, Scouting, best_way
+from planner.routing.stages import chain_corridors, spans_of_stages, time_around_stages
 from planner.routing.trip import Trip
-from planner.routing.workspace import WindowWeights
-
-# The first search weighs edges by their best mean over this long after the departure.
-_SCOUTING_S = 600
-_NO_SEEDS = Seeds(np.empty(0, np.int32), np.empty(0, np.float32))
-
-
-class _Links(NamedTuple):
-    """The links of a trip that leave its origin, enter its destination, or do both."""
-
-    starts: Records
-    ends: Records
-    direct: Records
-
-    @classmethod
-    def of(cls, links: Records) -> "_Links":
-        is_start, is_end = links["tail"] == OPEN_END, links["head"] == OPEN_END
-        return cls(links[~is_end], links[~is_start], links[is_start & is_end])
-
-    def seeds(self, costs: Singles) -> tuple[Seeds, Seeds]:
-        return (
-            Seeds(self.starts["head"].copy(), costs[self.starts["row"]]),
-            Seeds(self.ends["tail"].copy(), costs[self.ends["row"]]),
-        )
 
 
 @dataclass(frozen=True)
-class Scouting:
-    """A first route, and distances to the destination that guide the later searches."""
-
-    path: Path
-    links: _Links
-    costs: Singles
-    radius: float
-
-
-def scout(trip: Trip) -> Scouting | None:
-    """Search back from the destination on mean times. `None` means that there is no route."""
-    workspace, links = trip.workspace, _Links.of(trip.links)
-    window = trip.weights(_SCOUTING_S // trip.departure.model.step_s)
-    costs = window.weights[:, :, MEAN_LANE] @ trip.probabilities.astype(np.float32)
-    radius = _search_back(trip, links, costs, workspace.scouting)
-    path = _best_path(workspace.scouting, links, costs, is_backward=True)
-    return Scouting(path, links, costs, radius) if path else None
-
-
-def least_possible_time(trip: Trip, scouting: Scouting) -> int:
-    """The shortest distance on each edge's least time, which no trip can beat."""
-    horizon = len(trip.candidate(scouting.path).time.masses)
-    costs = trip.weights(horizon).weights[:, trip.probabilities > 0, LEAST_LANE].min(axis=1)
-    tree = trip.workspace.inward
-    _search_back(trip, scouting.links, costs, tree)
-    return int(_totals(tree, scouting.links, costs, is_backward=True).min())
-
-
-def _search_back(trip: Trip, links: _Links, costs: Singles, tree: Tree) -> float:
-    starts, ends = links.seeds(costs)
-    limit = float(costs[links.direct["row"]].min(initial=np.inf))
-    unguided, heap = Guide(tree.distance, 0.0, 0.0), trip.workspace.heap
-    return grow_tree(trip.graph.entering, costs, trip.avoided, ends, starts, unguided, limit, tree, heap)
+class Narrowed:
+    corridor: Corridor
+    potentials: Potentials
+    outside: float  # the most that a route which leaves the corridor can be worth
 
 
 class Narrowing:
-    """The first half of a corridor: one lane's distances from the origin, and its shortest route."""
+    """Lengths are measured in the one regime and lane that rule out most of the map."""
 
     def __init__(self, trip: Trip, scouting: Scouting, goal: Goal, bar: float) -> None:
-        self._trip, self._links, self._goal = trip, scouting.links, goal
-        self.window: WindowWeights = trip.weights(goal.horizon)
-        weights, workspace = self.window.weights, trip.workspace
-        path, profiles = scouting.path, trip.departure.model.edge_profile
-        self._lengths = np.einsum("e,erl->rl", path.shares.astype("f"), weights[profiles[path.edges]])
-        self._regime, self._lane, self._limit = tightest_limit(
-            goal, trip.probabilities, self.window.ratios, self._lengths, bar
+        self._trip, self._scouting, self._goal, self._bar = trip, scouting, goal, bar
+        spans = spans_of_stages(trip.pauses, goal.horizon)
+        self._windows = [trip.weights(stage, *span) for stage, span in zip(trip.stages, spans, strict=True)]
+        profiles = trip.departure.model.edge_profile
+        lengths = [
+            np.einsum("e,erl->rl", path.shares.astype(np.float32), window.weights[profiles[path.edges]])
+            for window, path in zip(self._windows, (stage.path for stage in scouting.stages), strict=True)
+        ]
+        ratios = np.minimum.reduce([window.ratios for window in self._windows])
+        dwelling = np.full(len(trip.probabilities), float(sum(pause.dwell for pause in trip.pauses)))
+        self._regime, self._lane = tightest_lane(
+            goal, trip.probabilities, ratios, dwelling, np.add.reduce(lengths), bar
         )
-        self._costs = costs = weights[:, self._regime, self._lane].copy()
+        self._costs = [window.weights[:, self._regime, self._lane].copy() for window in self._windows]
+        self._guides = [stage.guide(costs) for stage, costs in zip(scouting.stages, self._costs, strict=True)]
 
-        rows = np.r_[: trip.departure.model.profile_count, trip.links["row"]]
-        is_costly = scouting.costs[rows] > 0
-        scale = (costs[rows][is_costly] / scouting.costs[rows][is_costly]).min(initial=1e6)
-        cap = min(scouting.radius, 1e30)
-        guide = Guide(workspace.scouting.distance, ROUND_DOWN * float(scale), cap)
-        starts, _ = self._links.seeds(costs)
-        self._refused = self._grow(trip.graph.leaving, starts, guide, workspace.outward)
-        self.path = _best_path(workspace.outward, self._links, costs, is_backward=False)
-
-    def corridor(self) -> tuple[Corridor, float]:
-        """The corridor, and the most that a route which leaves it can be worth."""
-        trip, costs, limit = self._trip, self._costs, self._limit
-        outward, inward = trip.workspace.outward, trip.workspace.inward
-        _, ends = self._links.seeds(costs)
-        guide = Guide(outward.distance, 1.0, np.inf)
-        refused = min(self._refused, self._grow(trip.graph.entering, ends, guide, inward))
-        corridor, refused_arc = cut_corridor(
-            trip.graph.entering, costs, trip.avoided, trip.links, outward, inward, limit, trip.workspace.local
+    def cut(self, keeps_loops: bool = False) -> tuple[Narrowed | None, Path | None]:
+        """The corridor, unless time ran out, and the route that is shortest in the chosen lane."""
+        trip, goal = self._trip, self._goal
+        parts, paths, outside = [], [], 0.0
+        for number, offsets in enumerate(self._offsets()):
+            scale = Scale(self._lane, self._ratios(number), offsets)
+            limit = length_limit(goal, trip.probabilities, scale, self._bar, inf)
+            corridor, refused, path = self._cut_stage(number, limit, keeps_loops)
+            if refused < inf:
+                outside = max(outside, worth_at_length(goal, trip.probabilities, scale, max(refused, limit)))
+            potentials = self._potentials(number, corridor)
+            if potentials is None:
+                return None, None
+            parts.append((corridor, potentials))
+            paths.append(path or self._scouting.stages[number].path)
+        corridor, potentials = (
+            parts[0] if len(parts) == 1 else chain_corridors(parts, trip.pauses, goal.horizon)
         )
-        shortest_refused = min(refused, refused_arc)
-        if shortest_refused == np.inf:
-            return corridor, 0.0
-        where = (self._regime, self._lane, max(shortest_refused, limit))
-        return corridor, worth_at_length(self._goal, trip.probabilities, self.window.ratios, *where)
+        if trip.departure.stops or trip.departure.closures:
+            corridor.arcs["profile"] = trip.departure.profiles(corridor.arcs["edge"], trip.misses_count)
+        return Narrowed(corridor, potentials, outside), join_at_stops(paths)
 
-    def _grow(self, adjacency: Adjacency, seeds: Seeds, guide: Guide, tree: Tree) -> float:
+    def _ratios(self, number: int) -> Singles:
+        return self._windows[number].ratios[self._regime, :, self._lane]
+
+    def _offsets(self) -> list[Floats]:
+        """For each stage, by regime, the least length of the rest of the trip."""
+        trip = self._trip
+        if len(trip.stages) == 1:
+            return [np.zeros(len(trip.probabilities))]
+        lengths, tree = [], trip.workspace.outward
+        for number, (stage, costs) in enumerate(zip(trip.stages, self._costs, strict=True)):
+            self._grow(trip.graph.leaving, costs, *stage.seeds(costs), self._guides[number], inf, tree)
+            lengths.append(
+                self._ratios(number) * np.float64(best_way(tree, stage, costs, is_backward=False)[0])
+            )
+        return [
+            before + after for before, after in time_around_stages(lengths, trip.pauses, self._goal.horizon)
+        ]
+
+    def _cut_stage(self, number: int, limit: float, keeps_loops: bool) -> tuple[Corridor, float, Path | None]:
+        trip, stage, costs = self._trip, self._trip.stages[number], self._costs[number]
+        graph, outward, inward = trip.graph, trip.workspace.outward, trip.workspace.inward
+        starts, ends = stage.seeds(costs)
+        beyond_start = self._grow(
+            graph.leaving, costs, starts, NO_SEEDS, self._guides[number], limit, outward
+        )
+        beyond_end = self._grow(
+            graph.entering, costs, ends, NO_SEEDS, Guide(outward.distance, 1.0, inf), limit, inward
+        )
+        corridor, refused = cut_corridor(
+            graph.entering,
+            costs,
+            trip.surcharges,
+            stage.links,
+            outward,
+            inward,
+            limit,
+            keeps_loops,
+            trip.workspace.local,
+        )
+        return (
+            corridor,
+            min(beyond_start, beyond_end, refused),
+            best_way(outward, stage, costs, is_backward=False)[1],
+        )
+
+    def _grow(
+        self,
+        adjacency: Adjacency,
+        costs: Singles,
+        seeds: Seeds,
+        goals: Seeds,
+        guide: Guide,
+        limit: float,
+        tree: Tree,
+    ) -> float:
         trip = self._trip
         return grow_tree(
-            adjacency,
-            self._costs,
-            trip.avoided,
-            seeds,
-            _NO_SEEDS,
-            guide,
-            self._limit,
-            tree,
-            trip.workspace.heap,
+            adjacency, costs, trip.surcharges, seeds, goals, guide, limit, tree, trip.workspace.heap
         )
 
+    def _potentials(self, number: int, corridor: Corridor) -> Potentials | None:
+        trip, count, weights = self._trip, len(corridor.to_sink), self._windows[number].weights
 
-def _totals(tree: Tree, links: _Links, costs: Singles, is_backward: bool) -> Singles:
-    """The length of the best way over each link at the end that the tree sought, then the direct ones."""
-    sought, end = (links.starts, "head") if is_backward else (links.ends, "tail")
-    through_tree = tree.distance[sought[end]] + costs[sought["row"]]
-    return np.concatenate([through_tree, costs[links.direct["row"]]])
+        def measure(name: str, incidence: Incidence, order: Singles, root: int) -> Singles | None:
+            distances = trip.workspace.scratch(name, (count, *weights.shape[1:]), np.float32)
+            scratch = (np.empty(count, np.bool_), trip.workspace.heap, trip.timer)
+            if not measure_lanes(corridor.arcs, incidence, order, root, weights, distances, *scratch):
+                return None
+            return distances if len(trip.stages) == 1 else distances.copy()
 
-
-def _best_path(tree: Tree, links: _Links, costs: Singles, is_backward: bool) -> Path | None:
-    seeded, sought = (links.ends, links.starts) if is_backward else (links.starts, links.ends)
-    vertices = sought["head" if is_backward else "tail"]
-    totals = _totals(tree, links, costs, is_backward)
-    if not len(totals) or totals.min() == np.inf:
-        return None
-    best = int(totals.argmin())
-    if best >= len(sought):
-        direct = links.direct[best - len(sought)]
-        return Path(np.array([direct["edge"]]), np.array([direct["share"]]))
-    middle, seed = trace_back(tree, vertices[best])
-    edges = np.concatenate([[sought[best]["edge"]], middle, [seeded[seed]["edge"]]])
-    shares = np.concatenate([[sought[best]["share"]], np.ones(len(middle)), [seeded[seed]["share"]]])
-    is_real, order = edges != NO_EDGE, 1 if is_backward else -1
-    return Path(edges[is_real][::order].copy(), shares[is_real][::order].copy())
+        before = measure("from_source", corridor.leaving, corridor.from_source, SOURCE)
+        after = measure("to_sink", corridor.entering, corridor.to_sink, SINK)
+        return None if before is None or after is None else Potentials(weights, before, after)

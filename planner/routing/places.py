@@ -1,18 +1,22 @@
 """Where a trip begins and ends, and the links that join those places to the search graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from planner.arrays import Floats, Ints, Records
+from planner.arrays import Floats, Ints, Records, Singles
 from planner.errors import TooLargeError
 from planner.kernels.corridor import ARC, OPEN_END
-from planner.kernels.trees import NO_EDGE
-from planner.network import Network
-from planner.routing.graph import BANNED, SearchGraph
+from planner.kernels.trees import NO_EDGE, Seeds
+from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 from planner.routing.workspace import MAX_PART_EDGES
+
+AT_STOP = -2
 
 
 class Spot(NamedTuple):
@@ -34,44 +38,110 @@ class Place:
 
 
 class Path(NamedTuple):
-    """Edges in order, and the share of each that is driven."""
+    """Edges in order, and the share of each that is driven. Stop `i` stands in it as `AT_STOP − i`."""
 
     edges: Ints
     shares: Floats
 
 
-EMPTY_PATH = Path(np.empty(0, np.int32), np.empty(0))
+def path_of(edges: ArrayLike, shares: ArrayLike) -> Path:
+    """Leaves out the legs of no length, which only join a trip's ends to the graph."""
+    all_shares = np.asarray(shares, np.float64)
+    is_driven = all_shares > 0
+    return Path(np.asarray(edges, np.int32)[is_driven], all_shares[is_driven])
+
+
+def join_at_stops(paths: Sequence[Path]) -> Path:
+    if len(paths) == 1:
+        return paths[0]
+    stops = [path_of([AT_STOP - number], [1.0]) for number in range(len(paths))]
+    pieces = list(chain.from_iterable(zip(paths, stops, strict=True)))[:-1]
+    return path_of(np.concatenate([p.edges for p in pieces]), np.concatenate([p.shares for p in pieces]))
+
+
+def split_at_stops(path: Path) -> list[Path]:
+    borders = [-1, *np.flatnonzero(path.edges <= AT_STOP).tolist(), len(path.edges)]
+    return [Path(path.edges[a + 1 : b], path.shares[a + 1 : b]) for a, b in pairwise(borders)]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The way from one place to the next, as arcs that leave the first, enter the second, or do both.
+
+    An end that is a node has a link with no edge. Links over the same part of an edge share a row of
+    weights, after the profiles' rows.
+    """
+
+    links: Records
+    starts: Records
+    ends: Records
+    direct: Records
+    part_profiles: Ints
+    part_shares: Floats
+
+    def seeds(self, costs: Singles) -> tuple[Seeds, Seeds]:
+        return (
+            Seeds(self.starts["head"].copy(), costs[self.starts["row"]]),
+            Seeds(self.ends["tail"].copy(), costs[self.ends["row"]]),
+        )
+
+
+Link = tuple[int, int, int, float]  # tail, head, edge and share
+
+
+def links_from(graph: SearchGraph, origin: Place) -> list[Link]:
+    if origin.node is not None:
+        return [(OPEN_END, graph.node_vertex[origin.node], NO_EDGE, 0.0)]
+    return [(OPEN_END, graph.edge_vertex[spot.edge], spot.edge, 1 - spot.share) for spot in origin.spots]
+
+
+def links_to(graph: SearchGraph, destination: Place) -> list[Link]:
+    if destination.node is not None:
+        return [(vertex, OPEN_END, NO_EDGE, 0.0) for vertex in graph.vertices_at(destination.node)]
+    return [
+        (vertex, OPEN_END, spot.edge, spot.share)
+        for spot in destination.spots
+        for vertex in graph.vertices_before(spot.edge)
+    ]
+
+
+def direct_links(origin: Place, destination: Place) -> list[Link]:
+    """Between equal places, that is none of some edge."""
+    if are_same(origin, destination):
+        return [(OPEN_END, OPEN_END, 0, 0.0)]
+    return [
+        (OPEN_END, OPEN_END, start.edge, end.share - start.share)
+        for start, end in product(origin.spots, destination.spots)
+        if end.edge == start.edge and end.share > start.share
+    ]
 
 
 def are_same(origin: Place, destination: Place) -> bool:
     return origin.node == destination.node and origin.spots == destination.spots
 
 
-def link_ends(
-    network: Network, graph: SearchGraph, model: TravelModel, origin: Place, destination: Place
-) -> Records:
-    """Arcs out of the origin and into the destination. An end that is a node has one with no edge."""
-    links = []
-    if origin.node is not None:
-        links.append((OPEN_END, graph.node_vertex[origin.node], NO_EDGE, 0.0))
-    if destination.node is not None:
-        links += [(vertex, OPEN_END, NO_EDGE, 0.0) for vertex in graph.vertices_at(destination.node)]
-    for start in origin.spots:
-        links.append((OPEN_END, graph.edge_vertex[start.edge], start.edge, 1 - start.share))
-        for end in destination.spots:
-            if end.edge == start.edge and end.share > start.share:
-                links.append((OPEN_END, OPEN_END, start.edge, end.share - start.share))
-    for end in destination.spots:
-        for vertex in graph.vertices_at(int(network.edges.tail[end.edge])):
-            if graph.after(vertex, end.edge) != BANNED:
-                links.append((vertex, OPEN_END, end.edge, end.share))
+def stage_between(graph: SearchGraph, model: TravelModel, origin: Place, destination: Place) -> Stage:
+    direct = direct_links(origin, destination)
+    if are_same(origin, destination):
+        return stage_of(model, [], [], direct)
+    return stage_of(model, links_from(graph, origin), links_to(graph, destination), direct)
 
-    # Links over the same part of an edge share a row of weights, after the profiles' rows.
-    rows: dict[tuple[int, float], int] = {}
+
+def stage_of(model: TravelModel, starts: list[Link], ends: list[Link], direct: list[Link]) -> Stage:
+    parts: dict[tuple[int, float], int] = {}
     arcs = []
-    for number, (tail, head, edge, share) in enumerate(links):
-        row = model.profile_count + rows.setdefault((edge, share), len(rows))
-        arcs.append((tail, head, edge, model.edge_profile[edge], row, number, share))
-    if len(rows) > MAX_PART_EDGES:
+    for tail, head, edge, share in (*starts, *ends, *direct):
+        profile = model.edge_profile[edge]
+        row = model.profile_count + parts.setdefault((profile, share), len(parts))
+        arcs.append((tail, head, edge, profile, row, tail, share))
+    if len(parts) > MAX_PART_EDGES:
         raise TooLargeError("too many parallel edges pass through this point; route from a node")
-    return np.array(arcs, ARC)
+    links, ends_end = np.array(arcs, ARC), len(starts) + len(ends)
+    return Stage(
+        links,
+        links[: len(starts)],
+        links[len(starts) : ends_end],
+        links[ends_end:],
+        np.array([profile for profile, _ in parts], np.int32),
+        np.array([share for _, share in parts]),
+    )

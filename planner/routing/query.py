@@ -3,14 +3,16 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
 from planner.definition import check_sum
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability
 
-Objective = Literal["mean", "on_time", "quantile"]
+Objective = Literal["mean", "on_time", "quantile", "cvar", "leave_by", "frontier"]
 Grouping = Literal["positional", "most_probable", "equal_width"]
 MAX_ROUTE_EDGES = 100_000
+MAX_STOPS = 25
+DEFAULT_CONFIDENCE = 0.95
 
 
 def _read_instant(value: Any) -> datetime:
@@ -36,20 +38,60 @@ class Point(Document):
     lat: Latitude
 
 
-End = Annotated[
-    Annotated[Id, Tag("id")] | Annotated[Point, Tag("point")],
-    Discriminator(lambda end: "point" if isinstance(end, dict | Point) else "id"),
+def _end_kind(end: Any) -> str:
+    return "point" if isinstance(end, dict | Point) else "id"
+
+
+End = Annotated[Annotated[Id, Tag("id")] | Annotated[Point, Tag("point")], Discriminator(_end_kind)]
+Confidence = Annotated[Number, Field(gt=0, le=1)]
+Tolerance = Annotated[Number, Field(ge=0, le=1e9)]
+TimeLimit = Annotated[Number, Field(ge=0, le=600)]
+EdgeIds = Annotated[list[Id], Field(max_length=MAX_ROUTE_EDGES)]
+
+
+class Dwelling(Document):
+    """Time spent at a stop. A vehicle that comes before `earliest` waits, and then dwells."""
+
+    dwell_s: Annotated[Number, Field(ge=0, le=86_400)] = 0
+    earliest: Instant | None = None
+    latest: Instant | None = Field(None, description="The latest arrival that is on time.")
+
+
+class Visit(Dwelling):
+    at: End
+
+
+class TourStop(Dwelling):
+    after_edges: int = Field(ge=0, description="How many of the edges are driven before this stop.")
+
+
+def _via_kind(via: Any) -> str:
+    if isinstance(via, Visit) or (isinstance(via, dict) and via.keys() & Visit.model_fields):
+        return "stop"
+    return _end_kind(via)
+
+
+Via = Annotated[
+    Annotated[Id, Tag("id")] | Annotated[Point, Tag("point")] | Annotated[Visit, Tag("stop")],
+    Discriminator(_via_kind),
 ]
 
 
-class Conditions(Document):
-    """When a trip is made, and in what state of the world."""
+class Closure(Document):
+    """A vehicle that comes to the edge from `start` on waits until `end`."""
 
-    depart_at: Instant | None = Field(None, description="Local time if it has no offset. Default: now.")
-    arrive_by: Instant | None = None
+    edge: Id
+    start: Instant
+    end: Instant
+
+
+class World(Document):
+    """What is known of the state of the roads."""
+
     regime_probabilities: dict[str, Probability] | None = Field(
         None, description="Replaces the network's; regimes left out get 0."
     )
+    closures: Annotated[list[Closure], Field(max_length=10_000)] = []
 
     @model_validator(mode="after")
     def _check_regimes(self) -> Self:
@@ -58,35 +100,105 @@ class Conditions(Document):
         return self
 
 
-class RouteQuery(Conditions):
+class Searching(World):
+    """What every query that looks for routes may say."""
+
+    avoid_edges: EdgeIds = []
+    snap_radius_m: Annotated[Number, Field(gt=0, le=100_000)] = 1000
+
+
+DepartAt = Annotated[Instant | None, Field(description="Local time if it has no offset. Default: now.")]
+
+
+class Journey(Searching):
     origin: End
     destination: End
+    via: Annotated[list[Via], Field(max_length=MAX_STOPS)] = []
+
+    @property
+    def visits(self) -> list[Visit]:
+        return [via if isinstance(via, Visit) else Visit(at=via) for via in self.via]
+
+
+class RouteQuery(Journey):
     objective: Objective | None = Field(None, description="By default, follows from the fields given.")
-    confidence: Annotated[Number, Field(gt=0, le=1)] | None = Field(None, description="Default: 0.95.")
-    tolerance: Annotated[Number, Field(ge=0, le=1e9)] | None = Field(
+    depart_at: DepartAt = None
+    arrive_by: Instant | None = None
+    confidence: Confidence | None = Field(None, description="Default: 0.95.")
+    tolerance: Tolerance | None = Field(
         None, description="In the objective's unit. Default: 0.001 for a probability, else one step."
     )
-    time_limit_s: Annotated[Number, Field(ge=0, le=600)] = 10
+    time_limit_s: TimeLimit = 10
     max_states: MaxStates | None = Field(None, description="A cap on each label's superstates.")
-    avoid_edges: Annotated[list[Id], Field(max_length=MAX_ROUTE_EDGES)] = []
-    snap_radius_m: Annotated[Number, Field(gt=0, le=100_000)] = 1000
+    max_routes: Annotated[int, Field(strict=True, ge=1, le=1000)] | None = Field(
+        None, description="Default: 1, or 20 for a frontier."
+    )
 
     @property
     def chosen_objective(self) -> Objective:
         if self.objective:
             return self.objective
         if self.arrive_by:
-            return "on_time"
+            return "on_time" if self.depart_at else "leave_by"
         return "mean" if self.confidence is None else "quantile"
 
     @model_validator(mode="after")
     def _check_objective(self) -> Self:
-        if self.objective == "on_time" and not self.arrive_by:
-            raise ValueError("arrive_by: the objective on_time needs it")
+        if self.objective in ("on_time", "leave_by") and not self.arrive_by:
+            raise ValueError(f"arrive_by: the objective {self.objective} needs it")
+        if self.objective == "leave_by" and self.depart_at:
+            raise ValueError("depart_at: the objective leave_by finds the departure, so leave it out")
         return self
 
 
-class EvaluateQuery(Conditions):
-    edges: Annotated[list[Id], Field(max_length=MAX_ROUTE_EDGES)]
+class EvaluateQuery(World):
+    edges: EdgeIds
+    stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
+    depart_at: DepartAt = None
+    arrive_by: Instant | None = None
     max_states: MaxStates | None = Field(None, description="Adds bounds from this many superstates.")
     grouping: Grouping = "positional"
+
+    @model_validator(mode="after")
+    def _check_stops(self) -> Self:
+        places = [stop.after_edges for stop in self.stops]
+        if places != sorted(places) or max(places, default=0) > len(self.edges):
+            raise ValueError("stops: after_edges must not decrease, nor exceed the number of edges")
+        return self
+
+
+class DeparturesQuery(Journey):
+    """The best route for each of a span of departures."""
+
+    depart_from: Instant
+    depart_until: Instant
+    every_s: Annotated[int, Field(strict=True, ge=1, le=7 * 86_400)] = 300
+    arrive_by: Instant | None = Field(None, description="With it, routes are the likeliest to be on time.")
+    confidence: Confidence | None = Field(None, description="Without arrive_by, the quantile to minimise.")
+    time_limit_s: TimeLimit = 30
+
+
+class MatrixQuery(Searching):
+    origins: Annotated[list[End], Field(min_length=1)]
+    destinations: Annotated[list[End], Field(min_length=1)]
+    depart_at: DepartAt = None
+    confidence: Confidence | None = Field(None, description="Without it, cells are means.")
+    prove: StrictBool = True
+    tolerance: Tolerance | None = Field(None, description="In seconds. Default: one step.")
+    time_limit_s: TimeLimit = Field(300, description="For all the proofs together.")
+
+
+class ReachQuery(Searching):
+    origin: End
+    depart_at: DepartAt = None
+    budgets_s: Annotated[list[Annotated[Number, Field(ge=0, le=86_400)]], Field(min_length=1, max_length=10)]
+    confidence: Confidence = DEFAULT_CONFIDENCE
+    with_edges: StrictBool = Field(True, description="Turn off if only the polygons are wanted.")
+
+
+class PolicyQuery(Searching):
+    origin: End
+    destination: End
+    depart_at: DepartAt = None
+    arrive_by: Instant
+    time_limit_s: TimeLimit = 30

@@ -30,8 +30,43 @@ class LineString:
 
 
 @dataclass(frozen=True)
+class Snap:
+    """Where a point was placed on the network, and how far that is from it."""
+
+    lon: float
+    lat: float
+    distance_m: float
+
+
+@dataclass(frozen=True)
+class StopReport:
+    """The time from the departure until the arrival at a stop, before any wait there."""
+
+    after_edges: int
+    snapped: Snap | None
+    mean_s: float
+    quantiles_s: dict[str, int]
+    on_time_probability: float | None
+    travel_time: StepCdf
+
+
+@dataclass(frozen=True)
+class Risk:
+    """An edge, and an estimate of the share of the travel time's variance that it accounts for."""
+
+    edge: str
+    name: str | None
+    variance_share: float
+    geometry: LineString | None
+
+
+@dataclass(frozen=True)
 class Route:
-    """Every figure is exact for this route. `nodes` holds those that it passes or ends on."""
+    """Its times and chances are exact. `nodes` holds those that it passes or ends on.
+
+    `on_time_probability` is the chance of meeting `arrive_by` and every stop's window. The planning time
+    index is the 95% quantile over `free_flow_s`, and the buffer index its excess over the mean, as a share.
+    """
 
     nodes: list[str]
     edges: list[str]
@@ -45,6 +80,13 @@ class Route:
     travel_time: StepCdf
     assumed_share: float
     observed_share: float
+    free_flow_s: float
+    planning_time_index: float | None
+    buffer_index: float | None
+    streets: list[str]
+    risks: list[Risk]
+    stops: list[StopReport]
+    every_window_probability: float | None
 
 
 @dataclass(frozen=True)
@@ -75,15 +117,6 @@ class SearchCounters:
 
 
 @dataclass(frozen=True)
-class Snap:
-    """Where a point was placed on the network, and how far that is from it."""
-
-    lon: float
-    lat: float
-    distance_m: float
-
-
-@dataclass(frozen=True)
 class RouteReply:
     objective: Objective
     routes: list[Route]
@@ -91,4 +124,115 @@ class RouteReply:
     search: SearchCounters
     snapped_origin: Snap | None
     snapped_destination: Snap | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class DeparturePoint:
+    """The figures of the best route for one departure. `route` is a position in the reply's `routes`."""
+
+    depart_at: LocalTime
+    route: int
+    mean_s: float
+    quantiles_s: dict[str, int]
+    on_time_probability: float | None
+    certificate: Certificate
+
+
+@dataclass(frozen=True)
+class RouteOutline:
+    edges: list[str]
+    streets: list[str]
+
+
+@dataclass(frozen=True)
+class DeparturesReply:
+    departures: list[DeparturePoint]
+    routes: list[RouteOutline]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class MatrixReply:
+    """A row for each origin. Each cell is the exact figure of a real route, or null if there is none."""
+
+    values_s: list[list[float | None]]
+    distances_m: list[list[float | None]]
+    proven: bool
+    snapped_origins: list[Snap | None]
+    snapped_destinations: list[Snap | None]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class ReachedEdge:
+    """An edge whose far end some route reaches in `quantile_s`, with the confidence asked for."""
+
+    id: str
+    quantile_s: int
+
+
+@dataclass(frozen=True)
+class MultiPolygon:
+    type: Literal["MultiPolygon"]
+    coordinates: list[list[list[list[float]]]]
+
+
+@dataclass(frozen=True)
+class AreaProperties:
+    budget_s: float
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Area:
+    type: Literal["Feature"]
+    properties: AreaProperties
+    geometry: MultiPolygon
+
+
+@dataclass(frozen=True)
+class Areas:
+    """GeoJSON, with the largest budget first."""
+
+    type: Literal["FeatureCollection"]
+    features: list[Area]
+
+
+@dataclass(frozen=True)
+class ReachReply:
+    edges: list[ReachedEdge]
+    polygons: Areas
+    snapped_origin: Snap | None
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """From this time until the next choice's, take `edge`. The first also holds for earlier times."""
+
+    from_time: LocalTime
+    from_s: int
+    edge: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What to do at a node, or at the origin if that is none. At a junction with turn restrictions a
+    rule holds for a vehicle whose last edges were its `approach`."""
+
+    node: str | None
+    approach: list[str]
+    choices: list[Choice]
+
+
+@dataclass(frozen=True)
+class PolicyReply:
+    """`gain` is how much likelier following the rules is to be on time than the best fixed route."""
+
+    on_time_probability: float
+    gain: float
+    rules: list[Rule]
+    fixed_route: Route
+    fixed_certificate: Certificate
     notes: list[str]

@@ -4,37 +4,28 @@ A corridor is cut, the backward pass bounds what each vertex can still offer, an
 forward search follow, each more exact than the last, until no route can be above the bar.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf, log
 from typing import Protocol
 
 import numpy as np
 
-from planner.arrays import Singles
-from planner.kernels import forward
-from planner.kernels.backward import DONE, OUT_OF_ROOM, Potentials, Precision, Utilities, pass_backward
-from planner.kernels.corridor import SINK, SOURCE, Corridor, Incidence, measure_lanes
-from planner.kernels.forward import COUNTERS, LABEL, TALLY, Labels, Rules
+from planner.kernels.backward import DONE, OUT_OF_ROOM, Precision, Utilities, pass_backward
+from planner.kernels.corridor import SOURCE
 from planner.kernels.timer import is_over
-from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, top_worth, worth_of_lengths
-from planner.routing.narrowing import Narrowing, Scouting, least_possible_time
-from planner.routing.places import Path
+from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, worth_of_lengths
+from planner.routing.departure import Candidate
+from planner.routing.narrowing import Narrowed, Narrowing
 from planner.routing.results import SearchCounters
-from planner.routing.trip import Candidate, Trip
+from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
+from planner.routing.scouting import Scouting
+from planner.routing.trip import Trip
 
-# A stage that runs out of room starts again with the next size. After the last, the search stops.
-_ROOM_BYTES = (32 << 20, 256 << 20, 1 << 30)
-_UNCAPPED = 1 << 30
-# Under a state cap the gap may never close, so a round gives up after this many labels.
-_CAPPED_LABELS = 20_000
-_LEAST_UNSENT = 1e-4  # of the bar: with no margin, the forward search makes up the difference
 # Routes better than the best so far by this share of the margin are sought, though they need not be.
 # The rest of the margin is left to the approximations.
 _AIM_SHARE = 0.1
-# A round that has made this many labels settles for the bar.
-_PATIENT_LABELS = 5_000
-_WINDOW_SHARE, _UNSENT_SHARE, _GROUPING_SHARE, _LEEWAY_SHARE = 0.05, 0.25, 0.02, 0.1
+_WINDOW_SHARE, _UNSENT_SHARE = 0.05, 0.25
+_LEAST_UNSENT = 1e-4  # of the bar: with no margin, the forward search makes up the difference
 
 
 class Contest(Protocol):
@@ -51,7 +42,15 @@ class Contest(Protocol):
     def offer(self, candidate: Candidate) -> None: ...
 
 
-@dataclass
+def on_time_goal(deadline: int) -> Goal:
+    return Goal(deadline, 1.0, deadline)
+
+
+def mean_goal(horizon: int) -> Goal:
+    return Goal(0, float(horizon), horizon)
+
+
+@dataclass(frozen=True)
 class Search:
     trip: Trip
     scouting: Scouting
@@ -60,154 +59,89 @@ class Search:
 
     def run(self, goal: Goal, contest: Contest) -> float:
         """Offer routes to the contest, and return the most that one not offered can be worth."""
-        top = top_worth(goal)
-        if contest.bar >= top or is_over(self.trip.timer):
-            return top
-        narrowing = Narrowing(self.trip, self.scouting, goal, contest.bar)
-        if narrowing.path:
-            contest.offer(self.trip.candidate(narrowing.path))
-        if contest.bar >= top:
-            return top
-        corridor, outside = narrowing.corridor()
-        potentials = self._potentials(corridor, narrowing.window.weights)
-        if potentials is None:
-            return top
-        inside = worth_of_lengths(goal, self.trip.probabilities, potentials.to_sink[SOURCE])
-        if inside > contest.bar:
-            inside = min(inside, self._search_corridor(corridor, potentials, goal, top, contest))
-        return max(inside, outside)
+        elsewhere, prospect = self.survey(goal, contest)
+        return max(elsewhere, self.explore(prospect, contest)) if prospect else elsewhere
 
-    def least_time(self) -> int:
-        """A number of steps that no route can beat, whatever its luck."""
-        return least_possible_time(self.trip, self.scouting)
+    def survey(self, goal: Goal, contest: Contest) -> tuple[float, Prospect | None]:
+        """What remains to be explored, if anything, and the most that any other route can be worth."""
+        trip = self.trip
+        if contest.bar >= goal.top or is_over(trip.timer):
+            return goal.top, None
+        narrowed, shortest = Narrowing(trip, self.scouting, goal, contest.bar).cut()
+        if narrowed is None or shortest is None:
+            return goal.top, None
+        contest.offer(trip.candidate(shortest))
+        inside = worth_of_lengths(goal, trip.probabilities, narrowed.potentials.to_sink[SOURCE])
+        if inside <= contest.bar:
+            return max(inside, narrowed.outside), None
+        skipped, prospect = self._pass_backward(narrowed, goal, contest)
+        return max(min(skipped, inside), narrowed.outside), prospect
 
-    def _potentials(self, corridor: Corridor, weights: Singles) -> Potentials | None:
-        trip, count = self.trip, len(corridor.to_sink)
+    def explore(self, prospect: Prospect, contest: Contest, start: int = 0) -> float:
+        """Search forward from step `start`, and return the most that a route not offered can be worth."""
+        bound, trip = prospect.goal.top, self.trip
+        if start:
+            trip = trip.leaving_at(trip.departure.instant(start))
+        for rules in rules_of_rounds(
+            prospect, contest.margin, len(self.scouting.path.edges), self.max_states
+        ):
+            for room in ROOM_BYTES:
+                round_ = Round(self.trip, prospect, rules._replace(start=start), room)
+                # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
+                arrived = 0.0
+                while round_.advance(
+                    max(min(_aim(contest) + round_.allowance, contest.bar), arrived),
+                    max(contest.bar, arrived),
+                ):
+                    contest.offer(trip.candidate(round_.path))
+                    arrived = arrived if rules.is_simple else max(arrived, round_.key)
+                bound = min(bound, max(arrived, round_.finish(self.counters)))
+                if round_.status != OUT_OF_ROOM or self.max_states:
+                    break
+            if bound <= contest.bar or is_over(trip.timer):
+                break
+        return bound
 
-        def measure(name: str, incidence: Incidence, order: Singles, root: int) -> Singles | None:
-            distances = trip.workspace.scratch(name, (count, *weights.shape[1:]), np.float32)
-            scratch = (np.empty(count, np.bool_), trip.workspace.heap, trip.timer)
-            is_done = measure_lanes(corridor.arcs, incidence, order, root, weights, distances, *scratch)
-            return distances if is_done else None
-
-        before = measure("from_source", corridor.leaving, corridor.from_source, SOURCE)
-        after = measure("to_sink", corridor.entering, corridor.to_sink, SINK)
-        return None if before is None or after is None else Potentials(weights, before, after)
-
-    def _search_corridor(
-        self, corridor: Corridor, potentials: Potentials, goal: Goal, top: float, contest: Contest
-    ) -> float:
-        trip, margin = self.trip, contest.margin
-        allowance = _WINDOW_SHARE * margin
-        # Each θ lane can cut a route off on the left, and any one of them on the right.
-        log_odds = log((LEAST_LANE - MEAN_LANE) * top / allowance) if allowance else inf
-        precision = Precision(log_odds, max(_UNSENT_SHARE * margin, _LEAST_UNSENT * contest.bar))
-        for room in _ROOM_BYTES:
-            utilities = self._new_utilities(corridor, room)
+    def _pass_backward(
+        self, narrowed: Narrowed, goal: Goal, contest: Contest
+    ) -> tuple[float, Prospect | None]:
+        trip, corridor, count = self.trip, narrowed.corridor, len(narrowed.corridor.to_sink)
+        allowance = _WINDOW_SHARE * contest.margin
+        # In each stage, every θ lane can cut a route off on the left, and any one of them on the right.
+        cuts = (LEAST_LANE - MEAN_LANE) * len(trip.stages)
+        precision = Precision(
+            log_odds=log(cuts * goal.top / allowance) if allowance else inf,
+            unsent=max(_UNSENT_SHARE * contest.margin, _LEAST_UNSENT * contest.bar),
+        )
+        bar = max(min(_aim(contest), contest.bar - allowance - precision.unsent), 0.0)
+        for room in ROOM_BYTES:
+            utilities = Utilities(
+                values=trip.workspace.scratch("utilities", (room // 4,), np.float32),
+                windows=trip.workspace.scratch("windows", (count, len(trip.probabilities), 3), np.int32),
+                is_reached=np.empty(count, np.bool_),
+                is_useful=np.empty(len(corridor.arcs), np.bool_),
+                unsent=np.empty(count),
+            )
             status, skipped, _ = pass_backward(
                 trip.departure.traffic,
                 corridor,
-                potentials,
+                narrowed.potentials,
                 trip.probabilities,
                 goal,
-                max(min(_aim(contest), contest.bar - allowance - precision.unsent), 0.0),
+                bar,
                 precision,
                 utilities,
                 trip.workspace.single_line,
-                np.empty(len(corridor.to_sink), np.bool_),
+                np.empty(count, np.bool_),
                 trip.workspace.heap,
                 trip.timer,
             )
             if status != OUT_OF_ROOM:
                 break
         if status != DONE:
-            return top
-        unsent = float(utilities.unsent.sum())
-        skipped += allowance + unsent
-        if not utilities.is_reached[SOURCE]:
-            return skipped
-
-        bound = top
-        for rules in self._rounds(goal, top, margin, allowance, unsent):
-            for room in _ROOM_BYTES:
-                status, round_bound = self._run_round(corridor, utilities, rules, room, contest)
-                bound = min(bound, round_bound)
-                if status != OUT_OF_ROOM or self.max_states:
-                    break
-            if bound <= contest.bar or is_over(trip.timer):
-                break
-        return max(bound, skipped)
-
-    def _rounds(
-        self, goal: Goal, top: float, margin: float, allowance: float, unsent: float
-    ) -> Iterator[Rules]:
-        """Walks with grouping, walks without, and at last simple paths on the real edges."""
-        rules = Rules(
-            start=0,
-            is_simple=False,
-            group_cost=_GROUPING_SHARE * margin / (len(self.scouting.path.edges) + 1),
-            slope=0.1 * top / (goal.horizon + 1),
-            max_states=self.max_states or _UNCAPPED,
-            top=top,
-            window_allowance=allowance,
-            unsent_allowance=unsent,
-            patience=_PATIENT_LABELS,
-            leeway=_LEEWAY_SHARE * margin,
-        )
-        yield rules
-        if rules.group_cost and not self.max_states:
-            yield rules._replace(group_cost=0.0)
-        yield rules._replace(group_cost=0.0, is_simple=True)
-
-    def _run_round(
-        self, corridor: Corridor, utilities: Utilities, rules: Rules, room: int, contest: Contest
-    ) -> tuple[int, float]:
-        trip, labels = self.trip, self._new_labels(corridor, room)
-        tables = (trip.departure.traffic, corridor, utilities, trip.probabilities, rules, labels)
-        scratch, line = trip.workspace.extension, trip.workspace.lines[0]
-        forward.start_round(labels, rules)
-        # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
-        arrived = 0.0
-        while True:
-            aim = _aim(contest) + rules.window_allowance + rules.unsent_allowance
-            aim, bar = max(min(aim, contest.bar), arrived), max(contest.bar, arrived)
-            if (found := forward.next_arrival(*tables, aim, bar, scratch, line, trip.timer)) < 0:
-                break
-            arcs = corridor.arcs[forward.route_of(labels, found)]
-            contest.offer(trip.candidate(Path(arcs["edge"].copy(), arcs["share"].copy())))
-            if not rules.is_simple:
-                arrived = max(arrived, float(labels.table[found]["key"]))
-            if is_over(trip.timer):
-                break
-        tally = labels.tally[0]
-        self.counters.rounds += 1
-        for name in COUNTERS:
-            setattr(self.counters, name, getattr(self.counters, name) + int(tally[name]))
-        return found, max(arrived, float(tally["pruned_key"]), forward.best_queued_key(labels))
-
-    def _new_utilities(self, corridor: Corridor, room: int) -> Utilities:
-        scratch, count = self.trip.workspace.scratch, len(corridor.to_sink)
-        return Utilities(
-            values=scratch("utilities", (room // 4,), np.float32),
-            windows=scratch("windows", (count, len(self.trip.probabilities), 3), np.int32),
-            is_reached=np.empty(count, np.bool_),
-            is_useful=np.empty(len(corridor.arcs), np.bool_),
-            unsent=np.empty(count),
-        )
-
-    def _new_labels(self, corridor: Corridor, room: int) -> Labels:
-        scratch, regimes = self.trip.workspace.scratch, len(self.trip.probabilities)
-        count = room // (128 + 24 * regimes)
-        if self.max_states:
-            count, room = min(count, _CAPPED_LABELS), _ROOM_BYTES[1]
-        return Labels(
-            table=scratch("labels", (count,), LABEL),
-            spans=scratch("spans", (count, regimes, 3), np.int32),
-            masses=scratch("masses", (room // 8,), np.float64),
-            last_settled=np.empty(len(corridor.to_sink), np.int32),
-            queue=scratch("queue", (count + 2,), np.int64),
-            tally=np.zeros(1, TALLY),
-        )
+            return goal.top, None
+        prospect = Prospect(goal, corridor, utilities, allowance, float(utilities.unsent.sum()))
+        return skipped + allowance + prospect.unsent, prospect if utilities.is_reached[SOURCE] else None
 
 
 def _aim(contest: Contest) -> float:

@@ -53,7 +53,11 @@ class Snapper:
         spots = []
         for start, end in sorted({(tail, head), (head, tail)}):
             for twin in self._graph.edges_from[start].tolist():
-                if edges.head[twin] == end and len(edges.geometry[twin]):
+                if (
+                    edges.head[twin] == end
+                    and len(edges.geometry[twin])
+                    and (not len(allowed) or allowed[twin])
+                ):
                     gap_m, share, segment, _ = project(self._index, twin, *point)
                     if twin == edge or gap_m < _SAME_ROAD_M:
                         spots.append(Spot(twin, share, segment))

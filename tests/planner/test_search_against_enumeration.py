@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from itertools import permutations
 
 import pytest
 
@@ -27,6 +28,10 @@ def problems(seed):
         (trip, oracle.mean),
         (trip | {"arrive_by": at(limit_s)}, lambda time: -oracle.chance(time, limit_s)),
         (trip | {"confidence": confidence}, lambda time: oracle.quantile(time, confidence)),
+        (
+            trip | {"objective": "cvar", "confidence": min(confidence, 0.99)},
+            lambda time: oracle.tail_mean(time, min(confidence, 0.99)),
+        ),
     ]
     return read_definition(document), times, queries
 
@@ -85,3 +90,40 @@ def test_a_tie_for_the_best_chance_goes_to_the_least_mean(seed):
         if max(chances) - min(chances) < 1e-12:
             reply = router.route(queries[0][0] | {"arrive_by": at(limit_s)})
             assert reply.routes[0].mean_s == pytest.approx(least_mean, abs=1e-5)
+
+
+def excess(time, other):
+    """The most by which one travel time's CDF is above another's."""
+    lead, most = 0.0, 0.0
+    for seconds in sorted(time.keys() | other.keys()):
+        lead += time.get(seconds, 0) - other.get(seconds, 0)
+        most = max(most, lead)
+    return most
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_frontier_covers_every_route(seed):
+    network, times, queries = problems(seed)
+    tolerance = [0.001, 0, 0.05][seed % 3]
+    query = queries[0][0] | {"objective": "frontier", "tolerance": tolerance, "max_routes": 500}
+    reply = Router(network).route(query)
+    listed = [times[tuple(route.edges)] for route in reply.routes]
+    assert (reply.certificate.status, reply.certificate.bound) == ("proven", None)
+    for time in times.values():
+        assert min(excess(time, other) for other in listed) <= tolerance + CLOSE
+    for one, other in permutations(listed, 2):
+        assert excess(one, other) > 0
+    if len(listed) > 1:
+        cut = Router(network).route(query | {"max_routes": len(listed) - 1})
+        assert (cut.certificate.status, len(cut.routes)) == ("stopped", len(listed) - 1)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+def test_alternatives_are_real_routes_in_order(seed):
+    network, times, queries = problems(seed)
+    for query, score in queries:
+        reply = Router(network).route(query | {"max_routes": 3})
+        check(reply, times, score)
+        scores = [round(score(times[tuple(route.edges)]), 5) for route in reply.routes]
+        assert scores == sorted(scores)
+        assert len({tuple(route.edges) for route in reply.routes}) == len(reply.routes) <= 3

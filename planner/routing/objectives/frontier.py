@@ -1,0 +1,133 @@
+"""Routes among which one is nearly the best, whatever the deadline.
+
+A route covers another if that one's CDF is nowhere more than the tolerance above its own. Whatever the
+first route does not cover beats it at some deadline, so a search for each deadline finds the few edges
+that such routes use. On those edges alone, the forward search then lists all routes that are not led.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from planner.arrays import Flags, Floats
+from planner.kernels.backward import DONE, OUT_OF_ROOM
+from planner.kernels.forward import Rules
+from planner.routing.departure import Candidate
+from planner.routing.objectives.outcome import ROUNDING
+from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
+from planner.routing.search import Search, mean_goal, on_time_goal
+
+# Deadlines between which the first route's CDF rises by less than this share of the tolerance are one.
+_DEADLINE_SHARE = 0.4
+_EXCESS = 1e-8  # folded tails move a CDF by less
+
+
+@dataclass
+class _FixedBar:
+    bar: float
+    margin: float
+
+    def offer(self, candidate: Candidate) -> None:
+        """Routes are collected later."""
+
+
+class _Listing:
+    def __init__(self, first: Candidate, tolerance: float) -> None:
+        self.routes, self._tolerance = [first], tolerance
+
+    def covers(self, cdf: Floats, spent: float = 0.0) -> bool:
+        """Whether one listed route covers a CDF that may be 1 from its end on."""
+        allowed = self._tolerance - spent + _EXCESS
+        return any(_excess(np.append(cdf, 1.0), route.time.cdf) <= allowed for route in self.routes)
+
+    def add(self, candidate: Candidate) -> None:
+        cdf = candidate.time.cdf
+        if all(_excess(cdf, route.time.cdf) > _EXCESS for route in self.routes):
+            self.routes = [route for route in self.routes if _excess(route.time.cdf, cdf) > _EXCESS]
+            self.routes.append(candidate)
+
+
+def find_frontier(search: Search, first: Candidate, tolerance: float) -> tuple[list[Candidate], bool]:
+    """The routes by their means, and whether it is proven that they cover all others."""
+    listing = _Listing(first, tolerance)
+    edges, is_proven = _edges_of_rivals(search, listing, tolerance)
+    if edges.any():
+        # Scouted distances stay true when edges are taken away, and the first route keeps the ends joined.
+        edges[first.path.edges[first.path.edges >= 0]] = True
+        narrow = replace(search.trip, surcharges=np.where(edges, 0, np.inf).astype(np.float32))
+        is_proven &= _list_all(replace(search, trip=narrow), listing, tolerance)
+    return sorted(listing.routes, key=lambda route: route.time.mean), is_proven
+
+
+def _excess(cdf: Floats, other: Floats) -> float:
+    """The most by which one CDF is above another. Both end at 1."""
+    shared = min(len(cdf), len(other))
+    return float((cdf[:shared] - other[:shared]).max())
+
+
+def _deadlines(cdf: Floats, tolerance: float) -> Iterator[tuple[int, float, float]]:
+    """Runs of steps: each one's last, and the CDF at its first and its last."""
+    first = 0
+    while cdf[first] + tolerance + _EXCESS < 1:
+        last = (
+            min(int(cdf.searchsorted(cdf[first] + _DEADLINE_SHARE * tolerance, side="right")), len(cdf) - 1)
+            - 1
+        )
+        yield last, float(cdf[first]), float(cdf[last])
+        first = last + 1
+
+
+def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tuple[Flags, bool]:
+    """The edges of all routes that the first does not cover, and whether they were all found."""
+    edges, is_whole = np.zeros(len(search.trip.departure.model.edge_profile), np.bool_), True
+    for deadline, low, high in _deadlines(listing.routes[0].time.cdf, tolerance):
+        contest = _FixedBar(low * (1 + ROUNDING) + tolerance + _EXCESS, low + tolerance - high)
+        elsewhere, prospect = search.survey(on_time_goal(deadline), contest)
+        is_whole &= elsewhere <= contest.bar
+        if prospect:
+            rules = next(
+                rules_of_rounds(
+                    prospect, contest.margin, len(listing.routes[0].path.edges), search.max_states
+                )
+            )
+            for round_ in _rounds_with_room(search, prospect, rules):
+                while round_.advance(contest.bar, contest.bar):
+                    if not listing.covers((candidate := search.trip.candidate(round_.path)).time.cdf):
+                        listing.add(candidate)
+            found = round_.edges_above(contest.bar)
+            edges[found[found >= 0]] = True
+            is_whole &= round_.status == DONE
+    return edges, is_whole
+
+
+def _list_all(search: Search, listing: _Listing, tolerance: float) -> bool:
+    # One step more than every listed route needs, since an arrival at the horizon itself is worth nothing.
+    horizon = max(route.time.quantile(1 - tolerance / 4) for route in listing.routes) + 1
+    elsewhere, prospect = search.survey(mean_goal(horizon), _FixedBar(0.0, tolerance * horizon))
+    if not prospect:
+        return elsewhere < horizon
+    for rules in rules_of_rounds(prospect, tolerance * horizon, 0, search.max_states):
+        if rules.group_cost and not search.max_states:
+            continue
+        is_covered, spent = True, rules.window_allowance / horizon
+        for round_ in _rounds_with_room(search, prospect, rules._replace(group_cost=0.0, leeway=0.0)):
+            while round_.advance(rules.window_allowance, rules.window_allowance):
+                # A walk stands for the routes that it led too, so its upper CDF is what must be covered.
+                if not listing.covers(upper := round_.upper_cdf[:horizon], spent):
+                    candidate = search.trip.candidate(round_.path)
+                    if not (rules.is_simple and listing.covers(candidate.time.cdf)):
+                        listing.add(candidate)
+                    is_covered &= rules.is_simple or listing.covers(upper, spent)
+        if round_.status == DONE and is_covered:
+            return True
+    return False
+
+
+def _rounds_with_room(search: Search, prospect: Prospect, rules: Rules) -> Iterator[Round]:
+    for room in ROOM_BYTES:
+        round_ = Round(search.trip, prospect, rules, room)
+        yield round_
+        round_.finish(search.counters)
+        if round_.status != OUT_OF_ROOM or search.max_states:
+            return
