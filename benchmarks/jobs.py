@@ -1,0 +1,148 @@
+"""Time a batch job through the live service, beside the library on the same trips.
+
+python -m benchmarks.jobs MAP [--rows 100000] [--workers 1 2] [--within-km 2] [--dask] [--seed 1]
+"""
+
+import argparse
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from subprocess import DEVNULL
+from tempfile import TemporaryDirectory
+
+import httpx2
+import numpy as np
+import psutil
+from scipy.spatial import KDTree
+
+from benchmarks.trips import Query
+from planner import Router, read_network
+from planner.errors import PlannerError
+from planner.kernels.nearest import METRES_PER_DEGREE
+from tests.cluster import Cluster
+from tests.live import live_service
+
+DEFAULTS = {"depart_at": "2027-03-02T08:00", "confidence": 0.95}
+_LIBRARY_ROWS = 2000
+
+
+def random_pairs(router: Router, count: int, within_km: float | None, seed: int) -> np.ndarray:
+    """Rows of origin lon and lat, and destination lon and lat."""
+    rng, junctions = np.random.default_rng(seed), router.network.nodes.points
+    origins, destinations = rng.choice(junctions, (2, count))
+    if within_km:
+        offsets = rng.uniform(-1, 1, (count, 2)) * 1000 * within_km / METRES_PER_DEGREE
+        destinations = junctions[KDTree(junctions).query(origins + offsets)[1]]
+    return (np.hstack([origins, destinations]) + rng.normal(0, 1e-4, (count, 4))).round(6)
+
+
+def as_query(pair: np.ndarray) -> Query:
+    origin, destination = ({"lon": lon, "lat": lat} for lon, lat in pair.reshape(2, 2).tolist())
+    return {"origin": origin, "destination": destination} | DEFAULTS
+
+
+def submit(client: httpx2.Client, network: str, pairs: np.ndarray) -> str:
+    """Upload the pairs as CSV, and return the job's path."""
+    header = "origin_lon,origin_lat,destination_lon,destination_lat,depart_at,confidence\n"
+    table = "".join(
+        "{},{},{},{},{depart_at},{confidence}\n".format(*row, **DEFAULTS) for row in pairs.tolist()
+    )
+    reply = client.post("/v1/jobs/import", data={"network": network}, files={"file": header + table})
+    return f"/v1/jobs/{reply.raise_for_status().json()['id']}"
+
+
+def memory_mb(*roots: psutil.Process) -> int:
+    """Of these processes and their descendants, with shared pages counted once."""
+    total = 0
+    for process in (member for root in roots for member in (root, *root.children(recursive=True))):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total >> 20
+
+
+def library_rate(router: Router, pairs: np.ndarray) -> float:
+    queries = [as_query(pair) for pair in pairs[:_LIBRARY_ROWS]]
+    start = time.process_time()
+    for query in queries:
+        with suppress(PlannerError):
+            router.route(query)
+    return len(queries) / (time.process_time() - start)
+
+
+def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> float:
+    with ExitStack() as stack:
+        folder, helpers, address = Path(stack.enter_context(TemporaryDirectory())), [], None
+        if on_dask:
+            cluster = stack.enter_context(Cluster(folder))
+            helpers = [cluster.start_scheduler(), *(cluster.start_worker() for _ in range(workers))]
+            address = cluster.address
+        client, process = stack.enter_context(
+            live_service(folder, log=DEVNULL, BETIMES_WORKERS=str(workers), BETIMES_SCHEDULER=address)
+        )
+        network = client.post("/v1/networks/import", files={"file": (path.name, path.read_bytes())}).json()
+        watched = [psutil.Process(member.pid) for member in (process, *helpers)]
+        _follow(client, submit(client, network["id"], pairs[:50]), watched)  # starts the workers
+
+        start, before = time.perf_counter(), _cpu_s(watched)
+        job = submit(client, network["id"], pairs)
+        submitted_s, memory = time.perf_counter() - start, _follow(client, job, watched)
+        rate = len(pairs) / (time.perf_counter() - start)
+        service_us, *others = (_cpu_s(watched) - before) / len(pairs) * 1e6
+        failed = client.get(job).json()["failed"]
+        stored_kb = (folder / "betimes.sqlite").stat().st_size / len(pairs) / 1000
+        print(f"  {rate:.0f} rows/s, submitted in {submitted_s:.1f} s, {failed} failed")
+        print(f"  per row: {service_us:.0f} µs in the service, {stored_kb:.1f} kB stored")
+        if on_dask:
+            print(f"  per row: {others[0]:.0f} µs in the scheduler")
+        print(f"  MB in all processes at each tenth of the rows: {memory}")
+        for result_format in ("jsonl", "csv"):
+            start = time.perf_counter()
+            with client.stream("GET", f"{job}/results", params={"format": result_format}) as reply:
+                size = sum(map(len, reply.iter_bytes()))
+            seconds = time.perf_counter() - start
+            print(
+                f"  {result_format}: {size >> 20} MB in {seconds:.1f} s; then {memory_mb(*watched)} MB in use"
+            )
+        return rate
+
+
+def _follow(client: httpx2.Client, path: str, watched: list[psutil.Process]) -> list[int]:
+    memory: list[int] = []
+    while not (job := client.get(path).json())["finished_at"]:
+        if len(memory) < 9 and job["done"] >= (len(memory) + 1) * job["total"] / 10:
+            memory.append(memory_mb(*watched))
+        time.sleep(0.25)
+    if job["status"] != "succeeded":
+        raise SystemExit(job["detail"])
+    return memory
+
+
+def _cpu_s(processes: list[psutil.Process]) -> np.ndarray:
+    return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("map", type=Path)
+    parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
+    parser.add_argument(
+        "--within-km", type=float, help="How far east or west, and north or south, a trip goes."
+    )
+    parser.add_argument("--dask", action="store_true")
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+
+    router = Router(read_network(given.map))
+    pairs = random_pairs(router, given.rows, given.within_km, given.seed)
+    library_rate(router, pairs[:50])  # loads the kernels
+    library = library_rate(router, pairs)
+    print(f"library: {library:.0f} rows/s on one core")
+    for workers in given.workers:
+        print(f"workers: {workers}")
+        rate = job_rate(given.map, pairs, workers, given.dask)
+        print(f"  {rate / workers / library:.0%} of the library's rate per core")
+
+
+if __name__ == "__main__":
+    main()
