@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install run test lint constraints
+.PHONY: install run test test-slow lint client constraints
 
 install: $(INSTALLED)
 
@@ -15,12 +15,24 @@ run: install
 	$(BIN)/betimes serve --demo $(ARGS)
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m 'not slow' $(ARGS)
+
+# These start clusters and databases, or generate clients and requests.
+test-slow: install
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Writes the Python client to dist/betimes-client, with no server running.
+CLIENT ?= dist/betimes-client
+client: install
+	mkdir -p $(CLIENT)
+	$(BIN)/python -c 'import json, app.main; print(json.dumps(app.main.create_app().openapi()))' > $(CLIENT).json
+	PATH="$(CURDIR)/$(BIN):$$PATH" openapi-python-client generate --path $(CLIENT).json \
+		--output-path $(CLIENT) --meta setup --overwrite --fail-on-warning
 
 # Pins what is installed now. Upgrade a package in .venv, test, and then run this.
 constraints:

@@ -4,13 +4,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from anyio import CapacityLimiter
 from fastapi import FastAPI
 
 from app.api import fitting, health, jobs, models, networks, routes
-from app.api.context import MAX_QUERY_BYTES, Context
+from app.api.context import MAX_QUERY_BYTES, SearchThreads
+from app.api.guard import Guard
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
+from app.api.tracing import Tracing
 from app.jobs.runner import JobRunner
 from app.services.container import open_services
 from app.settings import Settings
@@ -21,13 +22,13 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
     chosen = settings or Settings()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Context]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with open_services(chosen) as services:
             load_kernels()
             if with_demo:
                 services.networks.ensure_demo()
             with JobRunner(services):
-                yield {"context": Context(services, CapacityLimiter(chosen.search_threads))}
+                yield {"services": services, "search_threads": SearchThreads(chosen)}
 
     app = DocumentedApi(
         title="Betimes",
@@ -39,7 +40,9 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
     )
     reply_with_problems(app)
     app.add_middleware(BodyLimitProblems)
-    app.include_router(health.router)
+    app.add_middleware(Guard, chosen)
+    app.add_middleware(Tracing)  # the outermost
+    app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
     for resource in (networks, fitting, routes, jobs, models):
         app.include_router(resource.router, responses=DOCUMENTED_PROBLEMS, max_body_size=MAX_QUERY_BYTES)
     return app

@@ -9,5 +9,6 @@ REQUEST_SECONDS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
 )
 SEARCHES = Gauge("betimes_searches", "Searches that are running or waiting for a thread.")
+DATABASE_FAULTS = Counter("betimes_database_faults", "Times that the database was away or full.")
 JOBS = Gauge("betimes_jobs", "Unfinished jobs in the database.", ["status"])
 JOB_ROWS = Counter("betimes_job_rows", "Rows of jobs that this process has stored.", ["outcome"])

@@ -1,10 +1,12 @@
 """Settings, read from `BETIMES_*` environment variables."""
 
 import os
+from ipaddress import ip_address
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
-from pydantic import Field
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -12,14 +14,26 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BETIMES_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("betimes"))
     database_url: str | None = Field(None, repr=False)  # by default, SQLite in the data folder
+    api_key: SecretStr | None = None
     loaded_networks: int = Field(8, ge=1)
     # More than the cores, so that a few long searches leave room for short ones.
     search_threads: int = Field(default_factory=lambda: max(8, 2 * _usable_cores()), ge=1)
+    search_wait_s: float = Field(15, gt=0)  # for a free thread, before a search is refused
+    max_requests: int = Field(512, ge=1)  # under way at once
+    log_format: Literal["json", "text"] | None = None  # by default, text only in a terminal
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
     scheduler: str | None = None  # a Dask address; without one, jobs run in local processes
     workers: int = Field(default_factory=_usable_cores, ge=1)
     jobs_at_once: int = Field(4, ge=0)

@@ -10,12 +10,18 @@ from sqlalchemy import NullPool, create_engine
 from app.main import create_app
 from app.settings import Settings
 from planner import Router, read_network
+from tests.postgres import running_postgres
 
 SHARED = Path(__file__).parents[2] / "shared"
 
 
-def pytest_configure():
-    """A developer's own settings must not aim the tests at real data."""
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Store in PostgreSQL and not in SQLite.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of `make test`, and run by `make test-slow`")
+    # A developer's own settings must not aim the tests at real data.
     for name in [name for name in os.environ if name.startswith("BETIMES_")]:
         del os.environ[name]
 
@@ -38,19 +44,23 @@ def city(shared):
     return cache(lambda name: Router(read_network(shared(f"data/osm/{name}"))))
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
 @pytest.fixture
-def database_url():
-    """None, which means SQLite, or a new database on the PostgreSQL server that TEST_POSTGRES_URL names."""
-    if not (server := os.environ.get("TEST_POSTGRES_URL")):
-        yield None
-        return
-    name = f"test_{secrets.token_hex(8)}"
-    engine = create_engine(server, isolation_level="AUTOCOMMIT", poolclass=NullPool)
-    with engine.connect() as connection:
+def database_url(request):
+    """None, which means SQLite, or under `--postgres` a new PostgreSQL database."""
+    if not request.config.getoption("postgres"):
+        return None
+    server, name = request.getfixturevalue("postgres"), f"test_{secrets.token_hex(8)}"
+    with create_engine(
+        server.url(), isolation_level="AUTOCOMMIT", poolclass=NullPool
+    ).connect() as connection:
         connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    yield engine.url.set(database=name).render_as_string(hide_password=False)
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+    return server.url(name)
 
 
 @pytest.fixture

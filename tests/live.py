@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
+from prometheus_client.parser import text_string_to_metric_families
 
 BETIMES = Path(sys.executable).with_name("betimes")
 START_LIMIT_S = 300
@@ -20,14 +21,15 @@ def free_port():
 
 
 @contextmanager
-def live_service(data_dir, *arguments, **environment):
+def live_service(data_dir, *arguments, log=None, **environment):
     """Yield a client and the process. Leaving the block kills it, as a crash would."""
     port = free_port()
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("BETIMES_")}
+    given = {name: value for name, value in environment.items() if value is not None}
     process = subprocess.Popen(
         [BETIMES, "serve", "--port", str(port), *arguments],
-        env=inherited | {"BETIMES_DATA_DIR": str(data_dir)} | environment,
+        env=os.environ | {"BETIMES_DATA_DIR": str(data_dir)} | given,
         stdout=subprocess.DEVNULL,
+        stderr=log,
     )
     try:
         with httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client:
@@ -36,6 +38,13 @@ def live_service(data_dir, *arguments, **environment):
     finally:
         process.kill()
         process.wait()
+
+
+def samples(client, name, **labels):
+    """The sum of a metric over the samples that have these labels."""
+    families = text_string_to_metric_families(client.get("/metrics").text)
+    found = (sample for family in families for sample in family.samples if sample.name == name)
+    return sum(sample.value for sample in found if labels.items() <= sample.labels.items())
 
 
 def _wait_until_healthy(client, process):

@@ -16,7 +16,9 @@ router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 # Rows are checked one by one as they run, so FastAPI is only told of the body's schema.
 _REQUEST = {"application/json": {"schema": {"$ref": "#/components/schemas/JobRequest"}}}
 _FILE: dict[str, Any] = {"schema": {"type": "string", "format": "binary"}}
+# Client generators go by the first media type, and take this one for a file.
 _RESULTS = {"application/octet-stream": _FILE} | {export.media_type: _FILE for export in EXPORTS.values()}
+_RESULTS[EXPORTS["geojson"].media_type] = {"schema": {"type": "object"}}
 
 IdempotencyKey = Annotated[
     str | None,

@@ -1,13 +1,16 @@
-"""Add to the OpenAPI document the schemas that endpoints only refer to."""
+"""Add to the OpenAPI document the schemas that endpoints only refer to, examples and the key."""
 
 from typing import Any
 
 from fastapi import FastAPI
 from pydantic.json_schema import models_json_schema
 
+from app.api.examples import REQUEST_EXAMPLES
 from app.schemas.jobs import JobRequest, JobResult
 from app.schemas.problems import Problem
 from planner.definition import NetworkDefinition
+
+_API_KEY = {"type": "http", "scheme": "bearer", "description": "Needed where BETIMES_API_KEY is set."}
 
 
 class DocumentedApi(FastAPI):
@@ -20,4 +23,10 @@ class DocumentedApi(FastAPI):
             ref_template="#/components/schemas/{model}",
         )
         document["components"]["schemas"] = extra["$defs"] | document["components"]["schemas"]
+        document["components"]["securitySchemes"] = {"api_key": _API_KEY}
+        document["security"] = [{}, {"api_key": []}]
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                if example := REQUEST_EXAMPLES.get(operation["operationId"]):
+                    operation["requestBody"]["content"]["application/json"]["example"] = example
         return document

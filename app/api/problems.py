@@ -1,5 +1,6 @@
 """Turn every failure into a problem document."""
 
+import errno
 import json
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -8,18 +9,22 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.context import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
 from app.errors import STATUSES, problem
+from app.services.job_inputs import MAX_JSON_BYTES
 from planner.errors import PlannerError
 from planner.fields import describe_faults
 
 MEDIA_TYPE = "application/problem+json"
 _CODES = {STATUSES[code]: code for code in ("not_found", "method_not_allowed", "too_large")}
+_RETRY_AFTER_S = 2
+_DISK_FULL = "the service's disk is full, so nothing was changed; free some space and try again"
 _TOO_LARGE = (
-    f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB "
-    f"and an upload {MAX_UPLOAD_BYTES >> 20} MB"
+    f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB, "
+    f"a job in JSON {MAX_JSON_BYTES >> 20} MB and an upload {MAX_UPLOAD_BYTES >> 20} MB"
 )
 
 DOCUMENTED_PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -33,7 +38,10 @@ DOCUMENTED_PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def problem_reply(code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     document = problem(code, detail)
-    return Response(json.dumps(document.model_dump()), document.status, headers, MEDIA_TYPE)
+    reply = Response(json.dumps(document.model_dump()), document.status, headers, MEDIA_TYPE)
+    if document.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        reply.headers["Retry-After"] = str(_RETRY_AFTER_S)
+    return reply
 
 
 def reply_with_problems(app: FastAPI) -> None:
@@ -47,13 +55,25 @@ def reply_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> Response:
+        if _is_disk_full(error.__cause__):  # FastAPI blames the client for any fault in saving an upload
+            return problem_reply("storage_full", _DISK_FULL)
         detail = f"{error.detail}: {request.method} {request.url.path:.200}; see /docs"
         code = _CODES.get(error.status_code, "invalid_request")
         return problem_reply(code, _TOO_LARGE if code == "too_large" else detail, error.headers)
 
-    @app.exception_handler(Exception)
-    async def crashed(_: Request, __: Exception) -> Response:
-        return problem_reply("internal_error", "the service failed; its log has the cause")
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(_: Request, __: ClientDisconnect) -> Response:
+        return problem_reply("invalid_request", "the client hung up before it had sent the whole body")
+
+    @app.exception_handler(OSError)
+    async def unwritable(_: Request, error: OSError) -> Response:
+        if not _is_disk_full(error):
+            raise error
+        return problem_reply("storage_full", _DISK_FULL)
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _describe(error: RequestValidationError) -> str:

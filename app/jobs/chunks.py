@@ -81,7 +81,7 @@ def read_row(terms: Terms, row: Row) -> tuple[dict[str, str], RouteRequest]:
     if FAULT in fields:
         raise InvalidInputError(f"{fields[FAULT]!s:.300}")
     request = row.resolved or parse(RouteRequest, terms.defaults | fields)
-    if request.depart_at is None and str(request.chosen_objective) != "leave_by":
+    if request.depart_at is None and request.chosen_objective != "leave_by":
         # "Now" is fixed, or a row's answer would depend on when it ran.
         request = request.model_copy(update={"depart_at": terms.submitted_at})
     return labels, request

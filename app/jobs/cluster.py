@@ -1,7 +1,5 @@
 """Workers in a Dask cluster."""
 
-# mypy: allow-untyped-calls
-
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass

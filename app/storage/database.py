@@ -11,6 +11,7 @@ from alembic.config import Config
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
 from app.errors import DatabaseUnavailableError, StorageFullError
+from app.metrics import DATABASE_FAULTS
 from app.settings import Settings
 from planner.errors import InvalidInputError
 
@@ -89,6 +90,7 @@ def _outages_explained() -> Iterator[None]:
         yield
     except (exc.OperationalError, exc.TimeoutError) as error:
         cause = getattr(error, "orig", error)
+        DATABASE_FAULTS.inc()
         _log.error("the database failed: %s", cause)
         if getattr(cause, "sqlite_errorname", "") in _SQLITE_FULL or (
             getattr(cause, "sqlstate", "") == _POSTGRES_FULL

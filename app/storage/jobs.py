@@ -5,12 +5,12 @@ an owner checks, in its own transaction, that the job is still its own.
 """
 
 import time
-import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
+import zstandard
 from sqlalchemy import BigInteger, RowMapping, Update, cast, delete, func, insert, select, update
 
 from app.errors import NotFoundError
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
 
 def compress(data: bytes) -> bytes:
-    return zlib.compress(data, level=1)
+    return zstandard.compress(data, level=1)
 
 
 def pack_blocks(queries: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -100,7 +100,7 @@ class JobStore:
             stored = connection.scalars(query).all()
         if not self.find(id=job_id):  # or the results would seem whole
             raise NotFoundError("the job was deleted while its results were being read")
-        return list(map(zlib.decompress, stored))
+        return list(map(zstandard.ZstdDecompressor().decompress, stored))
 
     def unanswered(self, job_id: str, total: int) -> Iterator[tuple[int, bytes]]:
         """The position and query of each row that has no result."""
@@ -114,7 +114,7 @@ class JobStore:
                 block = select(job_blocks.c.data).filter_by(job_id=job_id, first_position=first)
                 if not (data := connection.scalar(block)):
                     return  # the job was deleted
-            queries = msgspec.msgpack.decode(zlib.decompress(data))
+            queries = msgspec.msgpack.decode(zstandard.decompress(data))
             yield from (row for row in enumerate(queries, first) if row[0] not in done)
 
     def claim(self, owner: str, excluded: Collection[str], only: str | None = None) -> RowMapping | None:

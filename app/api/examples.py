@@ -1,0 +1,37 @@
+"""An example body for each operation that takes JSON. Those that need a network suit the demo city."""
+
+from typing import Any
+
+_MORNING, _DEADLINE = "2027-03-02T08:00:00", "2027-03-02T08:20:00"
+_TRIP = {"origin": "x20y8", "destination": "x20y24"}
+
+REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
+    "create_network": {
+        "name": "harbour",
+        "timezone": "Europe/Lisbon",
+        "edges": [
+            {
+                "from": "a",
+                "to": "b",
+                "distribution": {"kind": "pmf", "seconds": [60, 300], "probabilities": [0.9, 0.1]},
+            },
+            {"from": "b", "to": "c", "distribution": {"kind": "lognormal", "mean_s": 150, "sd_s": 40}},
+        ],
+    },
+    "download_network": {"place": "Monaco"},
+    "find_route": _TRIP | {"depart_at": _MORNING, "confidence": 0.95},
+    "evaluate_route": {"edges": ["x20y8-x20y9"], "depart_at": _MORNING},
+    "find_departures": _TRIP | {"depart_from": _MORNING, "depart_until": _DEADLINE, "every_s": 600},
+    "find_matrix": {
+        "origins": ["x20y8", "x3y4"],
+        "destinations": ["x20y24", "x30y28"],
+        "depart_at": _MORNING,
+    },
+    "find_reach": {"origin": "x20y8", "depart_at": _MORNING, "budgets_s": [120, 300], "confidence": 0.9},
+    "find_policy": _TRIP | {"depart_at": _MORNING, "arrive_by": _DEADLINE},
+    "create_job": {
+        "network": "demo",
+        "defaults": {"depart_at": _MORNING, "confidence": 0.95},
+        "queries": [{"id": "van-1"} | _TRIP, {"id": "van-2", "origin": "x3y4", "destination": "x30y28"}],
+    },
+}
