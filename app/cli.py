@@ -2,10 +2,10 @@
 
 import typer
 
-from app.commands import fitting, serve
+from app.commands import fitting, networks, routes, serve
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (fitting, serve):
+for module in (networks, routes, fitting, serve):
     cli.add_typer(module.commands)
 
 

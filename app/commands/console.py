@@ -1,0 +1,149 @@
+"""What all commands share: results on standard output, progress and errors on standard error."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from app.services.container import Services
+    from app.settings import Settings
+
+# Exit codes. Typer gives the same for a mistyped option and for Ctrl-C.
+FAILED, BAD_INPUT, NO_ROUTE, INTERRUPTED = 1, 2, 3, 130
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the HTTP API gives it.")]
+NetworkName = Annotated[str, typer.Argument(metavar="NETWORK", help="A network's name or id.")]
+
+
+def input_file(description: str) -> Any:
+    return typer.Argument(exists=True, dir_okay=False, help=description)
+
+
+@contextmanager
+def services(as_json: bool = False) -> Iterator["Services"]:
+    """Open the store that the service uses. A fault ends the command with a message and an exit code."""
+    from app.errors import problem
+    from app.services.container import open_services
+    from planner.errors import PlannerError
+
+    try:
+        with open_services(_read_settings()) as opened:
+            yield opened
+    except BrokenPipeError:
+        raise  # Typer ends quietly when a reader such as `head` has had enough
+    except (PlannerError, OSError) as error:
+        fault = problem(error.code if isinstance(error, PlannerError) else "internal_error", str(error))
+        if as_json:
+            print_json(fault)
+        remark(f"Error: {fault.detail}", "red")
+        exit_code = NO_ROUTE if fault.code == "no_route" else BAD_INPUT if fault.status < 500 else FAILED
+        raise typer.Exit(exit_code) from None
+
+
+def _read_settings() -> "Settings":
+    from pydantic import ValidationError
+
+    from app.settings import Settings
+    from planner.errors import InvalidInputError
+
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = "_".join(["BETIMES", *map(str, fault["loc"])]).upper()
+        raise InvalidInputError(f"{name}: {fault['msg']}") from None
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[BinaryIO]:
+    """Fails at once if the file cannot be written, and replaces an older one only on success."""
+    from secrets import token_hex
+
+    from planner.errors import InvalidInputError
+
+    is_stream = path.exists() and not path.is_file()  # a pipe or a device, which must not be replaced
+    target = path.resolve()
+    draft = path if is_stream else target.with_name(f".betimes-{token_hex(4)}.part")
+    try:
+        file = draft.open("wb")
+    except OSError as error:
+        raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
+    try:
+        with file:
+            yield file
+        if not is_stream:
+            draft.replace(target)
+    finally:
+        if not is_stream:
+            draft.unlink(missing_ok=True)
+
+
+def print_json(value: Any) -> None:
+    from pydantic import TypeAdapter
+
+    typer.echo(TypeAdapter(type(value)).dump_json(value))
+
+
+def say(text: str, style: str | None = None) -> None:
+    _console().print(printable(text), style=style, soft_wrap=True)
+
+
+def remark(text: str, style: str | None = None) -> None:
+    _console(stderr=True).print(printable(text), style=style, soft_wrap=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    columns = (Column(printable(header), overflow="fold") for header in headers)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_header=any(headers), show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*("–" if cell is None else printable(str(cell)) for cell in row))
+    _console().print(table)
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    print_table(["", ""], [field for field in fields.items() if field[1] is not None])
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
+    """Yields a function to call with the work done and its total. Until then the bar only pulses."""
+    from rich import progress
+
+    console = _console(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(
+        *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task(printable(description), total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+working = progress_bar
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not steer the terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
+
+
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(
+        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if is_terminal else 200
+    )

@@ -1,0 +1,120 @@
+"""Import, list, export and delete networks."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.commands import console
+from app.commands.console import AsJson, NetworkName
+
+if TYPE_CHECKING:
+    from app.schemas.networks import NetworkSummary
+    from planner import Network
+
+commands = typer.Typer()
+networks = typer.Typer()
+commands.add_typer(networks, name="networks")
+
+
+@commands.command("import")
+def import_network(
+    file: Annotated[
+        Path, console.input_file("OpenStreetMap (.osm.pbf, .osm), GraphML, zipped GMNS or JSON.")
+    ],
+    name: Annotated[str | None, typer.Option(help="Default: the file's name without its endings.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="Default: the zone of the map's centre.")] = None,
+    correlation: Annotated[float | None, typer.Option(help="Between edges' times, 0 to 0.95.")] = None,
+    step_s: Annotated[int | None, typer.Option(help="The time grid, in seconds.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Store a road network from a file."""
+    from app.schemas.networks import ImportOptions
+    from planner.fields import parse
+
+    with console.services(as_json) as services:
+        fields = {"name": name, "timezone": timezone, "correlation": correlation, "step_s": step_s}
+        with console.working(f"Reading {file.name}"):
+            summary = services.networks.import_file(file, file.name, parse(ImportOptions, fields))
+        if as_json:
+            return console.print_json(summary)
+        _print_summary(summary)
+        if ends := _sample_ends(services.networks.router(summary.id).network):
+            trip = [summary.name or summary.id, "--from", ends[0], "--to", ends[1]]
+            console.say("")
+            console.say(f"Try: betimes route {shlex.join(trip)} --arrive-by 09:00 --plot route.png")
+        return None
+
+
+@networks.callback(invoke_without_command=True)
+def list_networks(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the stored networks, or show, export or delete one."""
+    if context.invoked_subcommand:
+        return
+    from app.schemas.networks import NetworkList
+
+    with console.services(as_json) as services:
+        summaries = services.networks.summaries()
+    if as_json:
+        console.print_json(NetworkList(networks=summaries))
+    elif summaries:
+        console.print_table(
+            ["Name", "Id", "Edges", "Time zone", "Created"],
+            [(n.name, n.id, f"{n.edge_count:,}", n.timezone, n.created_at.date()) for n in summaries],
+        )
+    else:
+        console.say("No network is stored yet. Add one with: betimes import city.osm.pbf")
+
+
+@networks.command()
+def show(network: NetworkName, as_json: AsJson = False) -> None:
+    """Describe a network."""
+    with console.services(as_json) as services:
+        (console.print_json if as_json else _print_summary)(services.networks.summary(network))
+
+
+@networks.command()
+def export(
+    network: NetworkName, file: Annotated[Path, typer.Argument(help="The JSON file to write.")]
+) -> None:
+    """Write a network in the JSON form, which can be imported again."""
+    from planner.export import json_chunks
+
+    with console.services() as services, console.output_file(file) as output, console.working("Writing"):
+        output.writelines(json_chunks(services.networks.router(network).network))
+
+
+@networks.command()
+def delete(network: NetworkName) -> None:
+    """Delete one version of a network."""
+    with console.services() as services:
+        network_id = services.networks.resolve(network)
+        services.networks.remove(network_id)
+    console.say(f"Deleted {network_id}.")
+
+
+def _print_summary(summary: "NetworkSummary") -> None:
+    console.print_fields(
+        {
+            "Name": summary.name,
+            "Id": summary.id,
+            "Nodes": f"{summary.node_count:,}",
+            "Edges": f"{summary.edge_count:,}, of which {summary.assumed_edge_count:,} have assumed times",
+            "Turn restrictions": f"{summary.turn_restriction_count:,}",
+            "Time zone": summary.timezone,
+            "West, south, east, north": summary.bbox and ", ".join(f"{side:.4f}" for side in summary.bbox),
+            "Data": summary.attribution,
+        }
+    )
+
+
+def _sample_ends(network: "Network") -> list[str]:
+    """Two junctions on either side of the centre, as LON,LAT."""
+    import numpy as np
+
+    points = network.nodes.points[~np.isnan(network.nodes.points[:, 0])]
+    if len(points) < 2:
+        return []
+    middle = points[np.argsort(points[:, 0])[len(points) // 5 : len(points) - len(points) // 5]]
+    return [f"{lon:.5f},{lat:.5f}" for lon, lat in middle[[0, -1]]]

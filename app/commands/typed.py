@@ -1,0 +1,105 @@
+"""Read times, places and certainties as people type them."""
+
+import re
+from datetime import UTC, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from planner import Network
+from planner.errors import InvalidInputError
+
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_CLOCK = re.compile(
+    r"(?:(?P<day>[a-z]{3,}|\d{4}-\d\d-\d\d),? +(?:at +)?)?"
+    r"(?P<hour>\d\d?)(?:[:.h](?P<minute>\d\d)(?::(?P<second>\d\d))?)? *(?:(?P<half>[ap])\.?m\.?)?"
+)
+_POINT = re.compile(r" *([-+]?\d+(?:\.\d+)?) *, *([-+]?\d+(?:\.\d+)?) *")
+
+
+def read_times(
+    depart_at: str | None, arrive_by: str | None, zone: ZoneInfo, now: datetime | None = None
+) -> dict[str, datetime]:
+    """A time without a date is its next occurrence, or the one that suits the other."""
+    now = (now or datetime.now(UTC)).astimezone(zone).replace(microsecond=0)
+
+    def local(instant: datetime) -> datetime:
+        return (instant.astimezone(zone) if instant.tzinfo else instant).replace(tzinfo=None)
+
+    departures = [] if depart_at is None else _occurrences(depart_at, "--depart-at", now)
+    arrivals = [] if arrive_by is None else _occurrences(arrive_by, "--arrive-by", now)
+    if len(departures) > 1 and len(arrivals) == 1:
+        departures = _occurrences(depart_at or "", "--depart-at", local(arrivals[0]) - timedelta(days=7))
+        departures = [start for start in departures if start <= local(arrivals[0])][-1:]
+    elif departures and len(arrivals) > 1:
+        arrivals = _occurrences(arrive_by or "", "--arrive-by", local(departures[0]))
+    return {field: times[0] for field, times in (("depart_at", departures), ("arrive_by", arrivals)) if times}
+
+
+def _occurrences(text: str, option: str, start: datetime) -> list[datetime]:
+    """The one instant that `text` names or, if it recurs, those in the fortnight from `start`."""
+    words = text.strip().lower()
+    if words == "now":
+        return [start]
+    try:
+        if match := _CLOCK.fullmatch(words.replace("noon", "12:00")):
+            return _on_days(match["day"], _clock_time(match), start.replace(tzinfo=None))
+        if (
+            len(words) > len("2027-03-02")
+            and 1900 <= (instant := datetime.fromisoformat(words.upper())).year < 3000
+        ):
+            return [instant]
+    except ValueError:
+        pass
+    raise InvalidInputError(
+        f"{option}: cannot read {text!r:.80}; write 09:00, 5:30pm, 'mon 08:15' or 2027-03-02T09:00"
+    )
+
+
+def _clock_time(match: re.Match[str]) -> time:
+    hour = int(match["hour"])
+    if match["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    return time(hour, int(match["minute"] or 0), int(match["second"] or 0))
+
+
+def _on_days(day: str | None, clock: time, start: datetime) -> list[datetime]:
+    if day and day[0].isdigit():
+        return [datetime.fromisoformat(f"{day}T{clock}")]
+    coming = [datetime.combine(start.date() + timedelta(days=ahead), clock) for ahead in range(15)]
+    if day in _DAYS_AHEAD:
+        return [coming[_DAYS_AHEAD[day]]]
+    if not (
+        fitting := [at for at in coming if at >= start and _WEEKDAYS[at.weekday()].startswith(day or "")]
+    ):
+        raise ValueError
+    return fitting
+
+
+def read_place(text: str, network: Network) -> Any:
+    """LON,LAT, unless a node has that very id."""
+    if (point := _POINT.fullmatch(text)) and text not in network.nodes.numbers:
+        return {"lon": float(point[1]), "lat": float(point[2])}
+    return text
+
+
+def read_confidence(text: str) -> float:
+    """0.95, 95% and 95 mean the same."""
+    try:
+        number = float(text.strip().removesuffix("%"))
+    except ValueError:
+        number = 0
+    share = round(number / 100, 12) if "%" in text or number > 1 else number
+    if not 0 < share <= 1:
+        raise InvalidInputError(f"--confidence: cannot use {text!r:.80}; write 0.95 or 95%")
+    return share
+
+
+def read_promise(
+    depart_at: str | None, arrive_by: str | None, confidence: str | None, zone: ZoneInfo
+) -> dict[str, Any]:
+    """The fields of a query that say when, and how surely."""
+    times = {field: instant.isoformat() for field, instant in read_times(depart_at, arrive_by, zone).items()}
+    return times | ({} if confidence is None else {"confidence": read_confidence(confidence)})

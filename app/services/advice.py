@@ -1,0 +1,132 @@
+"""Put a route reply into plain words, for the page and the command line alike.
+
+Figures are rounded to the safe side: departures and chances down, arrivals and promised times up.
+"""
+
+from collections import Counter
+from datetime import UTC, datetime
+from math import ceil, floor, isnan
+from zoneinfo import ZoneInfo
+
+from app.schemas.advice import Advice, RouteWords
+from planner import Network
+from planner.clock import to_utc
+from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
+from planner.routing.results import Route, RouteReply
+
+_STREETS_NAMED = 2
+
+
+def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
+    best, zone = reply.routes[0], ZoneInfo(network.settings.timezone)
+    confidence = query.confidence or DEFAULT_CONFIDENCE
+    return Advice(
+        headline=_headline(query, reply, zone),
+        day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key} time",
+        basis=_basis(best) + (" The network is synthetic." if network.settings.synthetic else ""),
+        proof=_proof(reply),
+        certainty=_certainty(confidence),
+        routes=[_route_words(network, route, confidence) for route in reply.routes],
+        result=reply,
+    )
+
+
+def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
+    best, confidence = reply.routes[0], query.confidence or DEFAULT_CONFIDENCE
+    start, surely = best.depart_at, f"with {_certainty(confidence)} certainty"
+
+    def clock(instant: datetime) -> str:
+        local = instant.astimezone(zone)
+        day = "" if local.date() == start.date() else f" on {local:%A}"
+        return f"{local:%H:%M:%S}".removesuffix(":00") + day
+
+    def after(seconds: float) -> str:
+        return clock(datetime.fromtimestamp(60 * ceil((start.timestamp() + seconds) / 60), UTC))
+
+    deadline = query.arrive_by and clock(to_utc(query.arrive_by, zone, "arrive_by"))
+    if reply.objective == "leave_by":
+        return f"Leave by {start:%H:%M} to arrive by {deadline} {surely}"
+    leave = f"Leave at {start:%H:%M}"
+    if reply.objective == "on_time":
+        return f"{leave} and the chance of arriving by {deadline} is {_chance(best.on_time_probability or 0)}"
+    if reply.objective == "quantile":
+        return f"{leave} to arrive by {after(best.quantiles_s[str(confidence)])} {surely}"
+    if reply.objective == "cvar":
+        slowest, mean = _certainty(1 - confidence), _duration(reply.certificate.value or 0)
+        return f"{leave}: the slowest {slowest} of trips take {mean} on average"
+    if reply.objective == "frontier":
+        count = len(reply.routes)
+        return f"{leave}: {f'{count} routes are' if count > 1 else 'one route is'} worth considering"
+    return f"{leave} to arrive at about {after(best.mean_s)}, on average"
+
+
+def _basis(route: Route) -> str:
+    shares = {
+        "observed": route.observed_share,
+        "given with the network": 1 - route.observed_share - route.assumed_share,
+        "assumed from road class and speed": route.assumed_share,
+    }
+    present = {source: share for source, share in shares.items() if share > 1e-9}
+    parts = [
+        source if len(present) == 1 else f"{min(max(share, 0.01), 0.99):.0%} {source}"
+        for source, share in present.items()
+    ]
+    return f"Times on this route are {' and '.join(parts)}."
+
+
+def _proof(reply: RouteReply) -> str:
+    certificate = reply.certificate
+    is_proven = certificate.status == "proven"
+    if certificate.value is None or certificate.bound is None:
+        return (
+            "Proven: no other route beats these." if is_proven else "Not proven: more routes may be as good."
+        )
+    gap = abs(certificate.value - certificate.bound)
+    if is_proven and gap < 1e-9:
+        return "Proven: no route does better."
+    is_chance = reply.objective == "on_time"
+    margin = f"{ceil(1e4 * gap) / 100:g} percentage points" if is_chance else _duration(gap)
+    if is_proven:
+        return f"Proven: no route is better by more than {margin}."
+    return f"Not proven: the search stopped, and another route may be up to {margin} better."
+
+
+def _route_words(network: Network, route: Route, confidence: float) -> RouteWords:
+    chance, metres = route.on_time_probability, route.distance_m
+    return RouteWords(
+        via=_main_streets(network, route),
+        leave=f"{route.depart_at:%H:%M}",
+        usual=_duration(route.quantiles_s["0.5"]),
+        at_worst=_duration(route.quantiles_s[str(confidence)]),
+        on_time=None if chance is None else _chance(chance),
+        distance=None
+        if metres is None
+        else f"{metres / 1000:.1f} km"
+        if metres >= 950
+        else f"{metres:.0f} m",
+    )
+
+
+def _main_streets(network: Network, route: Route) -> str:
+    edges, lengths = network.edges, Counter[str]()
+    for edge in map(edges.numbers.__getitem__, route.edges):
+        if name := edges.names[edge]:
+            lengths[name] += 1 if isnan(edges.length_m[edge]) else round(edges.length_m[edge])
+    longest = dict(lengths.most_common(_STREETS_NAMED))
+    unnamed = route.edges if len(route.edges) <= 4 else [*route.edges[:2], "…", route.edges[-1]]
+    return ", ".join([name for name in lengths if name in longest] or unnamed) or "no road"
+
+
+def _duration(seconds: float) -> str:
+    whole = ceil(seconds - 1e-6)
+    minutes, rest = divmod(whole, 60) if whole < 600 else (ceil(whole / 60), 0)
+    parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
+
+
+def _certainty(confidence: float) -> str:
+    return f"{100 * confidence:.8g}%"
+
+
+def _chance(probability: float) -> str:
+    return f"{floor(1000 * probability + 1e-6) / 10:g}%"
