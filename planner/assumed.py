@@ -6,7 +6,7 @@ them. So a road has the same mean and spread however finely the map cuts it.
 """
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -53,18 +53,31 @@ class AssumedTraffic:
     )  # fmt: skip
     weekend: _Curve = ((7.5, 0), (11, 0.4), (18, 0.4), (23, 0))
 
+    def peak_shares(self, slot_s: int) -> Floats:
+        """The share of the full peak, by day from Monday and slot of the day."""
+        hours = (np.arange(0, DAY_S, slot_s) + slot_s / 2) / 3600
+        return np.array(
+            [np.interp(hours, *np.transpose(day)) for day in [self.weekday] * 5 + [self.weekend] * 2]
+        )
+
     def week(self) -> list[tuple[int, int]]:
         """Each start in the week, in seconds from Monday, with its level of congestion."""
-        hours = (np.arange(0, DAY_S, _PERIOD_S) + _PERIOD_S / 2) / 3600
-        days = [self.weekday] * 5 + [self.weekend] * 2
-        shares = np.concatenate([np.interp(hours, *np.transpose(day)) for day in days])
-        levels = np.rint(shares * _LEVELS).astype(int)
+        levels = np.rint(self.peak_shares(_PERIOD_S).ravel() * _LEVELS).astype(int)
         starts = np.flatnonzero(np.diff(levels, prepend=-1))
         return [(int(start) * _PERIOD_S, int(levels[start])) for start in starts]
 
     def delay_factors(self, probabilities: Floats, correlation: float) -> Floats:
         """What each derived regime multiplies delays by."""
         return lognormal_factors(probabilities, self.block_variation * np.sqrt(correlation))
+
+    def quiet_distribution(self, length_m: float, speed_kph: float, signals: int) -> dict[str, Any]:
+        """One road out of the peak, in the JSON form, for a network whose correlation binds stated edges."""
+        free_s = 3.6 * length_m / speed_kph
+        quiet_delay = self.quiet_delay[np.digitize(speed_kph, _LEAST_CLASS_SPEEDS_KPH)]
+        floor_s, delay_s = self.floor * free_s, free_s * quiet_delay + signals * self.signal_quiet_s
+        blocks = self.correlation * delay_s + (1 - self.correlation) * self.block_delay_s
+        sd_s = self.block_variation * (delay_s * blocks) ** 0.5
+        return {"kind": "gamma", "min_s": floor_s, "mean_s": floor_s + delay_s, "sd_s": sd_s}
 
     def distributions(self, roads: Floats, factors: Floats, correlation: float) -> Distributions:
         """One for each of the `distinct_roads`, each regime's factor and each level, in that order."""
@@ -90,12 +103,16 @@ class AssumedTraffic:
         )
 
 
+def road_classes(road_class: Ints, speed_kph: Floats) -> Ints:
+    """Where the class is unknown, the speed tells it."""
+    return np.where(road_class == UNKNOWN_CLASS, np.digitize(speed_kph, _LEAST_CLASS_SPEEDS_KPH), road_class)
+
+
 def distinct_roads(
     length_m: Floats, speed_kph: Floats, road_class: Ints, signals: Ints
 ) -> tuple[Floats, Longs]:
     """Rows of free-flow time, class and signals, and each road's row."""
-    by_speed = np.digitize(speed_kph, _LEAST_CLASS_SPEEDS_KPH)
-    road_class = np.where(road_class == UNKNOWN_CLASS, by_speed, road_class)
+    road_class = road_classes(road_class, speed_kph)
     multiple = np.maximum(3.6 * length_m / speed_kph / _LEAST_TIME_S, 1)
     rung = np.rint(np.log(multiple) / np.log(_TIME_RATIO)).astype(np.int64)
     key = (signals.astype(np.int64) * len(ROAD_CLASSES) + road_class) << 16 | rung

@@ -1,5 +1,6 @@
 """The JSON form of a network."""
 
+from datetime import date
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
@@ -218,6 +219,20 @@ class TurnRestriction(Document):
     edges: Annotated[list[Id], Field(min_length=2, max_length=64)]
 
 
+class FitHistory(Document):
+    """What a later fit needs to know of the earlier ones."""
+
+    first_day: date = Field(ge=date(1990, 1, 1))
+    last_day: date = Field(lt=date(2100, 1, 1))
+    assumed_correlation: Correlation = Field(description="What the assumed edges had before, and keep.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.last_day < self.first_day:
+            raise ValueError("last_day is before first_day")
+        return self
+
+
 class Settings(Document):
     """Everything about a network but its roads."""
 
@@ -228,6 +243,7 @@ class Settings(Document):
     regimes: Annotated[list[Regime], Field(min_length=1, max_length=MAX_REGIMES)] | None = None
     attribution: Text | None = Field(None, description="Credit for the data, to show beside it.")
     synthetic: StrictBool = Field(False, description="The roads are made up.")
+    fitted: FitHistory | None = Field(None, description="Written by a fit.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -55,7 +55,7 @@ def to_networkx(network: Network) -> "networkx.MultiDiGraph":
 
 
 def _header(network: Network) -> dict[str, Any]:
-    header = network.settings.model_dump(exclude_none=True)
+    header = network.settings.model_dump(mode="json", exclude_none=True)
     ids, bans = network.edges.ids, network.turn_restrictions
     header["turn_restrictions"] = [{"edges": [ids[e] for e in bans[i]]} for i in range(len(bans))]
     return header

@@ -1,8 +1,8 @@
 """A road network as immutable arrays. Nodes, edges and profiles are numbered by position."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class Edges:
     def numbers(self) -> dict[str, int]:
         return {edge: number for number, edge in enumerate(self.ids)}
 
+    def take(self, rows: Longs) -> "Edges":
+        columns: list[Any] = [getattr(self, column.name) for column in fields(self)]
+        return Edges(*([c[row] for row in rows] if isinstance(c, list) else c.take(rows) for c in columns))  # type: ignore[arg-type]
+
 
 class Profiles(NamedTuple):
     """Stated travel times, each once: profile `p` has the periods from `first_period[p]` on."""
@@ -79,6 +83,15 @@ class Network:
         if self.settings.correlation is None and not self.settings.regimes:
             return self.assumed.correlation if self.assumed_edge_count else None
         return self.settings.correlation
+
+    @property
+    def assumed_correlation(self) -> float:
+        """What shapes the assumed edges. A fit does not change it, so unobserved edges keep their model."""
+        if self.settings.regimes or self.settings.correlation == 0:
+            return 0.0
+        if self.settings.fitted:
+            return self.settings.fitted.assumed_correlation
+        return self.settings.correlation or self.assumed.correlation
 
     @property
     def bounds(self) -> list[float] | None:

@@ -47,6 +47,14 @@ def timings_of(profiles: Profiles, profile: int) -> list[Timing]:
     return list(map(Timing, *(column[rows].tolist() for column in profiles[1:])))
 
 
+def shape_of(table: Distributions, distribution: int) -> Shape:
+    points = slice(*table.first_point[distribution : distribution + 2])
+    seconds, probabilities = table.seconds[points].tolist(), table.probabilities[points].tolist()
+    return Shape(
+        Kind(table.kind[distribution]), seconds, probabilities, tuple(table.moments[distribution].tolist())
+    )
+
+
 class StatedTimes:
     """Collects edges' travel times. Its methods raise `ValueError` for those that make no sense."""
 
@@ -188,9 +196,7 @@ def describe_profile(network: Network, profile: int) -> dict[str, Any]:
 
 
 def _describe(table: Distributions, timing: Timing) -> dict[str, Any]:
-    kind = Kind(table.kind[timing.distribution])
-    points = slice(*table.first_point[timing.distribution : timing.distribution + 2])
-    seconds, probabilities = table.seconds[points].tolist(), table.probabilities[points].tolist()
+    kind, seconds, probabilities, moments = shape_of(table, timing.distribution)
     fields: dict[str, Any] = {"seconds": seconds, "probabilities": probabilities}
     match kind:
         case Kind.CONSTANT:
@@ -200,7 +206,6 @@ def _describe(table: Distributions, timing: Timing) -> dict[str, Any]:
         case Kind.LINEAR_CDF:
             fields |= {"kind": "cdf", "interpolate": True}
         case Kind.LOGNORMAL | Kind.GAMMA:
-            moments = table.moments[timing.distribution].tolist()
             fields = dict(zip(("min_s", "mean_s", "sd_s"), moments, strict=True))
         case Kind.ARRIVAL_CDF | Kind.TIMETABLE:
             fields = {

@@ -1,5 +1,39 @@
 """Fit and back-test."""
 
-from fastapi import APIRouter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Annotated
+
+from fastapi import APIRouter, File, UploadFile
+
+from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved
+from app.schemas.fitting import BacktestForm, BacktestReply, FitForm
+from app.schemas.networks import NetworkSummary
+from planner.fitting.backtest import backtest
+from planner.fitting.plot import reliability_plot
+from planner.fitting.reports import Source
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])
+
+
+@contextmanager
+def _sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
+    with ExitStack() as stack:
+        yield [(stack.enter_context(saved(upload)), (upload.filename or "file")[:120]) for upload in uploads]
+
+
+@router.post("/fit", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
+def fit_network(network: NetworkReference, form: Annotated[FitForm, File()], app: App) -> NetworkSummary:
+    """Store a new network whose travel times and correlation are learned from observations."""
+    with _sources(form.file) as files:
+        return app.services.networks.fit(network, files, **form.options())
+
+
+@router.post("/backtest", max_body_size=MAX_UPLOAD_BYTES)
+def backtest_network(
+    network: NetworkReference, form: Annotated[BacktestForm, File()], app: App
+) -> BacktestReply:
+    """Test the network's promises against observations or trips that it was not fitted to."""
+    with _sources(form.file) as files:
+        report = backtest(app.services.networks.router(network).network, files, **form.options())
+    return BacktestReply(**vars(report), plot_svg=reliability_plot(report).decode())

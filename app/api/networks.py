@@ -35,7 +35,7 @@ async def create_network(request: Request, app: App) -> NetworkSummary:
 
 @router.post("/import", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def import_network(form: Annotated[ImportForm, File()], app: App) -> NetworkSummary:
-    """Store a network read from an OpenStreetMap, GraphML or JSON file."""
+    """Store a network read from OpenStreetMap, GraphML, JSON, zipped GMNS or an NPMRDS segment list."""
     with saved(form.file) as path:
         return app.services.networks.import_file(path, form.file.filename or "", form)
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from planner.definition import Regime, Step, Zone
 from planner.fields import Document, LocalTime, Number, Text
+from planner.fitting.reports import FitReport
 from planner.routing.consistency import Consistency
 
 
@@ -54,6 +55,8 @@ class NetworkSummary(BaseModel):
     bbox: list[float] | None = Field(description="West, south, east and north.")
     attribution: str | None
     synthetic: bool
+    parent_id: str | None = Field(None, description="The network that this one was fitted from.")
+    fit: FitReport | None = None
 
 
 class NetworkList(BaseModel):

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from app.errors import NotFoundError
 from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
@@ -16,6 +17,8 @@ from planner import Network, Router, read_network
 from planner.archive import load_network, save_network
 from planner.definition import Regime
 from planner.demo import DEMO_NAME, demo_city
+from planner.fitting.fit import fit
+from planner.fitting.reports import FitReport, Source
 
 
 class NetworkService:
@@ -26,9 +29,11 @@ class NetworkService:
         self._routers: OrderedDict[str, Router] = OrderedDict()
         self._routers_lock, self._loading_lock = Lock(), Lock()
 
-    def add(self, network: Network) -> NetworkSummary:
+    def add(
+        self, network: Network, parent_id: str | None = None, fit: FitReport | None = None
+    ) -> NetworkSummary:
         router, file = Router(network), BytesIO()
-        summary = _summarise(router)
+        summary = _summarise(router).model_copy(update={"parent_id": parent_id, "fit": fit})
         save_network(network, file)
         self._store.add(summary.id, summary.name, summary.model_dump(mode="json"), file)
         self._keep_loaded(summary.id, router)
@@ -49,6 +54,11 @@ class NetworkService:
         )
         network = download_map(request.place or request.bbox or "", service, **request.overrides())
         return self.add(_named(network, request.place or ""))
+
+    def fit(self, reference: str, files: list[Source], **options: Any) -> NetworkSummary:
+        parent_id = self.resolve(reference)
+        network, report = fit(self.router(parent_id).network, files, **options)
+        return self.add(network, parent_id, report)
 
     def ensure_demo(self) -> None:
         if not self._store.find(DEMO_NAME):

@@ -28,7 +28,27 @@ def read_network(path: Path | str, file_name: str | None = None, **overrides: An
         return read_graphml(path, **overrides)
     if ending == ".json":
         return read_json(path.read_bytes(), **overrides)
+    if ending == ".csv":
+        from planner.readers.npmrds import read_segments
+
+        return read_segments(path, **overrides)
+    if ending == ".zip":
+        return _read_zip(path, overrides)
     raise InvalidInputError(
         f"file: {file_name or path.name!r:.120} is of no known kind; its name must end in "
-        ".osm.pbf, .osm, .osm.gz, .osm.bz2, .graphml or .json"
+        ".osm.pbf, .osm, .osm.gz, .osm.bz2, .graphml, .json, .zip (GMNS) or .csv (NPMRDS segments)"
     )
+
+
+def _read_zip(path: Path, overrides: dict[str, Any]) -> Network:
+    from planner.readers.gmns import read_gmns
+    from planner.readers.npmrds import read_segments
+    from planner.readers.zips import unzipped
+
+    with unzipped(path) as tables:
+        files = {name.lower(): member for member, name in tables}
+        if len(files) < len(tables):
+            raise InvalidInputError("file: two of its tables have the same name; zip one network at a time")
+        if segments := files.get("tmc_identification.csv"):
+            return read_segments(segments, "TMC_Identification.csv", **overrides)
+        return read_gmns(files, **overrides)

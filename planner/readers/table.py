@@ -124,6 +124,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def take(self, rows: Longs) -> "Rows":
+        values = {column: whole.take(rows) for column, whole in self.values.items()}
+        return Rows(self.table, self.lines[rows], self.is_overlong[rows], values)
+
     def distinct(self, column: str) -> tuple[Ints, pa.Array]:
         """Each row's position among the column's distinct texts, and those texts; null where blank."""
         values = self._column(column)

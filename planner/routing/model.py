@@ -47,12 +47,13 @@ def build_model(network: Network) -> TravelModel:
     else:
         probabilities = derived_probabilities(correlation)
         names = [f"level-{number + 1}" for number in range(len(probabilities))]
-        factors = network.assumed.delay_factors(probabilities, correlation)
+        factors = network.assumed.delay_factors(probabilities, network.assumed_correlation)
 
     is_assumed = edges.profile == ASSUMED
     columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
     roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))
-    stated, assumed = (network.distributions, network.assumed.distributions(roads, factors, correlation))
+    stated = network.distributions
+    assumed = network.assumed.distributions(roads, factors, network.assumed_correlation)
     edge_profile = edges.profile.copy()
     edge_profile[is_assumed] = len(network.profiles.first_period) - 1 + road_of_edge
 

@@ -1,0 +1,173 @@
+"""What all roads have in common: kinds of day, the course of a day, and change from week to week.
+
+Everything here is in logarithms of travel time.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from planner.arrays import Flags, Floats, Ints, Longs, Records
+from planner.assumed import AssumedTraffic
+from planner.fitting.partition import period_starts
+from planner.fitting.readings import Readings, week, weekday
+from planner.kernels.tables import DAY_S
+
+_WORKDAYS_AND_WEEKEND = (0, 0, 0, 0, 0, 1, 1)
+_GAIN_FOR_A_KIND = 0.06  # of the error in foretelling a day from the others of its kind
+_ASSUMED_PEAK = 0.25
+_ASSUMED_ROWS_PER_HOUR = 2.0
+_SLOT_ROWS_PER_DAY = 10  # more readings than this tell little more of a day
+_FURTHEST_EXCESS = 1.0  # so that one vehicle which parks makes no period for all roads
+_SIGNIFICANCE = 10.0
+_IGNORED_ERROR = 0.04  # for an hour
+_HALF_LIVES_DAYS = (56, 28, 14)
+_GAIN_FOR_A_HALF_LIFE = 0.1
+_LEAST_WEIGHT = 1 / 32
+_WEEKS_COMPARED = 26
+_WEEK_ROWS = 20
+_WEEKS_AHEAD = 4
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    """The kinds of day lie end to end, each cut into slots."""
+
+    slot_s: int
+    kind_of_weekday: Longs
+    starts: Longs  # the slots at which every edge begins a period
+    course: Floats  # by slot, how much slower than usual the network is
+    usual: Floats  # by edge, what its model and similar roads lead one to expect
+    today: int
+    half_life_days: int
+    drift: float  # the deviation of an edge's level some weeks ahead
+
+    @property
+    def slots_per_day(self) -> int:
+        return DAY_S // self.slot_s
+
+    @cached_property
+    def _slot_of_week(self) -> Longs:
+        by_weekday = self.kind_of_weekday[:, None] * self.slots_per_day + np.arange(self.slots_per_day)
+        return by_weekday[weekday(np.arange(7))].ravel()
+
+    def slot(self, clock_s: Longs) -> Longs:
+        return self._slot_of_week[clock_s // self.slot_s % len(self._slot_of_week)]
+
+    def recency(self, day: Longs) -> Floats:
+        return np.clip(0.5 ** (np.maximum(self.today - day, 0) / self.half_life_days), _LEAST_WEIGHT, 1.0)
+
+
+def learn_rhythm(readings: Readings, modelled: Floats, similar: Ints, assumed: AssumedTraffic) -> Rhythm:
+    """`modelled` is each edge's time before the fit. Edges with the same `similar` are alike."""
+    slot_s, days = readings.slot_s, readings.days
+    slots = DAY_S // slot_s
+    assumed_course = _ASSUMED_PEAK * assumed.peak_shares(slot_s)
+    # A few rows with a mistyped year must not make all others old.
+    today = int(np.searchsorted(np.cumsum(readings.by_day), 0.995 * len(readings)))
+    day_number = np.cumsum(readings.by_day > 0) - 1
+    totals, offset = np.zeros((3, len(days) * slots)), np.zeros(len(modelled))
+    weekly = []
+    for chunk in readings.chunks():
+        edge, (day, slot) = chunk["edge"], np.divmod(chunk["clock_s"] // slot_s, slots)
+        excess = np.log(chunk["seconds"]) - modelled[edge] - assumed_course[weekday(day), slot]
+        count = np.bincount(edge, minlength=len(offset))
+        offset += np.bincount(edge, excess, len(offset)) / np.maximum(count, 1)
+        excess = (excess - offset[edge]).clip(-_FURTHEST_EXCESS, _FURTHEST_EXCESS)
+        cell, weight = day_number[day] * slots + slot, 1 - 1 / count[edge]
+        for total, values in zip(totals, (weight, excess, excess**2), strict=True):
+            total += np.bincount(cell, values, len(total))
+        weekly.append(_weekly_levels(chunk, excess, count, today))
+
+    weights, sums, squares = totals.reshape(3, len(days), slots)
+    sums = sums + weights * assumed_course[weekday(days)]
+    kinds = _kinds_of_day(weekday(days), weights, sums)
+    variance = squares.sum() / max(weights.sum(), 1)
+    starts, course = _course(kinds, weekday(days), weights, sums, assumed_course, variance)
+    usual = modelled + _offset_of_similar(offset, readings.by_edge > 0, similar)
+    levels = np.concatenate(weekly)
+    return Rhythm(slot_s, kinds, starts, course, usual, today, _half_life_days(levels), _drift(levels))
+
+
+def _offset_of_similar(offset: Floats, is_observed: Flags, similar: Ints) -> Floats:
+    overall = offset.sum() / (is_observed.sum() + 1)
+    return ((np.bincount(similar, offset) + 3 * overall) / (np.bincount(similar, is_observed) + 3))[similar]
+
+
+def _kinds_of_day(weekdays: Longs, weights: Floats, sums: Floats) -> Longs:
+    """Move one day of the week at a time to another kind, while that foretells days much better."""
+    weights, sums = (values.reshape(len(weekdays), 24, -1).sum(axis=2) for values in (weights, sums))
+    level, weights = sums / np.maximum(weights, 1e-9), weights / (weights + _SLOT_ROWS_PER_DAY)
+
+    def error(kinds: Longs) -> float:
+        is_member = kinds[weekdays] == np.arange(7)[:, None]
+        others = (is_member @ weights)[kinds[weekdays]] - weights
+        their_sum = (is_member @ (weights * level))[kinds[weekdays]] - weights * level
+        overall = (weights * level).sum(axis=0) / (weights.sum(axis=0) + 1e-9)
+        missed = level - (their_sum + 0.1 * overall) / (others + 0.1)
+        return float((weights * (missed**2 + 1e-4)).sum()) * (1 + _GAIN_FOR_A_KIND) ** len(set(kinds))
+
+    kinds = np.array(_WORKDAYS_AND_WEEKEND)
+    movable = np.flatnonzero(np.bincount(weekdays, minlength=7) >= 3)
+    while True:
+        moves = [np.where(np.arange(7) == day, kind, kinds) for day, kind in product(movable, range(7))]
+        best = min([kinds, *moves], key=error)
+        if error(best) >= (1 - _GAIN_FOR_A_KIND / 2) * error(kinds):
+            return np.unique(kinds, return_inverse=True)[1]
+        kinds = best
+
+
+def _course(
+    kinds: Longs, weekdays: Longs, weights: Floats, sums: Floats, assumed: Floats, variance: float
+) -> tuple[Longs, Floats]:
+    """The network's periods and its level in each. The assumed course fills the hours without readings."""
+    has_weekday = kinds == np.arange(kinds.max() + 1)[:, None]
+    slots_per_hour = weights.shape[1] / 24
+    discount = 1 / (1 + weights / _SLOT_ROWS_PER_DAY)
+    weights, sums = (has_weekday[:, weekdays] @ (values * discount) for values in (weights, sums))
+    assumed_weight = _ASSUMED_ROWS_PER_HOUR / slots_per_hour * np.where(weights > 0, 0.01, 1.0)
+    weights += assumed_weight
+    sums += assumed_weight * (has_weekday @ assumed) / has_weekday.sum(axis=1, keepdims=True)
+    ignored = _IGNORED_ERROR**2 * slots_per_hour * weights.mean(axis=1)
+    starts = np.flatnonzero(period_starts(weights, sums, np.maximum(_SIGNIFICANCE * variance, ignored)))
+    levels = np.add.reduceat(sums.ravel(), starts) / np.add.reduceat(weights.ravel(), starts)
+    return starts, np.repeat(levels, np.diff(starts, append=weights.size))
+
+
+def _weekly_levels(chunk: Records, excess: Floats, count: Longs, today: int) -> Floats:
+    """A row for each well-observed edge and a column for each recent week; NaN where readings are few."""
+    age = week(np.array(today)) - week(chunk["clock_s"] // DAY_S)
+    is_busy = count >= 2 * _WEEK_ROWS
+    used = is_busy[chunk["edge"]] & (age >= 0) & (age < _WEEKS_COMPARED)
+    cell = ((np.cumsum(is_busy) - 1)[chunk["edge"]] * _WEEKS_COMPARED + _WEEKS_COMPARED - 1 - age)[used]
+    rows, sums = (
+        np.bincount(cell, values, is_busy.sum() * _WEEKS_COMPARED) for values in (None, excess[used])
+    )
+    return (sums / np.where(rows >= _WEEK_ROWS, rows, np.nan)).reshape(-1, _WEEKS_COMPARED)
+
+
+def _mean_square(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.mean(known**2)) if len(known) else 0.0
+
+
+def _half_life_days(levels: Floats) -> int:
+    """A shorter memory must foretell the week after next clearly better."""
+    apart = np.arange(_WEEKS_COMPARED) - np.arange(_WEEKS_COMPARED)[:, None]
+
+    def error(half_life_days: int) -> float:
+        weights = np.where(apart >= 2, 0.5 ** (7 * apart / half_life_days), 0.0)
+        total = ~np.isnan(levels) @ weights
+        foretold = np.nan_to_num(levels) @ weights / np.where(total > 0, total, np.nan)
+        handicap = (1 + _GAIN_FOR_A_HALF_LIFE) ** _HALF_LIVES_DAYS.index(half_life_days)
+        return _mean_square(levels - foretold) * handicap
+
+    return min(_HALF_LIVES_DAYS, key=error)
+
+
+def _drift(levels: Floats) -> float:
+    """Weeks that are far apart differ by more than near ones, and that excess is drift and not noise."""
+    near, far = (_mean_square(levels[:, lag:] - levels[:, :-lag]) for lag in (2, 2 + _WEEKS_AHEAD))
+    return float(np.sqrt(max(far - near, 0.0)))
