@@ -1,7 +1,31 @@
 """A route query as the service takes it."""
 
-from planner.routing.query import RouteQuery
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from planner.fields import Document, Id
+from planner.inference.fhhmm.model import Readings
+from planner.routing.query import Instant, RouteQuery
+
+
+class RegimeEvidence(Document):
+    """What is known, and the stored model that turns it into the regimes' probabilities."""
+
+    model: Id = Field(description="An id, or a name for its newest version.")
+    variable: Id = Field(description="Its states are the network's regimes.")
+    evidence: dict[str, Id] = Field({}, description="For an FHHMM, this adds to the last reading.")
+    readings: Readings | None = Field(None, description="For an FHHMM: one for each step, oldest first.")
+    read_at: Instant | None = Field(None, description="When the last reading was made. Default: now.")
 
 
 class RouteRequest(RouteQuery):
     """Which way to go, and when."""
+
+    regimes_from: RegimeEvidence | None = None
+
+    @model_validator(mode="after")
+    def _check_evidence(self) -> Self:
+        if self.regimes_from and self.regime_probabilities is not None:
+            raise ValueError("give regimes_from or regime_probabilities, not both")
+        return self

@@ -1,10 +1,59 @@
 """Answer a route request, for the API, batch jobs and the command line alike."""
 
-from app.schemas.routes import RouteRequest
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import InstanceOf
+
+from app.schemas.routes import RegimeEvidence, RouteRequest
+from app.services.models import ModelService
 from app.storage.database import Database
 from planner import Router
+from planner.clock import to_utc
+from planner.errors import InvalidInputError
+from planner.inference.fhhmm.model import Fhhmm
+from planner.inference.forecast import Forecast, from_evidence, from_readings
+from planner.inference.models import Model
+from planner.inference.routing import check_regimes, latest_departure, route_on
 from planner.routing.results import RouteReply
 
 
-def answer_route(database: Database, router: Router, request: RouteRequest) -> RouteReply:
+class ResolvedRequest(RouteRequest):
+    """Carries what the model made of the evidence, and so can be answered without a database."""
+
+    forecast: InstanceOf[Forecast]
+
+
+def resolve_evidence(database: Database, router: Router, request: RouteRequest) -> RouteRequest:
+    if not (given := request.regimes_from):
+        return request
+    model = ModelService(database).model(given.model)
+    try:
+        forecast = _forecast(model, given, router, latest_departure(router, request))
+        check_regimes(router, forecast)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"regimes_from: {error}") from None
+    fields: dict[str, Any] = dict(request) | {"regimes_from": None, "forecast": forecast}
+    return ResolvedRequest.model_construct(request.model_fields_set, **fields)
+
+
+def answer_route(database: Database | None, router: Router, request: RouteRequest) -> RouteReply:
+    """Only a request whose evidence is not yet resolved needs the database."""
+    if request.regimes_from:
+        assert database, "the evidence must be resolved where there is a database"
+        request = resolve_evidence(database, router, request)
+    if isinstance(request, ResolvedRequest):
+        return route_on(router, request, request.forecast)
     return router.route(request)
+
+
+def _forecast(model: Model, given: RegimeEvidence, router: Router, until: datetime) -> Forecast:
+    if not isinstance(model, Fhhmm):
+        if given.readings or given.read_at:
+            raise InvalidInputError("readings and read_at are for an FHHMM; give this model evidence")
+        return from_evidence(model, given.variable, given.evidence)
+    *earlier, last = given.readings or [{}]
+    if clashes := [name for name, state in given.evidence.items() if last.get(name) not in (None, state)]:
+        raise InvalidInputError(f"evidence: the last reading gives {clashes[0]!r:.80} another state")
+    read_at = to_utc(given.read_at or datetime.now(UTC), router.model.zone, "read_at")
+    return from_readings(model, given.variable, [*earlier, {**last, **given.evidence}], read_at, until)

@@ -1,0 +1,133 @@
+"""Make, keep and load probabilistic models."""
+
+import secrets
+from collections import OrderedDict
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Lock
+
+from app.errors import NotFoundError
+from app.schemas.models import LearningRequest, ModelSummary, TableLearningOptions
+from app.storage.database import Database
+from app.storage.models import ModelStore
+from planner.errors import InvalidInputError
+from planner.inference.fhhmm.definition import FhhmmDefinition
+from planner.inference.fhhmm.model import Fhhmm
+from planner.inference.learning import LearningReport, learn_tables
+from planner.inference.models import Definition, Model, build_model, read_model, read_model_json
+from planner.inference.static import StaticModel
+
+_LOADED_MODELS = 16
+# A model never changes and its id is random, so one cache serves every database of the process.
+_loaded: OrderedDict[str, Model] = OrderedDict()
+_loaded_lock = Lock()
+
+
+class ModelService:
+    """A `reference` is a model's id, or a name, which means its newest version."""
+
+    def __init__(self, database: Database) -> None:
+        self._store = ModelStore(database)
+
+    def add(self, definition: Definition, learning: LearningReport | None = None) -> ModelSummary:
+        model = build_model(definition)
+        summary = ModelSummary(
+            id=f"model_{secrets.token_hex(8)}",
+            name=definition.name,
+            kind=definition.kind,
+            created_at=datetime.now(UTC).replace(microsecond=0),
+            variables=model.states,
+            fit=model.fit,
+            learning=learning,
+        )
+        self._store.add(summary.model_dump(mode="json"), as_json(definition))
+        _keep_loaded(summary.id, model)
+        return summary
+
+    def import_file(self, path: Path, file_name: str, name: str | None = None) -> ModelSummary:
+        definition = read_model(path)
+        stem = "".join(filter(str.isprintable, Path(file_name).stem))[:256]
+        return self.add(definition.model_copy(update={"name": name or definition.name or stem or None}))
+
+    def learn(self, request: LearningRequest) -> ModelSummary:
+        if isinstance(request.model, FhhmmDefinition):
+            if request.examples or not request.sequences:
+                raise InvalidInputError("sequences: an FHHMM is learned from these, and not from examples")
+            return self.add(*Fhhmm(request.model).learn(request.sequences, request))
+        if request.sequences or not request.examples:
+            raise InvalidInputError("examples: a network is learned from these, and not from sequences")
+        return self.add(*learn_tables(request.model, request.examples, request))
+
+    def learn_from_file(self, path: Path, options: TableLearningOptions) -> ModelSummary:
+        from planner.readers.examples import read_examples  # slow to import
+
+        structure = read_model_json(options.model)
+        if isinstance(structure, FhhmmDefinition):
+            start = Fhhmm(structure)
+            return self.add(*start.learn(read_examples(path, start.states), options))
+        groups = read_examples(path, {variable.name: variable.states for variable in structure.variables})
+        return self.add(*learn_tables(structure, [example for group in groups for example in group], options))
+
+    def summaries(self) -> list[ModelSummary]:
+        return [ModelSummary.model_validate(summary) for summary in self._store.summaries()]
+
+    def summary(self, reference: str) -> ModelSummary:
+        if not (summary := self._store.summary(self._resolve(reference))):
+            raise _not_found(reference)
+        return ModelSummary.model_validate(summary)
+
+    def remove(self, reference: str) -> None:
+        model_id = self._resolve(reference)
+        self._store.remove(model_id)
+        with _loaded_lock:
+            _loaded.pop(model_id, None)
+
+    def model(self, reference: str) -> Model:
+        model_id = self._resolve(reference)
+        if not (model := _loaded.get(model_id)):
+            if not (stored := self._store.definition(model_id)):
+                raise _not_found(reference)
+            model = build_model(read_model_json(stored))
+        _keep_loaded(model_id, model)
+        return model
+
+    def network(self, reference: str) -> StaticModel:
+        if not isinstance(model := self.model(reference), StaticModel):
+            raise InvalidInputError(
+                f"{reference!r} is an FHHMM: track its readings, or unroll it into a network"
+            )
+        return model
+
+    def fhhmm(self, reference: str) -> Fhhmm:
+        if not isinstance(model := self.model(reference), Fhhmm):
+            raise InvalidInputError(f"{reference!r} is no FHHMM and has no steps: ask it to infer")
+        return model
+
+    def export(self, reference: str, form: str, steps: int) -> bytes:
+        """As it was given, or in a plainer `form`. An FHHMM is then unrolled over `steps`."""
+        model = self.model(reference)
+        if form == "original":
+            return as_json(model.definition)
+        network = StaticModel(model.unrolled(steps)) if isinstance(model, Fhhmm) else model
+        return as_json(network.as_bayesian_network() if form == "bayesian_network" else network.definition)
+
+    def _resolve(self, reference: str) -> str:
+        if reference.isprintable() and (model_id := self._store.find(reference)):
+            return model_id
+        raise _not_found(reference)
+
+
+def as_json(definition: Definition) -> bytes:
+    return definition.model_dump_json(exclude_none=True, exclude_unset=True).encode()
+
+
+def _keep_loaded(model_id: str, model: Model) -> None:
+    with _loaded_lock:
+        _loaded[model_id] = model
+        _loaded.move_to_end(model_id)
+        if len(_loaded) > _LOADED_MODELS:
+            _loaded.popitem(last=False)
+
+
+def _not_found(reference: str) -> NotFoundError:
+    return NotFoundError(f"no model has the id or name {reference!r:.120}; list those that exist")

@@ -1,0 +1,1 @@
+"""Probabilistic models that say which regime a trip will meet."""

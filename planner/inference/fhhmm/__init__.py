@@ -1,0 +1,1 @@
+"""Factorial hierarchical hidden Markov models."""

@@ -1,0 +1,113 @@
+"""Ask questions of an FHHMM, by the names of its variables and states."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from planner.arrays import Floats, Ints
+from planner.errors import TooLargeError
+from planner.fields import Document, Id, parse
+from planner.inference.definition import MAX_ENTRIES, FlattenedDefinition, look_up
+from planner.inference.fhhmm import sequences
+from planner.inference.fhhmm.chain import read_chain, write_chain
+from planner.inference.fhhmm.definition import FhhmmDefinition
+from planner.inference.fhhmm.learning import learn_chain
+from planner.inference.fhhmm.unrolling import unroll
+from planner.inference.learning import Example, LearningOptions, LearningReport, encode
+from planner.inference.results import Distribution
+
+MAX_STEPS = 1_000_000
+Readings = Annotated[list[Example], Field(min_length=1, max_length=MAX_STEPS)]
+
+
+class SequenceQuery(Document):
+    readings: Readings = Field(
+        description="For each step, the states that were read, of channels or of hidden variables."
+    )
+    task: Literal["filter", "smooth", "predict", "viterbi", "likelihood"] = "filter"
+    query: list[Id] | None = Field(None, description="Default: all factors and levels.")
+    steps_ahead: Annotated[int, Field(strict=True, ge=1, le=MAX_STEPS)] = Field(1, description="To predict.")
+
+
+@dataclass(frozen=True)
+class SequenceReply:
+    """Each list has an entry for each step. For `viterbi`, the likelihood is that of readings and path."""
+
+    log_likelihood: float
+    posteriors: dict[str, list[Distribution]] | None = None
+    path: dict[str, list[str]] | None = None
+
+
+class Fhhmm:
+    """Safe to use from many threads."""
+
+    def __init__(self, definition: FhhmmDefinition) -> None:
+        self.definition = definition
+        self.chain, self.fit = read_chain(definition)
+
+    @property
+    def states(self) -> dict[str, list[str]]:
+        return {name: list(states) for name, states in self.chain.readable.items()}
+
+    def track(self, query: SequenceQuery | Mapping[str, Any]) -> SequenceReply:
+        """Raises `InvalidInputError` at the first reading that the model holds to be impossible."""
+        query, chain = parse(SequenceQuery, query), self.chain
+        names = dict.fromkeys(query.query or chain.space.levels)
+        for name in names:
+            look_up(chain.space.levels if query.task == "viterbi" else chain.readable, name, "query")
+        readings = self.encode(query.readings)
+        steps = query.steps_ahead if query.task == "predict" else len(readings)
+        if query.task != "likelihood" and steps * sum(len(chain.readable[n]) for n in names) > MAX_ENTRIES:
+            raise TooLargeError(f"the reply would hold over {MAX_ENTRIES:,} probabilities; query less")
+        if query.task == "viterbi":
+            leaves, log_probability = sequences.viterbi(chain, readings)
+            levels = [chain.space.levels[name] for name in names]
+            path = {
+                e.name: np.array(list(e.states), object)[e.of_leaf[leaves[:, e.factor]]].tolist()
+                for e in levels
+            }
+            return SequenceReply(log_probability, path=path)
+        filtered = sequences.filter_readings(chain, readings)
+        beliefs = filtered.beliefs
+        if query.task == "likelihood":
+            return SequenceReply(filtered.log_likelihood)
+        if query.task == "smooth":
+            beliefs = sequences.smooth(chain, filtered)
+        elif query.task == "predict":
+            sequences.check_length(chain, steps)
+            beliefs = np.array(list(islice(sequences.predictions(chain, beliefs[-1]), steps)))
+        posteriors = {}
+        for name in names:
+            rows = self.marginals(beliefs, name, None if query.task == "predict" else readings).tolist()
+            posteriors[name] = [dict(zip(chain.readable[name], row, strict=True)) for row in rows]
+        return SequenceReply(filtered.log_likelihood, posteriors)
+
+    def marginals(self, beliefs: Floats, name: str, readings: Ints | None = None) -> Floats:
+        """A variable's distribution at each step of `beliefs`. It is certain wherever it was read."""
+        column = list(self.chain.readable).index(name)
+        table = self.chain.emissions[column]
+        unread = tuple(axis for axis in range(1, table.ndim) if table.shape[axis] == 1)
+        rows = beliefs.sum(axis=unread).reshape(len(beliefs), -1) @ table.reshape(len(table), -1).T
+        if readings is not None:
+            is_read = readings[:, column] >= 0
+            rows[is_read] = np.eye(len(table))[readings[is_read, column]]
+        return rows / rows.sum(axis=1, keepdims=True)
+
+    def encode(self, readings: Sequence[Example], field: str = "readings") -> Ints:
+        return encode(readings, self.chain.readable, field)
+
+    def learn(
+        self, examples: Sequence[Sequence[Example]], options: LearningOptions
+    ) -> tuple[FhhmmDefinition, LearningReport]:
+        """A model of the same structure that fits these sequences better, found by starting from this."""
+        sequences.check_length(self.chain, sum(map(len, examples)))
+        encoded = [self.encode(each, f"sequences[{number}]") for number, each in enumerate(examples)]
+        chain, report = learn_chain(self.chain, encoded, options)
+        return write_chain(chain, self.definition), report
+
+    def unrolled(self, steps: int) -> FlattenedDefinition:
+        return unroll(self.chain, steps)

@@ -1,0 +1,71 @@
+"""What a model says of a trip's regime, by the time of departure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from planner.arrays import Floats
+from planner.errors import TooLargeError
+from planner.inference.definition import look_up
+from planner.inference.fhhmm import sequences
+from planner.inference.fhhmm.model import Fhhmm
+from planner.inference.learning import Example
+from planner.inference.results import Distribution
+from planner.inference.static import StaticModel
+
+_MAX_PREDICTED_STEPS = 100_000
+_MAX_PREDICTION_COST = 1e10
+_SETTLED = 1e-12
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Row `i` holds nearest to `start` + `i` steps. The first and last rows also hold beyond them."""
+
+    states: list[str]
+    rows: Floats
+    start: datetime | None = None
+    step: timedelta = timedelta(0)
+
+    def row_at(self, departure: datetime) -> int:
+        if self.start is None:
+            return 0
+        return min(max(_nearest_step(departure - self.start, self.step), 0), len(self.rows) - 1)
+
+    def distribution(self, row: int) -> Distribution:
+        return dict(zip(self.states, self.rows[row].tolist(), strict=True))
+
+
+def from_evidence(model: StaticModel, variable: str, evidence: Mapping[str, str]) -> Forecast:
+    number = look_up(model.network.numbers, variable, "variable")
+    posterior = model.exact.posteriors([number], model.network.read_evidence(evidence))[number]
+    return Forecast(model.states[variable], posterior[None] / posterior.sum())
+
+
+def from_readings(
+    model: Fhhmm, variable: str, readings: Sequence[Example], read_at: datetime, until: datetime
+) -> Forecast:
+    """Smoothed over the readings, the last of which was made at `read_at`, and predicted from there."""
+    chain, step = model.chain, timedelta(seconds=model.definition.step_s)
+    states = list(look_up(chain.readable, variable, "variable"))
+    codes = model.encode(readings)
+    beliefs = sequences.smooth(chain, sequences.filter_readings(chain, codes))
+    rows, last = [model.marginals(beliefs, variable, codes)], beliefs[-1]
+    limit = min(_MAX_PREDICTED_STEPS, _MAX_PREDICTION_COST / chain.transition.wiring.forward.cost)
+    ahead = range(_nearest_step(until - read_at, step))
+    for count, belief in zip(ahead, sequences.predictions(chain, last), strict=False):
+        if count >= limit:
+            raise TooLargeError(f"the trip is {len(ahead):,} of the model's steps after read_at: too many")
+        rows.append(model.marginals(belief[None], variable))
+        if abs(belief - last).sum() < _SETTLED:
+            break
+        last = belief
+    # No trip is planned from a year before its readings.
+    known = min(len(readings) - 1, timedelta(days=365) // step)
+    return Forecast(states, np.concatenate(rows)[len(readings) - 1 - known :], read_at - known * step, step)
+
+
+def _nearest_step(elapsed: timedelta, step: timedelta) -> int:
+    return (elapsed + step / 2) // step
