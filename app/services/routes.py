@@ -24,12 +24,15 @@ class ResolvedRequest(RouteRequest):
     forecast: InstanceOf[Forecast]
 
 
-def resolve_evidence(database: Database, router: Router, request: RouteRequest) -> RouteRequest:
+def resolve_evidence(
+    database: Database, router: Router, request: RouteRequest, now: datetime | None = None
+) -> RouteRequest:
+    """`now` is when the request was made, which is the default time of its last reading."""
     if not (given := request.regimes_from):
         return request
-    model = ModelService(database).model(given.model)
+    model, now = ModelService(database).model(given.model), now or datetime.now(UTC)
     try:
-        forecast = _forecast(model, given, router, latest_departure(router, request))
+        forecast = _forecast(model, given, router, now, latest_departure(router, request))
         check_regimes(router, forecast)
     except InvalidInputError as error:
         raise InvalidInputError(f"regimes_from: {error}") from None
@@ -47,7 +50,9 @@ def answer_route(database: Database | None, router: Router, request: RouteReques
     return router.route(request)
 
 
-def _forecast(model: Model, given: RegimeEvidence, router: Router, until: datetime) -> Forecast:
+def _forecast(
+    model: Model, given: RegimeEvidence, router: Router, now: datetime, until: datetime
+) -> Forecast:
     if not isinstance(model, Fhhmm):
         if given.readings or given.read_at:
             raise InvalidInputError("readings and read_at are for an FHHMM; give this model evidence")
@@ -55,5 +60,5 @@ def _forecast(model: Model, given: RegimeEvidence, router: Router, until: dateti
     *earlier, last = given.readings or [{}]
     if clashes := [name for name, state in given.evidence.items() if last.get(name) not in (None, state)]:
         raise InvalidInputError(f"evidence: the last reading gives {clashes[0]!r:.80} another state")
-    read_at = to_utc(given.read_at or datetime.now(UTC), router.model.zone, "read_at")
+    read_at = to_utc(given.read_at or now, router.model.zone, "read_at")
     return from_readings(model, given.variable, [*earlier, {**last, **given.evidence}], read_at, until)
