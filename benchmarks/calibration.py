@@ -34,19 +34,22 @@ def fitted(network, rows):
     kinds = " | ".join(" ".join(kind) for kind in report.kinds_of_day)
     print(
         f"  ({time.process_time() - began:.1f} s; {len(network.distributions.kind)} distributions; {kinds}; "
-        f"half-life {report.half_life_days}; drift {report.drift})"
+        f"half-life {report.half_life_days}; drift {report.drift}; {len(report.holidays)} holidays)"
     )
     return network
 
 
-def score(title, network, journeys):
+def promises(router, journeys):
     """A journey is its edges, its departure and the seconds that it took."""
-    real = np.array([seconds for _, _, seconds in journeys])[:, None]
+    routes = (router.evaluate({"edges": edges, "depart_at": start}) for edges, start, _ in journeys)
+    promised = np.array([[route.quantiles_s[str(level)] for level in CONFIDENCES] for route in routes])
+    return np.array([seconds for _, _, seconds in journeys])[:, None], promised
+
+
+def score(title, network, journeys):
     figures = []
     for model in (network, replace(network, settings=network.settings.model_copy(update={"correlation": 0}))):
-        router = Router(model)
-        routes = (router.evaluate({"edges": edges, "depart_at": start}) for edges, start, _ in journeys)
-        promised = np.array([[route.quantiles_s[str(level)] for level in CONFIDENCES] for route in routes])
+        real, promised = promises(Router(model), journeys)
         loss = np.maximum(CONFIDENCES * (real - promised), (CONFIDENCES - 1) * (real - promised))
         figures.append((100 * (real <= promised).mean(axis=0), loss[:, 1:4].mean()))
     (met, loss), (met_alone, loss_alone) = figures
@@ -143,6 +146,28 @@ def quebec(data):
         score(f"Quebec, {name}, morning peak", model, trips(rows[~is_seen & is_peak]))
 
 
+def bare_maps(data):
+    """Quebec has no speed limits, so each link gets the usual limit nearest to its faster traffic."""
+    network, rows = quebec_data(data)
+    fast_kph = (3.6 * rows.length / rows.travel_time_s).groupby(rows.edge_id, sort=False).quantile(0.85)
+    limits = np.array([30.0, 50, 70, 90, 100])
+    speed_kph = limits[np.abs(fast_kph.to_numpy()[:, None] - limits).argmin(axis=1)]
+    yield "Quebec", replace(network, edges=replace(network.edges, speed_kph=speed_kph)), trips(rows)
+    network, rows = aarhus_data(data)
+    yield "Aarhus", network, walks(network, rows, DAYTIME)
+
+
+def assumed(data):
+    """The assumed model as it is, and then with its level set right, which leaves only its spread to judge."""
+    print("| data | real ÷ median | 50 | 80 | 90 | 95 | 99 | levelled: 80 | 90 | 95 | 99 |")
+    for title, network, journeys in bare_maps(data):
+        router = Router(replace(network, settings=network.settings.model_copy(update={"step_s": 5})))
+        real, promised = promises(router, journeys)
+        level = np.median(real[:, 0] / promised[:, 0])
+        shares = np.r_[(real <= promised).mean(axis=0), (real <= level * promised).mean(axis=0)[1:]]
+        print(f"| {title} | {level:.2f} | {' | '.join(f'{100 * share:.1f}' for share in shares)} |")
+
+
 def motorway(_):
     """A simulated ring, unlike the fitted model: queues grow back from bottlenecks and from incidents."""
     links, days, random = 120, 112, np.random.default_rng(2)
@@ -177,4 +202,6 @@ def motorway(_):
 if __name__ == "__main__":
     print("| split | journeys | ρ | 50 | 80 | 90 | 95 | 99 | 90, independent | loss | loss, independent |")
     for part in sys.argv[2:] or ("aarhus", "quebec", "motorway"):
-        {"aarhus": aarhus, "quebec": quebec, "motorway": motorway}[part](Path(sys.argv[1]))
+        {"aarhus": aarhus, "quebec": quebec, "motorway": motorway, "assumed": assumed}[part](
+            Path(sys.argv[1])
+        )

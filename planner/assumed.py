@@ -39,9 +39,9 @@ class AssumedTraffic:
     signal_quiet_s: float = 6.0
     signal_peak_s: float = 6.0
     # The delay on a typical block, and its coefficient of variation. Between two such blocks the
-    # correlation is the network's.
-    block_delay_s: float = 10.0
-    block_variation: float = 0.85
+    # correlation is the network's. docs/calibration.md tells how these figures were set.
+    block_delay_s: float = 4.5
+    block_variation: float = 1.35
     peak_jams_per_hour: tuple[float, ...] = (0.3, 0.2, 0.12, 0.06)  # of free-flow driving
     quiet_jam_share: float = 0.2
     jam_seconds: tuple[float, ...] = (120, 300, 720)
