@@ -77,6 +77,7 @@ def _fit_readings(
     sample = Periods(readings.sample(_SAMPLE_ROWS, _SAMPLE_EDGES), rhythm)
     shapes = Shapes.learn(sample, edges.length_m, len(readings))
     del sample
+    journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, rhythm.holidays)))
 
     profiles, fold_of_day = FittedProfiles(parent, new_rows > 0, rhythm), _folds(days)
     held_out, done = np.full((len(journeys.legs), len(LEVELS) - 1), np.nan), 0
@@ -104,6 +105,7 @@ def _fit_readings(
     )
     report.first_day, report.last_day = as_date(days[0]), as_date(days[-1])
     report.half_life_days, report.drift = rhythm.half_life_days, round(rhythm.drift, 4)
+    report.holidays = list(map(as_date, rhythm.holidays))
     kinds = rhythm.kind_of_weekday.tolist()
     report.kinds_of_day = [
         [day for day, k in zip(DAYS, kinds, strict=True) if k == kind] for kind in dict.fromkeys(kinds)

@@ -57,7 +57,7 @@ class Periods:
             self.of_reading * (LAST_DAY + 1) + day, return_inverse=True, return_counts=True
         )
         self.of_visit, self.visit_day = np.divmod(visits, LAST_DAY + 1)
-        self.visit_weight = rhythm.recency(self.visit_day) * rows / (1 + (rows - 1) * _SAME_DAY_CORRELATION)
+        self.visit_weight = rhythm.weight(self.visit_day) * rows / (1 + (rows - 1) * _SAME_DAY_CORRELATION)
         self.reading_weight = (self.visit_weight / rows)[self.visit_of_reading]
         self._visit_excess = np.bincount(self.visit_of_reading, excess) / rows
 

@@ -63,6 +63,7 @@ class FitReport(RowCounts):
     first_day: date | None = None
     last_day: date | None = None
     kinds_of_day: list[list[Day]] = field(default_factory=list)
+    holidays: list[date] = field(default_factory=list)  # workdays without their peaks; they hardly count
     half_life_days: int | None = None
     drift: float | None = None  # the share by which an edge's time is expected to move in four weeks
     correlation_source: Literal["trips", "routes", "default"] = "default"

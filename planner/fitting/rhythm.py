@@ -5,26 +5,24 @@ Everything here is in logarithms of travel time.
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, Records
 from planner.assumed import AssumedTraffic
+from planner.fitting.days import Hours, holidays, kinds_of_day
 from planner.fitting.partition import period_starts
 from planner.fitting.readings import Readings, week, weekday
 from planner.kernels.tables import DAY_S
 
-_WORKDAYS_AND_WEEKEND = (0, 0, 0, 0, 0, 1, 1)
-_GAIN_FOR_A_KIND = 0.06  # of the error in foretelling a day from the others of its kind
 _ASSUMED_PEAK = 0.25
 _ASSUMED_ROWS_PER_HOUR = 2.0
 _SLOT_ROWS_PER_DAY = 10  # more readings than this tell little more of a day
 _FURTHEST_EXCESS = 1.0  # so that one vehicle which parks makes no period for all roads
 _SIGNIFICANCE = 10.0
 _IGNORED_ERROR = 0.04  # for an hour
-_HALF_LIVES_DAYS = (56, 28, 14)
-_GAIN_FOR_A_HALF_LIFE = 0.1
+_HALF_LIVES_DAYS = (120, 45, 15)
+_GAIN_FOR_A_HALF_LIFE = 0.05
 _LEAST_WEIGHT = 1 / 32
 _WEEKS_COMPARED = 26
 _WEEK_ROWS = 20
@@ -40,6 +38,7 @@ class Rhythm:
     starts: Longs  # the slots at which every edge begins a period
     course: Floats  # by slot, how much slower than usual the network is
     usual: Floats  # by edge, what its model and similar roads lead one to expect
+    holidays: Longs
     today: int
     half_life_days: int
     drift: float  # the deviation of an edge's level some weeks ahead
@@ -56,8 +55,9 @@ class Rhythm:
     def slot(self, clock_s: Longs) -> Longs:
         return self._slot_of_week[clock_s // self.slot_s % len(self._slot_of_week)]
 
-    def recency(self, day: Longs) -> Floats:
-        return np.clip(0.5 ** (np.maximum(self.today - day, 0) / self.half_life_days), _LEAST_WEIGHT, 1.0)
+    def weight(self, day: Longs) -> Floats:
+        recency = np.maximum(0.5 ** (np.maximum(self.today - day, 0) / self.half_life_days), _LEAST_WEIGHT)
+        return np.where(np.isin(day, self.holidays), _LEAST_WEIGHT, recency)
 
 
 def learn_rhythm(readings: Readings, modelled: Floats, similar: Ints, assumed: AssumedTraffic) -> Rhythm:
@@ -83,40 +83,21 @@ def learn_rhythm(readings: Readings, modelled: Floats, similar: Ints, assumed: A
 
     weights, sums, squares = totals.reshape(3, len(days), slots)
     sums = sums + weights * assumed_course[weekday(days)]
-    kinds = _kinds_of_day(weekday(days), weights, sums)
     variance = squares.sum() / max(weights.sum(), 1)
+    is_holiday = holidays(Hours.of(weekday(days), weights, sums))
+    weights[is_holiday] = sums[is_holiday] = 0.0
+    kinds = kinds_of_day(Hours.of(weekday(days), weights, sums))
     starts, course = _course(kinds, weekday(days), weights, sums, assumed_course, variance)
     usual = modelled + _offset_of_similar(offset, readings.by_edge > 0, similar)
     levels = np.concatenate(weekly)
-    return Rhythm(slot_s, kinds, starts, course, usual, today, _half_life_days(levels), _drift(levels))
+    return Rhythm(
+        slot_s, kinds, starts, course, usual, days[is_holiday], today, _half_life_days(levels), _drift(levels)
+    )
 
 
 def _offset_of_similar(offset: Floats, is_observed: Flags, similar: Ints) -> Floats:
     overall = offset.sum() / (is_observed.sum() + 1)
     return ((np.bincount(similar, offset) + 3 * overall) / (np.bincount(similar, is_observed) + 3))[similar]
-
-
-def _kinds_of_day(weekdays: Longs, weights: Floats, sums: Floats) -> Longs:
-    """Move one day of the week at a time to another kind, while that foretells days much better."""
-    weights, sums = (values.reshape(len(weekdays), 24, -1).sum(axis=2) for values in (weights, sums))
-    level, weights = sums / np.maximum(weights, 1e-9), weights / (weights + _SLOT_ROWS_PER_DAY)
-
-    def error(kinds: Longs) -> float:
-        is_member = kinds[weekdays] == np.arange(7)[:, None]
-        others = (is_member @ weights)[kinds[weekdays]] - weights
-        their_sum = (is_member @ (weights * level))[kinds[weekdays]] - weights * level
-        overall = (weights * level).sum(axis=0) / (weights.sum(axis=0) + 1e-9)
-        missed = level - (their_sum + 0.1 * overall) / (others + 0.1)
-        return float((weights * (missed**2 + 1e-4)).sum()) * (1 + _GAIN_FOR_A_KIND) ** len(set(kinds))
-
-    kinds = np.array(_WORKDAYS_AND_WEEKEND)
-    movable = np.flatnonzero(np.bincount(weekdays, minlength=7) >= 3)
-    while True:
-        moves = [np.where(np.arange(7) == day, kind, kinds) for day, kind in product(movable, range(7))]
-        best = min([kinds, *moves], key=error)
-        if error(best) >= (1 - _GAIN_FOR_A_KIND / 2) * error(kinds):
-            return np.unique(kinds, return_inverse=True)[1]
-        kinds = best
 
 
 def _course(
