@@ -60,7 +60,7 @@ def backtest(
             for model, time in enumerate(route.travel_time for route in routes):
                 promised[model, number] = np.take(time.seconds, np.searchsorted(time.cdf, CONFIDENCES - 1e-9))
             promised[2, number] = routes[0].mean_s
-        progress("Testing", (number + 1) / len(journeys))
+        progress("testing", (number + 1) / len(journeys))
 
     is_legal = ~np.isnan(promised[0, :, 0])
     if not is_legal.any():

@@ -64,7 +64,7 @@ def fit(
 def _fit_readings(
     parent: Network, settings: Settings, readings: Readings, report: FitReport, progress: Progress
 ) -> Network:
-    progress("Fitting", 0.0)
+    progress("fitting", 0.0)
     edges, days, new_rows = parent.edges, readings.days, readings.by_edge.copy()
     journeys = recorded_trips(readings).with_legs(2)
     if len(journeys) < _LEAST_TRIPS:
@@ -88,7 +88,7 @@ def _fit_readings(
         profiles.add(periods, atoms.widened(rhythm.drift), number)
         _hold_out(periods, shapes, journeys, fold_of_day, held_out)
         done += len(chunk)
-        progress("Fitting", 0.9 * done / len(readings))
+        progress("fitting", 0.9 * done / len(readings))
 
     correlation = parent.correlation or parent.assumed.correlation
     if len(journeys):
@@ -96,7 +96,7 @@ def _fit_readings(
         held_out[is_unseen] = _modelled_by_level(forecaster, journeys.legs[is_unseen])
         correlation = calibrated_correlation(journeys, held_out, correlation)
         report.correlation_source = "trips" if journeys.source == "trips" else "routes"
-    progress("Fitting", 1.0)
+    progress("fitting", 1.0)
 
     report.fitted_edges, report.journeys, report.days = (
         int(np.count_nonzero(new_rows)),

@@ -15,7 +15,7 @@ from planner.week import Day
 Layout = Literal["plain", "npmrds", "uber_movement", "osrm"]
 PlainColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id"]
 Source = Path | str | tuple[Path, str]  # a file, or a file and the name to call it by
-Progress = Callable[[str, float], None]  # a stage, and the share of it that is done
+Progress = Callable[[str, float], None]  # reading, fitting or testing, and the share of it that is done
 
 
 def no_progress(stage: str, share: float) -> None:

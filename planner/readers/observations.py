@@ -180,7 +180,7 @@ class _Reader:
         self._counts.layout = layout
         for rows in table.batches([column for column in wanted if column in table.columns]):
             read_rows(rows, _Verdicts(rows, self._counts))
-            progress(f"Reading {table.label}", table.progress)
+            progress("reading", table.progress)
 
     def _read_links(self, rows: Rows, verdicts: _Verdicts) -> None:
         id_column, time_column, *_ = rows.values

@@ -89,4 +89,4 @@ def test_the_commands(settings, parent, trips, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads(run("backtest", "fitted", trips, "--json").stdout)["journeys"] == 200
     failure = run("fit", "road", trips, "--column", "edge_id=link")
-    assert (failure.exit_code, "'link'" in failure.output) == (1, True)
+    assert (failure.exit_code, "'link'" in failure.output) == (2, True)
