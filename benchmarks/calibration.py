@@ -158,7 +158,7 @@ def bare_maps(data):
 
 
 def assumed(data):
-    """The assumed model as it is, and then with its level set right, which leaves only its spread to judge."""
+    """The assumed model as it is, and with its level set right, which leaves its spread to judge."""
     print("| data | real ÷ median | 50 | 80 | 90 | 95 | 99 | levelled: 80 | 90 | 95 | 99 |")
     for title, network, journeys in bare_maps(data):
         router = Router(replace(network, settings=network.settings.model_copy(update={"step_s": 5})))

@@ -44,7 +44,8 @@ def holidays(hours: Hours) -> Flags:
     is_holiday = np.zeros(len(hours.weekdays), np.bool_)
     if len(days) >= _LEAST_DAYS:
         levels = np.ma.masked_array(hours.levels[days, _DAYTIME], ~is_known[days])
-        usual = (np.zeros_like(levels) + np.ma.median(levels, axis=0)).anom(axis=1)
+        median = np.ma.median(levels, axis=0)  # type: ignore[no-untyped-call]
+        usual = (np.zeros_like(levels) + median).anom(axis=1)
         height = (usual**2).mean(axis=1).filled()
         share = (levels.anom(axis=1) * usual).mean(axis=1).filled() / np.maximum(height, 1e-9)
         deviation = _DEVIATION_PER_MEDIAN * np.median(np.abs(share - 1))

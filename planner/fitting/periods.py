@@ -61,9 +61,8 @@ class Periods:
         self.reading_weight = (self.visit_weight / rows)[self.visit_of_reading]
         self._visit_excess = np.bincount(self.visit_of_reading, excess) / rows
 
-        kind, middle = np.divmod(
-            (self._keys + np.diff(self._keys, append=0).clip(0) // 2) % slots, DAY_S // rhythm.slot_s
-        )
+        end = np.r_[self.slot[1:], 0]
+        kind, middle = np.divmod((self.slot + np.where(end > 0, end, slots)) // 2, rhythm.slots_per_day)
         part = np.searchsorted(_PART_BORDERS_S, middle * rhythm.slot_s, "right")
         is_new_edge = np.diff(self.edge, prepend=-1) > 0
         is_new_part = is_new_edge | (np.diff(kind * 8 + part, prepend=-1) != 0)
@@ -121,7 +120,9 @@ def _own_starts(edge: Longs, slot: Longs, day: Longs, excess: Floats, rhythm: Rh
         within = (squares - sums**2 / np.maximum(rows, 1)).sum(axis=1)
         variance = (within + 2 * overall) / (count - filled + 2) + _LEAST_DEVIATION**2
         # One day's hold-up fills many slots, and must not pass for a pattern.
-        days = np.count_nonzero(np.bincount(day[used]))
+        is_seen = np.zeros((len(edges), np.ptp(day) + 1), np.bool_)
+        is_seen[cell // slots, day[used] - day.min()] = True
+        days = is_seen.sum(axis=1)
         penalty = _SIGNIFICANCE * variance * np.maximum(count / filled / days, 1) * (1 + 5 / days)
         for begin, end in pairwise([*rhythm.starts.tolist(), slots]):
             row, start = np.nonzero(period_starts(rows[:, begin:end], sums[:, begin:end], penalty))
