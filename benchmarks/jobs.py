@@ -5,6 +5,7 @@ python -m benchmarks.jobs MAP [--rows 100000] [--workers 1 2] [--within-km 2] [-
 
 import argparse
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from subprocess import DEVNULL
@@ -54,7 +55,7 @@ def submit(client: httpx2.Client, network: str, pairs: np.ndarray) -> str:
 def memory_mb(*roots: psutil.Process) -> int:
     """Of these processes and their descendants, with shared pages counted once."""
     total = 0
-    for process in (member for root in roots for member in (root, *root.children(recursive=True))):
+    for process in _with_descendants(roots):
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total >> 20
@@ -83,7 +84,7 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
         watched = [psutil.Process(member.pid) for member in (process, *helpers)]
         _follow(client, submit(client, network["id"], pairs[:50]), watched)  # starts the workers
 
-        start, before = time.perf_counter(), _cpu_s(watched)
+        all_before, before, start = _all_cpu_s(watched), _cpu_s(watched), time.perf_counter()
         job = submit(client, network["id"], pairs)
         submitted_s, memory = time.perf_counter() - start, _follow(client, job, watched)
         rate = len(pairs) / (time.perf_counter() - start)
@@ -92,6 +93,9 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
         stored_kb = (folder / "betimes.sqlite").stat().st_size / len(pairs) / 1000
         print(f"  {rate:.0f} rows/s, submitted in {submitted_s:.1f} s, {failed} failed")
         print(f"  per row: {service_us:.0f} µs in the service, {stored_kb:.1f} kB stored")
+        print(
+            f"  {len(pairs) / (_all_cpu_s(watched) - all_before):.0f} rows for each CPU second of all processes"
+        )
         if on_dask:
             print(f"  per row: {others[0]:.0f} µs in the scheduler")
         print(f"  MB in all processes at each tenth of the rows: {memory}")
@@ -119,6 +123,15 @@ def _follow(client: httpx2.Client, path: str, watched: list[psutil.Process]) -> 
 
 def _cpu_s(processes: list[psutil.Process]) -> np.ndarray:
     return np.array([sum(process.cpu_times()[:2]) for process in processes])
+
+
+def _all_cpu_s(roots: list[psutil.Process]) -> float:
+    time.sleep(1)  # a worker that has ended is counted once its parent has reaped it
+    return sum(sum(process.cpu_times()[:4]) for process in _with_descendants(roots))
+
+
+def _with_descendants(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
+    return [member for root in roots for member in (root, *root.children(recursive=True))]
 
 
 def main() -> None:
