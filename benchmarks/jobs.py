@@ -1,6 +1,6 @@
 """Time a batch job through the live service, beside the library on the same trips.
 
-python -m benchmarks.jobs MAP [--rows 100000] [--workers 1 2] [--within-km 2] [--dask] [--seed 1]
+python -m benchmarks.jobs MAP [--rows 100000] [--workers 1 2] [--within-km 2] [--dask] [--disturb]
 """
 
 import argparse
@@ -80,12 +80,12 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
         client, process = stack.enter_context(
             live_service(folder, log=DEVNULL, BETIMES_WORKERS=str(workers), BETIMES_SCHEDULER=address)
         )
-        network = client.post("/v1/networks/import", files={"file": (path.name, path.read_bytes())}).json()
+        network = import_map(client, path)
         watched = [psutil.Process(member.pid) for member in (process, *helpers)]
-        _follow(client, submit(client, network["id"], pairs[:50]), watched)  # starts the workers
+        _follow(client, submit(client, network, pairs[:50]), watched)  # starts the workers
 
         all_before, before, start = _all_cpu_s(watched), _cpu_s(watched), time.perf_counter()
-        job = submit(client, network["id"], pairs)
+        job = submit(client, network, pairs)
         submitted_s, memory = time.perf_counter() - start, _follow(client, job, watched)
         rate = len(pairs) / (time.perf_counter() - start)
         service_us, *others = (_cpu_s(watched) - before) / len(pairs) * 1e6
@@ -93,9 +93,8 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
         stored_kb = (folder / "betimes.sqlite").stat().st_size / len(pairs) / 1000
         print(f"  {rate:.0f} rows/s, submitted in {submitted_s:.1f} s, {failed} failed")
         print(f"  per row: {service_us:.0f} µs in the service, {stored_kb:.1f} kB stored")
-        print(
-            f"  {len(pairs) / (_all_cpu_s(watched) - all_before):.0f} rows for each CPU second of all processes"
-        )
+        cpu_s = _all_cpu_s(watched) - all_before
+        print(f"  {len(pairs) / cpu_s:.0f} rows for each CPU second of all processes")
         if on_dask:
             print(f"  per row: {others[0]:.0f} µs in the scheduler")
         print(f"  MB in all processes at each tenth of the rows: {memory}")
@@ -108,6 +107,37 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
                 f"  {result_format}: {size >> 20} MB in {seconds:.1f} s; then {memory_mb(*watched)} MB in use"
             )
         return rate
+
+
+def disturb(path: Path, pairs: np.ndarray) -> None:
+    """Time single queries beside a job on all cores, and then the job's return after a kill."""
+    with TemporaryDirectory() as folder:
+        with live_service(folder, log=DEVNULL) as (client, _):
+            network = import_map(client, path)
+            print(f"single queries alone, ms at the median and p95: {_latency_ms(client, network, pairs)}")
+            _await_a_row(client, job := submit(client, network, pairs))
+            print(f"beside a job: {_latency_ms(client, network, pairs)}")
+        start = time.perf_counter()
+        with live_service(folder, log=DEVNULL) as (client, _):
+            _await_a_row(client, job)
+            print(f"from starting again to the next stored row: {time.perf_counter() - start:.1f} s")
+
+
+def import_map(client: httpx2.Client, path: Path) -> str:
+    return client.post("/v1/networks/import", files={"file": (path.name, path.read_bytes())}).json()["id"]
+
+
+def _latency_ms(client: httpx2.Client, network: str, pairs: np.ndarray) -> np.ndarray:
+    replies = (client.post(f"/v1/networks/{network}/route", json=as_query(pair)) for pair in pairs[:300])
+    return np.percentile([1000 * reply.elapsed.total_seconds() for reply in replies], [50, 95]).round(1)
+
+
+def _await_a_row(client: httpx2.Client, job: str) -> None:
+    before = client.get(job).json()["done"]
+    while (state := client.get(job).json())["done"] == before:
+        if state["finished_at"]:
+            raise SystemExit("the job ended too soon; give it more rows")
+        time.sleep(0.05)
 
 
 def _follow(client: httpx2.Client, path: str, watched: list[psutil.Process]) -> list[int]:
@@ -143,11 +173,15 @@ def main() -> None:
         "--within-km", type=float, help="How far east or west, and north or south, a trip goes."
     )
     parser.add_argument("--dask", action="store_true")
+    parser.add_argument("--disturb", action="store_true", help="Time queries beside a job, and a restart.")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
 
     router = Router(read_network(given.map))
     pairs = random_pairs(router, given.rows, given.within_km, given.seed)
+    if given.disturb:
+        disturb(given.map, pairs)
+        return
     library_rate(router, pairs[:50])  # loads the kernels
     library = library_rate(router, pairs)
     print(f"library: {library:.0f} rows/s on one core")

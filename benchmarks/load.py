@@ -17,7 +17,7 @@ import httpx2
 import numpy as np
 import psutil
 
-from benchmarks.jobs import DEFAULTS, memory_mb, random_pairs, submit
+from benchmarks.jobs import DEFAULTS, import_map, memory_mb, random_pairs, submit
 from benchmarks.trips import by_objective, random_trips
 from planner import Router, read_network
 from tests.live import live_service
@@ -53,9 +53,9 @@ def main() -> None:
     parser.add_argument("--connections", type=int, default=32)
     given = parser.parse_args()
 
-    router, upload = Router(read_network(given.map)), {"file": (given.map.name, given.map.read_bytes())}
+    router = Router(read_network(given.map))
     with TemporaryDirectory() as folder, live_service(folder, log=DEVNULL) as (client, process):
-        network = client.post("/v1/networks/import", files=upload).json()["id"]
+        network = import_map(client, given.map)
         url = f"{client.base_url}/v1/networks/{network}/"
         answers = [
             ((endpoint, body), client.post(url + endpoint, json=body).raise_for_status().content)
@@ -68,8 +68,7 @@ def main() -> None:
                 pool.submit(_ask_until, start + length_s, url, answers) for _ in range(given.connections)
             ]
             while time.monotonic() < start + length_s:
-                copy = client.post("/v1/networks/import", files=upload).raise_for_status().json()["id"]
-                client.delete(f"/v1/networks/{copy}").raise_for_status()
+                client.delete(f"/v1/networks/{import_map(client, given.map)}").raise_for_status()
                 time.sleep(max(0, start + (len(memory) + 1) * length_s / _IMPORTS - time.monotonic()))
                 memory.append(memory_mb(psutil.Process(process.pid)))
         outcomes, seconds = zip(*(outcome for asker in askers for outcome in asker.result()), strict=True)

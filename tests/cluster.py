@@ -18,13 +18,16 @@ class Cluster:
     def start_scheduler(self):
         return self._start("scheduler", "--port", str(self._port))
 
-    def start_worker(self):
-        """With no nanny, so that killing the process kills the worker."""
-        return self._start("worker", self.address, "--nthreads", "1", "--no-nanny")
+    def start_worker(self, restarts=False):
+        """One that restarts runs under a nanny, so the process is not the worker's own."""
+        return self._start("worker", self.address, "--nthreads", "1", "--nanny" if restarts else "--no-nanny")
 
     def _start(self, *arguments):
         command = [Path(sys.executable).with_name("dask"), *arguments, *_LOOPBACK]
-        environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}
+        environment = os.environ | {
+            "DASK_TEMPORARY_DIRECTORY": str(self._folder),
+            "PYTHONPATH": str(Path(__file__).parents[1]),
+        }
         process = subprocess.Popen(command, cwd=self._folder, env=environment, stderr=subprocess.DEVNULL)
         self._processes.append(process)
         return process

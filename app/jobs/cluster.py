@@ -1,13 +1,14 @@
 """Workers in a Dask cluster."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin
 
 from app.jobs.chunks import forget_network, receive_network
-from app.jobs.workers import Workers
+from app.jobs.workers import UnreachableError, Workers
 
 _CONNECT_LIMIT_S = 3
 
@@ -29,7 +30,7 @@ class _JobNetwork(WorkerPlugin):
 
 @contextmanager
 def cluster_workers(address: str, job_id: str, network_id: str, file: bytes) -> Iterator[Workers]:
-    with Client(address, timeout=_CONNECT_LIMIT_S, set_as_default=False) as client:
+    with _connected(address) as client:
 
         def count() -> int:
             if client.status != "running":
@@ -43,3 +44,12 @@ def cluster_workers(address: str, job_id: str, network_id: str, file: bytes) -> 
             if client.status == "running":
                 with suppress(OSError, ValueError):  # a new scheduler has never heard of it
                     client.unregister_worker_plugin(job_id)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Client]:
+    try:
+        with Client(address, timeout=_CONNECT_LIMIT_S, set_as_default=False) as client:
+            yield client
+    except (OSError, CancelledError) as error:  # a lost scheduler cancels its futures
+        raise UnreachableError from error

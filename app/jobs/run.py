@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import UTC, datetime
 from itertools import islice
 from threading import Event
@@ -12,7 +12,7 @@ from sqlalchemy import RowMapping
 
 from app.errors import DatabaseUnavailableError, StorageFullError
 from app.jobs.chunks import CHUNK_LIMIT_S, Answers, Row, Terms, answer_chunk, failure
-from app.jobs.workers import Hire, Workers
+from app.jobs.workers import Hire, UnreachableError, Workers
 from app.metrics import JOB_ROWS
 from app.services.container import Services
 from app.storage.jobs import Answer, JobStore
@@ -60,8 +60,8 @@ class JobRun:
             self._suspects |= {row.position: row for row in crash.rows}
         except (DatabaseUnavailableError, StorageFullError) as error:
             self._pause(str(error))
-        except (OSError, CancelledError) as error:
-            _log.warning("%s cannot reach its workers: %r", self._job["id"], error)
+        except UnreachableError as error:
+            _log.warning("%s cannot reach its workers: %r", self._job["id"], error.__cause__)
             self._pause("waiting for the workers, which cannot be reached")
         except Exception:
             _log.exception("%s met a fault", self._job["id"])

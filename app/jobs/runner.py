@@ -20,6 +20,7 @@ from app.storage.jobs import JobStore
 from planner.errors import InvalidInputError
 
 _ROUND_S = 1.0
+_LEAVING_S = 3.0
 _PROGRESS_S = 0.1
 _log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class JobRunner:
         for run in unfinished.values():
             run.stopping.set()
         for thread in self._threads:
-            thread.join()
+            thread.join(_LEAVING_S)  # a scheduler that hangs must not hold up the shutdown
         with suppress(DatabaseUnavailableError, StorageFullError):
             for job_id in unfinished:
                 self._store.release(job_id, self._owner)

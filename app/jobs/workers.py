@@ -6,11 +6,15 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 
+class UnreachableError(Exception):
+    """The workers are elsewhere and do not answer. They may come back."""
+
+
 class Workers(NamedTuple):
     executor: Executor
     headcount: Callable[[], int]
     crash: type[Exception]  # what a chunk raises when its worker has died under it
 
 
-# Takes a job's id, and its network's id and file. Raises `OSError` while workers cannot be reached.
+# Takes a job's id, and its network's id and file.
 Hire = Callable[[str, str, bytes], AbstractContextManager[Workers]]

@@ -8,6 +8,7 @@ from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
 
 from app.errors import DatabaseUnavailableError, StorageFullError
@@ -39,7 +40,12 @@ class Database:
             if not self._is_sqlite:  # services that start together take turns
                 connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            try:
+                command.upgrade(config, "head")
+            except CommandError as error:
+                raise InvalidInputError(
+                    f"a later release made this database; upgrade Betimes ({error})"
+                ) from None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

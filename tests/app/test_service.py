@@ -1,23 +1,48 @@
 """The service as a whole: its database, its process and its threads."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.services.container import open_services
 from app.storage.tables import metadata
 from planner import Router
+from planner.errors import PlannerError
 from tests.builders import edge
 from tests.live import live_service
 
+_OPEN_SERVICES = "from app.services.container import *; open_services(Settings()).__enter__()"
 TRIP = {"origin": "x20y8", "destination": "x20y24", "depart_at": "2027-03-02T08:00"}
 
 
 def test_the_migrations_give_the_tables(settings):
     with open_services(settings) as services, services.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_database_from_a_later_release_is_refused(settings):
+    with open_services(settings) as services, services.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(PlannerError, match="later release"), open_services(settings):
+        pass
+
+
+def test_services_can_start_together_on_a_new_database(settings, tmp_path):
+    command = [sys.executable, "-c", _OPEN_SERVICES]
+    environment = os.environ | {
+        "BETIMES_DATA_DIR": str(tmp_path),
+        "BETIMES_DATABASE_URL": settings.database_url or "",
+    }
+    assert [process.wait() for process in [subprocess.Popen(command, env=environment) for _ in range(2)]] == [
+        0,
+        0,
+    ]
 
 
 def test_networks_survive_a_kill(tmp_path):
