@@ -44,6 +44,9 @@ class StorageFullError(PlannerError):
     code = "storage_full"
 
 
+OUTAGES = (DatabaseUnavailableError, StorageFullError)  # these pass, so a job waits them out
+
+
 def problem(code: str, detail: str) -> Problem:
     status = HTTPStatus(STATUSES.get(code, 422))
     encodable = detail.encode(errors="backslashreplace").decode()

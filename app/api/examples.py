@@ -4,6 +4,8 @@ from typing import Any
 
 _MORNING, _DEADLINE = "2027-03-02T08:00:00", "2027-03-02T08:20:00"
 _TRIP = {"origin": "x20y8", "destination": "x20y24"}
+_RAIN = {"name": "rain", "states": ["no", "yes"], "parents": []}
+_JAM = {"name": "jam", "states": ["free", "slow"], "parents": ["rain"]}
 
 REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
     "create_network": {
@@ -29,6 +31,18 @@ REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "find_reach": {"origin": "x20y8", "depart_at": _MORNING, "budgets_s": [120, 300], "confidence": 0.9},
     "find_policy": _TRIP | {"depart_at": _MORNING, "arrive_by": _DEADLINE},
+    "create_model": {
+        "kind": "bayesian_network",
+        "name": "weather",
+        "variables": [_RAIN | {"table": [[0.8, 0.2]]}, _JAM | {"table": [[0.9, 0.1], [0.4, 0.6]]}],
+    },
+    "learn_model": {
+        "model": {"kind": "bayesian_network", "name": "learned", "variables": [_RAIN, _JAM]},
+        "examples": [{"rain": "no", "jam": "free"}, {"rain": "yes", "jam": "slow"}],
+    },
+    "infer": {"query": ["jam"], "evidence": {"rain": "yes"}},
+    "settle_influence": {"cause": "rain", "effect": "jam"},
+    "track_readings": {"readings": [{"loop": "fast"}, {"loop": "slow"}], "task": "predict"},
     "create_job": {
         "network": "demo",
         "defaults": {"depart_at": _MORNING, "confidence": 0.95},

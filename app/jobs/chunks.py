@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from io import BytesIO
 from threading import Lock
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import msgspec
 from pydantic import TypeAdapter
@@ -37,7 +37,7 @@ _routers_lock = Lock()
 class Row(NamedTuple):
     position: int
     query: bytes
-    resolved: RouteRequest | None = None  # where the query needed something stored
+    resolved: RouteRequest | PlannerError | None = None  # what came of the evidence, if it gives any
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ def read_row(terms: Terms, row: Row) -> tuple[dict[str, str], RouteRequest]:
     labels = _labels(row, given)
     if FAULT in fields:
         raise InvalidInputError(f"{fields[FAULT]!s:.300}")
+    if isinstance(row.resolved, PlannerError):
+        raise row.resolved
     request = row.resolved or parse(RouteRequest, terms.defaults | fields)
     if request.depart_at is None and request.chosen_objective != "leave_by":
         # "Now" is fixed, or a row's answer would depend on when it ran.
@@ -99,7 +101,7 @@ def failure(row: Row, code: str, detail: str) -> Answer:
 def _answer(router: Router, terms: Terms, row: Row) -> Answer:
     try:
         labels, request = read_row(terms, row)
-        reply = answer_route(cast(Any, None), router, request)
+        reply = answer_route(None, router, request)
     except PlannerError as error:
         return failure(row, error.code, str(error))
     except Exception:

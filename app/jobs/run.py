@@ -10,13 +10,16 @@ from threading import Event
 
 from sqlalchemy import RowMapping
 
-from app.errors import DatabaseUnavailableError, StorageFullError
-from app.jobs.chunks import CHUNK_LIMIT_S, Answers, Row, Terms, answer_chunk, failure
+from app.errors import OUTAGES
+from app.jobs.chunks import CHUNK_LIMIT_S, Answers, Row, Terms, answer_chunk, failure, read_row
 from app.jobs.workers import Hire, UnreachableError, Workers
 from app.metrics import JOB_ROWS
+from app.services import job_models
 from app.services.container import Services
+from app.services.routes import resolve_evidence
 from app.storage.jobs import Answer, JobStore
 from app.storage.networks import NetworkStore
+from planner.errors import PlannerError
 
 _FIRST_CHUNK_ROWS, _MAX_CHUNK_ROWS = 8, 2000
 _CHUNKS_PER_WORKER = 2  # one to work on and one waiting
@@ -49,7 +52,7 @@ class JobRun:
         while not self.stopping.is_set():
             try:
                 self._attempt()
-            except (DatabaseUnavailableError, StorageFullError):
+            except OUTAGES:
                 self.stopping.wait(_RETRY_S)
 
     def _attempt(self) -> None:
@@ -58,7 +61,7 @@ class JobRun:
         except _CrashError as crash:
             _log.warning("a worker of %s died; its rows will be tried one by one", self._job["id"])
             self._suspects |= {row.position: row for row in crash.rows}
-        except (DatabaseUnavailableError, StorageFullError) as error:
+        except OUTAGES as error:
             self._pause(str(error))
         except UnreachableError as error:
             _log.warning("%s cannot reach its workers: %r", self._job["id"], error.__cause__)
@@ -87,7 +90,23 @@ class JobRun:
         self.stopping.set()
 
     def _unanswered(self) -> Iterator[Row]:
-        return (Row(*row) for row in self._store.unanswered(self._job["id"], self._job["total"]))
+        all_have_evidence = job_models.FIELD in self._terms.defaults
+        for position, query in self._store.unanswered(self._job["id"], self._job["total"]):
+            row = Row(position, query)
+            yield self._resolved(row) if all_have_evidence or job_models.may_name_a_model(query) else row
+
+    def _resolved(self, row: Row) -> Row:
+        """Workers have no database, so a row's evidence goes through its stored model here."""
+        services, terms = self._services, self._terms
+        try:
+            router, request = services.networks.router(self._job["network_id"]), read_row(terms, row)[1]
+            return row._replace(
+                resolved=resolve_evidence(services.database, router, request, terms.submitted_at)
+            )
+        except OUTAGES:
+            raise
+        except PlannerError as error:
+            return row._replace(resolved=error)
 
     def _try_suspects(self, workers: Workers) -> None:
         """Run them alone, to learn which is to blame."""

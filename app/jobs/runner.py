@@ -9,7 +9,7 @@ from functools import partial
 from threading import Event, Thread
 from typing import Self
 
-from app.errors import DatabaseUnavailableError, StorageFullError
+from app.errors import OUTAGES
 from app.jobs.local import local_workers
 from app.jobs.run import JobRun
 from app.jobs.workers import Hire
@@ -52,7 +52,7 @@ class JobRunner:
             run.stopping.set()
         for thread in self._threads:
             thread.join(_LEAVING_S)  # a scheduler that hangs must not hold up the shutdown
-        with suppress(DatabaseUnavailableError, StorageFullError):
+        with suppress(*OUTAGES):
             for job_id in unfinished:
                 self._store.release(job_id, self._owner)
 
@@ -61,7 +61,7 @@ class JobRunner:
         while not self._closing.is_set():
             try:
                 self._renew_and_claim()
-            except (DatabaseUnavailableError, StorageFullError):
+            except OUTAGES:
                 pass  # the database has logged it
             except Exception:
                 _log.exception("the job runner met a fault")

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from app.services.jobs import JobService
+from app.services.models import ModelService
 from app.services.networks import NetworkService
 from app.settings import Settings
 from app.storage.database import Database
@@ -25,4 +26,5 @@ def open_services(settings: Settings) -> Iterator[Services]:
     with closing(Database(settings)) as database:
         database.migrate()
         networks = NetworkService(NetworkStore(database), settings)
-        yield Services(settings, database, networks, JobService(JobStore(database), networks))
+        jobs = JobService(JobStore(database), networks, ModelService(database))
+        yield Services(settings, database, networks, jobs)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import pyarrow.compute as pc
 
 from app.schemas.jobs import RowLabels, TableOptions
 from app.schemas.routes import RouteRequest
@@ -17,6 +18,7 @@ from planner.readers.table_files import column_key
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
+_MAX_BATCH_BYTES = 256 << 20
 _OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
 
 
@@ -68,12 +70,24 @@ def _open(path: Path, spellings: Mapping[str, Sequence[str]], options: TableOpti
 def _encoded_queries(table: Table) -> Iterator[bytes]:
     count = size = 0
     for rows in table.batches():
-        for query in _queries(rows):
+        for query in _queries(_bounded(rows)):
             text = msgspec.json.encode(query)
             check_size(count := count + 1, size := size + len(text))
             yield text
     if not count:
         raise InvalidInputError("file: it has no rows below its header")
+
+
+def _bounded(rows: Rows) -> Rows:
+    """Parquet keeps a repeated text once, so a small file can stand for a vast one."""
+    cells = (rows.distinct(column) for column in rows.values)
+    size = sum(pc.binary_length(texts).fill_null(0).to_numpy()[at].sum() for at, texts in cells)
+    if size > _MAX_BATCH_BYTES:
+        raise TooLargeError(
+            f"{rows.table.label}: {len(rows):,} of its rows hold over {_MAX_BATCH_BYTES >> 20} MB; "
+            "give what they share in defaults"
+        )
+    return rows
 
 
 def _queries(rows: Rows) -> Iterator[dict[str, Any]]:
@@ -102,7 +116,7 @@ def _places(path: Path, options: TableOptions, label: str) -> list[Place]:
     for rows in table.batches():
         if rows.is_overlong.any():
             raise InvalidInputError(f"{label}: line {rows.lines[rows.is_overlong][0]}: {_OVERLONG}")
-        for name, point in zip(rows.text("id"), _points(rows, "lon", "lat"), strict=True):
+        for name, point in zip(_bounded(rows).text("id"), _points(rows, "lon", "lat"), strict=True):
             places.append((name or str(len(places) + 1), point if has_points else name))
             check_size(0, size := size + len(msgspec.json.encode(places[-1])))
         if len(places) > MAX_PLACES:

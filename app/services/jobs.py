@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -14,28 +15,33 @@ from app.errors import ConflictError, NotFoundError
 from app.schemas.jobs import Job, JobOptions, ResultFormat, RouteDefaults, TableOptions
 from app.services.job_exports import EXPORTS
 from app.services.job_inputs import Batch
+from app.services.job_models import with_model_ids
+from app.services.models import ModelService
 from app.services.networks import NetworkService
 from app.storage.jobs import JobStore, pack_blocks
 from planner.fields import parse
 
 
 class JobService:
-    def __init__(self, store: JobStore, networks: NetworkService) -> None:
-        self._store, self._networks = store, networks
+    def __init__(self, store: JobStore, networks: NetworkService, models: ModelService) -> None:
+        self._store, self._networks, self._models = store, networks, models
         self.changed = Event()  # spares this process's runner the wait for its next look
 
     def submit(self, options: JobOptions, batch: Batch, idempotency_key: str | None = None) -> Job:
         """Store a job, or return the one that was stored under this key."""
         parse(RouteDefaults, batch.defaults, "defaults")
         network_id = self._networks.resolve(options.network)
-        digest = hashlib.sha256(
-            msgspec.json.encode([options.network, options.figures_only, batch.defaults], order="sorted")
-        )
-        total, blocks = 0, []
-        for count, block in pack_blocks(batch.queries):
-            total += count
-            blocks.append(block)
-            digest.update(block)
+        asked = [options.network, options.figures_only, batch.defaults]
+        digest, total = hashlib.sha256(msgspec.json.encode(asked, order="sorted")), 0
+
+        def tallied(query: bytes) -> bytes:
+            nonlocal total
+            total += 1
+            digest.update(query)
+            return query
+
+        batch = with_model_ids(replace(batch, queries=map(tallied, batch.queries)), self._models)
+        blocks = pack_blocks(batch.queries)
         fields = {
             "id": (job_id := f"job_{secrets.token_hex(8)}"),
             "name": options.name,

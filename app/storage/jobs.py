@@ -37,10 +37,10 @@ def compress(data: bytes) -> bytes:
     return zstandard.compress(data, level=1)
 
 
-def pack_blocks(queries: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Group queries, each in JSON, into blocks. Each comes with its number of rows."""
-    while block := list(islice(queries, BLOCK_ROWS)):
-        yield len(block), compress(msgspec.msgpack.encode(block))
+def pack_blocks(queries: Iterator[bytes]) -> list[bytes]:
+    """Group queries, each in JSON, into compressed blocks."""
+    blocks = iter(lambda: list(islice(queries, BLOCK_ROWS)), [])
+    return [compress(msgspec.msgpack.encode(block)) for block in blocks]
 
 
 class JobStore:

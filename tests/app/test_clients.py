@@ -16,6 +16,7 @@ import pytest
 
 from app.api.examples import REQUEST_EXAMPLES
 from app.errors import STATUSES
+from tests.app.test_models_api import SENSED
 from tests.jobs.support import MORNING, TOWN, wait_for
 from tests.live import BETIMES, live_service, samples
 
@@ -138,13 +139,35 @@ def call_jobs(call):
     assert len(call("list_jobs").jobs) == 2
 
 
+def call_fitting(call):
+    rows = "".join(f"ac,2027-03-02T08:{minute:02},{200 + minute}\n" for minute in range(60))
+    table = f"edge_id,time,travel_time_s\n{rows}"
+    assert call("fit_network", "town", body=call.models.FitForm(file=[call.file(table)])).fit.matched == 60
+    assert call("backtest_network", "town", body=call.models.BacktestForm(file=[call.file(table)])).scores
+
+
+def call_models(call):
+    created = call.with_example("create_model")
+    assert call("get_model", "weather") == created == call("list_models").models[0]
+    assert call("export_model", "weather").to_dict() == REQUEST_EXAMPLES["create_model"]
+    assert call.with_example("infer", "weather").posteriors["jam"]["slow"] == pytest.approx(0.6)
+    assert call.with_example("settle_influence", "weather").sign == call("list_arcs", "weather").arcs[0].sign
+    assert call.with_example("learn_model").name == "learned"
+    structure = json.dumps(REQUEST_EXAMPLES["learn_model"]["model"])
+    table = call.models.LearningForm(model=structure, file=call.file("rain,jam\nno,free\nyes,slow\n"))
+    assert call("learn_model_from_file", body=table).name == "learned"
+    call("import_model", body=call.models.ModelImportForm(file=call.file(json.dumps(SENSED), "sensed.json")))
+    assert call.with_example("track_readings", "sensed").log_likelihood < 0
+    call("delete_model", created.id)
+
+
 @pytest.mark.slow
 def test_the_python_client_calls_every_operation(service, generated, monkeypatch):
     monkeypatch.syspath_prepend(generated)
     call = Caller(service)
     assert call("check_health").status == "ok"
     assert "betimes_jobs" in call("get_metrics")
-    for call_group in (call_networks, call_routes, call_jobs):
+    for call_group in (call_networks, call_routes, call_jobs, call_fitting, call_models):
         call_group(call)
 
     def has_succeeded(name):

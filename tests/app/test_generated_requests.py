@@ -15,6 +15,8 @@ CONFIG = """
 "body.network" = "demo"
 "body.origin" = "x20y8"
 "body.destination" = "x20y24"
+"path.model" = "weather"
+"path.coordinates" = "-30.0,39.99;-30.0,40.01"
 "path.job_id" = "{job_id}"
 """
 
@@ -24,6 +26,7 @@ def test_schemathesis_finds_nothing(tmp_path):
     nowhere = f"http://127.0.0.1:{free_port()}"
     maps = {"BETIMES_OVERPASS_URL": nowhere, "BETIMES_NOMINATIM_URL": nowhere}
     with live_service(tmp_path, "--demo", BETIMES_LOG_LEVEL="error", **maps) as (client, _):
+        client.post("/v1/models", json=REQUEST_EXAMPLES["create_model"]).raise_for_status()
         job_id = client.post("/v1/jobs", json=REQUEST_EXAMPLES["create_job"]).json()["id"]
         (tmp_path / "schemathesis.toml").write_text(CONFIG.format(job_id=job_id))
         command = [BETIMES.with_name("schemathesis"), "run", f"{client.base_url}/openapi.json"]

@@ -77,6 +77,11 @@ def test_a_table_that_cannot_be_understood_is_refused(idle, content, phrase):
     assert idle.get("/v1/jobs").json() == {"jobs": []}
 
 
+def test_a_small_file_that_stands_for_a_vast_one_is_refused(idle):
+    ids = pa.DictionaryArray.from_arrays([0] * 50_000, ["x" * 500_000])
+    assert_problem(upload(idle, parquet(id=ids, origin=ids, destination=ids)), 413, "too_large", "256 MB")
+
+
 def test_all_pairs_of_two_tables(town):
     files = {"origins": ("o", "id,lat,lon,jobs\nhome,41.1,-8.6,3\n"), "destinations": ("d", "id\nb\nc\n")}
     rows = results(town, town.post("/v1/jobs/import-pairs", data={"network": "town"}, files=files).json())

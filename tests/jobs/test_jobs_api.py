@@ -6,10 +6,11 @@ from io import BytesIO, StringIO
 import pyarrow.parquet as pq
 import pytest
 
+from app.api.examples import REQUEST_EXAMPLES
 from app.jobs.runner import run_job
 from app.schemas.jobs import JobResult
 from app.services.container import open_services
-from tests.builders import edge
+from tests.builders import edge, period
 from tests.jobs.support import (
     MORNING,
     TOWN,
@@ -119,6 +120,28 @@ def test_a_job_keeps_its_network_version_and_holds_it_until_it_ends(idle, settin
     assert run_elsewhere(settings, job).status == "succeeded"
     assert idle.delete(f"/v1/networks/{job['network_id']}").status_code == 204
     assert lines(idle, job)[0]["result"]["routes"][0]["mean_s"] == pytest.approx(204)
+
+
+def test_rows_use_evidence_through_the_model_as_it_was_when_they_were_submitted(idle, settings):
+    regimes = [{"name": "free", "probability": 0.5}, {"name": "slow", "probability": 0.5}]
+    road = edge("ac", [period("00:00", 600), period("00:00", 1800, regime="slow")])
+    idle.post("/v1/networks", json={"name": "road", "regimes": regimes, "edges": [road]})
+    model, given = REQUEST_EXAMPLES["create_model"], {"model": "weather", "variable": "jam"}
+    idle.post("/v1/models", json=model)
+    changes = [
+        {},
+        {"regimes_from": given | {"evidence": {"rain": "yes"}}},
+        {"regimes_from": given | {"model": "none"}},
+        {"regimes_from": None},
+    ]
+    defaults = TRIP | {"regimes_from": given}
+    singles = [idle.post("/v1/networks/road/route", json=defaults | change).json() for change in changes]
+    job = submit(idle, changes, "road", defaults=defaults)
+    assert idle.post("/v1/models", json=model | {"variables": model["variables"][:1]}).is_success
+    run_elsewhere(settings, job)
+    rows = lines(idle, job)
+    assert [rows[i]["result"]["routes"][0]["mean_s"] for i in (0, 1, 3)] == pytest.approx([840, 1320, 1200])
+    assert [row.get("result") or row["error"] for row in rows] == singles
 
 
 def test_jobs_are_listed_cancelled_and_deleted(idle):

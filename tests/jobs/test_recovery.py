@@ -25,6 +25,7 @@ from tests.cluster import Cluster
 from tests.jobs import crashing
 from tests.jobs.support import (
     MORNING,
+    TOWN,
     TRIP,
     assert_problem,
     finished,
@@ -157,6 +158,20 @@ def test_a_row_that_crashes_its_worker_fails_alone(town, monkeypatch):
     assert [(row["id"], row.get("error", {}).get("code")) for row in rows] == [
         (name, "worker_crashed" if name == "poison" else None) for name in ids
     ]
+
+
+@pytest.mark.slow
+def test_a_row_that_crashes_a_dask_worker_fails_alone(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("app.jobs.run.answer_chunk", crashing.die_on_poison)
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")  # only to be quick
+    with Cluster(tmp_path) as cluster:
+        cluster.start_scheduler()
+        cluster.start_worker(restarts=True)
+        app = create_app(settings.model_copy(update={"scheduler": cluster.address}))
+        with TestClient(app, base_url="http://127.0.0.1") as client:
+            client.post("/v1/networks", json=TOWN)
+            rows = results(client, submit(client, [{}, {"id": "poison"}, {}], defaults=TRIP))
+    assert [row.get("error", {}).get("code") for row in rows] == [None, "worker_crashed", None]
 
 
 def test_workers_that_always_die_fail_the_job_and_blame_no_row(town, monkeypatch):
