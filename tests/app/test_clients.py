@@ -147,7 +147,8 @@ def call_fitting(call):
 
 
 def call_models(call):
-    created = call.with_example("create_model")
+    weather = call.models.BayesianNetworkDefinition.from_dict(REQUEST_EXAMPLES["create_model"])
+    created = call("create_model", body=weather)
     assert call("get_model", "weather") == created == call("list_models").models[0]
     assert call("export_model", "weather").to_dict() == REQUEST_EXAMPLES["create_model"]
     assert call.with_example("infer", "weather").posteriors["jam"]["slow"] == pytest.approx(0.6)
