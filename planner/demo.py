@@ -16,17 +16,22 @@ DEMO_NAME = "demo"
 _COLUMNS, _ROWS, _BLOCK_M = 41, 33, 170
 _CENTRE = (-30.0, 40.0)
 _SOUTH_BANK = 15  # the river runs between this row and the next
-_LIFT_BRIDGE_COLUMN = 20
-_BRIDGE_COLUMNS = (0, 12, _LIFT_BRIDGE_COLUMN, 32, _COLUMNS - 1)
 _SPEEDS_KPH = {"motorway": 80, "arterial": 50, "collector": 40, "local": 28}
 _LIFT_BRIDGE = {
     "name": "Lift Bridge",
     "distribution": {
         "kind": "cdf",
-        "seconds": [35, 60, 300, 900],
+        "seconds": [35, 60, 600, 1400],
         "probabilities": [0, 0.88, 0.88, 1],
         "interpolate": True,
     },
+}
+_BRIDGES: dict[int, dict[str, Any]] = {
+    0: {},
+    12: {"name": "West Bridge"},
+    20: _LIFT_BRIDGE,
+    32: {"name": "East Bridge"},
+    _COLUMNS - 1: {},
 }
 
 _Corner = tuple[int, int]
@@ -76,9 +81,10 @@ def _streets(rng: random.Random) -> Iterator[tuple[_Corner, _Corner, dict[str, A
             if x + 1 < _COLUMNS and (east["road_class"] != "local" or rng.random() > 0.2):
                 yield (x, y), (x + 1, y), east
             north = _street(x, _COLUMNS, f"Avenue {x}")
-            if y + 1 < _ROWS and (y != _SOUTH_BANK or x in _BRIDGE_COLUMNS):
-                lifts = (x, y) == (_LIFT_BRIDGE_COLUMN, _SOUTH_BANK)
-                yield (x, y), (x, y + 1), north | (_LIFT_BRIDGE if lifts else {})
+            if y == _SOUTH_BANK and x in _BRIDGES:
+                yield (x, y), (x, y + 1), north | _BRIDGES[x]
+            elif y != _SOUTH_BANK and y + 1 < _ROWS:
+                yield (x, y), (x, y + 1), north
 
 
 def _street(line: int, line_count: int, name: str) -> dict[str, Any]:
