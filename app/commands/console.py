@@ -25,6 +25,11 @@ def input_file(description: str) -> Any:
     return typer.Argument(exists=True, dir_okay=False, help=description)
 
 
+def given(**fields: Any) -> dict[str, Any]:
+    """The options that were typed, so that the rest keep the defaults of the query."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
 @contextmanager
 def services(as_json: bool = False) -> Iterator["Services"]:
     """Open the store that the service uses. A fault ends the command with a message and an exit code."""
@@ -33,7 +38,7 @@ def services(as_json: bool = False) -> Iterator["Services"]:
     from planner.errors import PlannerError
 
     try:
-        with open_services(_read_settings()) as opened:
+        with open_services(read_settings()) as opened:
             yield opened
     except BrokenPipeError:
         raise  # Typer ends quietly when a reader such as `head` has had enough
@@ -46,7 +51,7 @@ def services(as_json: bool = False) -> Iterator["Services"]:
         raise typer.Exit(exit_code) from None
 
 
-def _read_settings() -> "Settings":
+def read_settings() -> "Settings":
     from pydantic import ValidationError
 
     from app.settings import Settings
@@ -84,10 +89,10 @@ def output_file(path: Path) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: Any, exclude_none: bool = False) -> None:
     from pydantic import TypeAdapter
 
-    typer.echo(TypeAdapter(type(value)).dump_json(value))
+    typer.echo(TypeAdapter(type(value)).dump_json(value, exclude_none=exclude_none))
 
 
 def say(text: str, style: str | None = None) -> None:

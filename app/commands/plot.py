@@ -40,7 +40,7 @@ def plot_advice(
         figure = Figure(figsize=(12, 6), dpi=130)
         figure.text(0.03, 0.93, advice.headline, size=17, weight="bold")
         figure.text(0.03, 0.885, f"{advice.day}. {advice.proof}", color=_FAINT)
-        figure.text(0.03, 0.85, advice.basis, color=_FAINT)
+        figure.text(0.03, 0.85, advice.routes[0].basis, color=_FAINT)
         left = 0.08
         if routes[0].geometry:
             _draw_map(figure.add_axes((0.03, 0.05, 0.46, 0.76)), network, routes)

@@ -68,7 +68,7 @@ def route(
         picture = plot and files.enter_context(console.output_file(plot))
         with console.working("Searching (the first run compiles for about a minute)"):
             router = services.networks.router(_stored(services, network))
-            fields = _given(
+            fields = console.given(
                 origin=read_place(origin, router.network),
                 destination=read_place(destination, router.network),
                 via=[read_place(stop, router.network) for stop in via or ()],
@@ -131,7 +131,7 @@ def batch(
             raise InvalidInputError("--output: it would replace the input; choose another name")
         results = cleanup.enter_context(console.output_file(output)) if output else sys.stdout.buffer
         summary = services.networks.summary(_stored(services, network))
-        defaults = _given(objective=objective, time_limit_s=time_limit_s)
+        defaults = console.given(objective=objective, time_limit_s=time_limit_s)
         defaults |= read_promise(depart_at, arrive_by, confidence, ZoneInfo(summary.timezone))
         fields = {
             "network": summary.id,
@@ -187,7 +187,7 @@ def _print_advice(advice: "Advice") -> None:
     )
     console.say("")
     console.say(advice.proof, "green" if advice.result.certificate.status == "proven" else "yellow")
-    console.say(advice.basis)
+    console.say(advice.routes[0].basis)
 
 
 def _stored(services: "Services", network: str) -> str:
@@ -197,10 +197,6 @@ def _stored(services: "Services", network: str) -> str:
     if network == DEMO_NAME:
         services.networks.ensure_demo()
     return network
-
-
-def _given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _kind_of(path: Path, kinds: tuple[str, ...], option: str) -> Any:

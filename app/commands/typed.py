@@ -5,9 +5,13 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from pydantic import TypeAdapter
+
 from planner import Network
 from planner.errors import InvalidInputError
+from planner.routing.query import Instant
 
+_DATED = TypeAdapter[datetime](Instant)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS_AHEAD = {"today": 0, "tomorrow": 1}
 _CLOCK = re.compile(
@@ -28,11 +32,11 @@ def read_times(
 
     departures = [] if depart_at is None else _occurrences(depart_at, "--depart-at", now)
     arrivals = [] if arrive_by is None else _occurrences(arrive_by, "--arrive-by", now)
-    if len(departures) > 1 and len(arrivals) == 1:
+    if departures and len(arrivals) > 1:
+        arrivals = _occurrences(arrive_by or "", "--arrive-by", local(departures[0]))
+    if arrivals and len(departures) > 1:
         departures = _occurrences(depart_at or "", "--depart-at", local(arrivals[0]) - timedelta(days=7))
         departures = [start for start in departures if start <= local(arrivals[0])][-1:]
-    elif departures and len(arrivals) > 1:
-        arrivals = _occurrences(arrive_by or "", "--arrive-by", local(departures[0]))
     return {field: times[0] for field, times in (("depart_at", departures), ("arrive_by", arrivals)) if times}
 
 
@@ -44,16 +48,11 @@ def _occurrences(text: str, option: str, start: datetime) -> list[datetime]:
     try:
         if match := _CLOCK.fullmatch(words.replace("noon", "12:00")):
             return _on_days(match["day"], _clock_time(match), start.replace(tzinfo=None))
-        if (
-            len(words) > len("2027-03-02")
-            and 1900 <= (instant := datetime.fromisoformat(words.upper())).year < 3000
-        ):
-            return [instant]
+        return [_DATED.validate_python(words)]
     except ValueError:
-        pass
-    raise InvalidInputError(
-        f"{option}: cannot read {text!r:.80}; write 09:00, 5:30pm, 'mon 08:15' or 2027-03-02T09:00"
-    )
+        raise InvalidInputError(
+            f"{option}: cannot read {text!r:.80}; write 09:00, 5:30pm, 'mon 08:15' or 2027-03-02T09:00"
+        ) from None
 
 
 def _clock_time(match: re.Match[str]) -> time:
@@ -67,7 +66,7 @@ def _clock_time(match: re.Match[str]) -> time:
 
 def _on_days(day: str | None, clock: time, start: datetime) -> list[datetime]:
     if day and day[0].isdigit():
-        return [datetime.fromisoformat(f"{day}T{clock}")]
+        return [_DATED.validate_python(f"{day}T{clock}")]
     coming = [datetime.combine(start.date() + timedelta(days=ahead), clock) for ahead in range(15)]
     if day in _DAYS_AHEAD:
         return [coming[_DAYS_AHEAD[day]]]

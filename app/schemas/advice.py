@@ -12,12 +12,12 @@ class RouteWords(BaseModel):
     at_worst: str = Field(description="The travel time that is kept with the query's confidence.")
     on_time: str | None
     distance: str | None
+    basis: str = Field(description="Whether its times were observed, given or assumed.")
 
 
 class Advice(BaseModel):
     headline: str = Field(examples=["Leave by 08:12 to arrive by 09:00 with 95% certainty"])
     day: str = Field(description="The day of the departure, and the time zone.")
-    basis: str = Field(description="Whether the times were observed, given or assumed.")
     proof: str = Field(description="What the certificate says.")
     certainty: str = Field(examples=["95%"])
     routes: list[RouteWords]

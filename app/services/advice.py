@@ -20,10 +20,11 @@ _STREETS_NAMED = 2
 def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
     best, zone = reply.routes[0], ZoneInfo(network.settings.timezone)
     confidence = query.confidence or DEFAULT_CONFIDENCE
+    is_missed = reply.objective == "leave_by" and best.depart_at < datetime.now(UTC)
     return Advice(
         headline=_headline(query, reply, zone),
-        day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key} time",
-        basis=_basis(best) + (" The network is synthetic." if network.settings.synthetic else ""),
+        day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key}"
+        + " (that time has passed)" * is_missed,
         proof=_proof(reply),
         certainty=_certainty(confidence),
         routes=[_route_words(network, route, confidence) for route in reply.routes],
@@ -94,6 +95,7 @@ def _proof(reply: RouteReply) -> str:
 def _route_words(network: Network, route: Route, confidence: float) -> RouteWords:
     chance, metres = route.on_time_probability, route.distance_m
     return RouteWords(
+        basis=_basis(route) + (" The network is synthetic." if network.settings.synthetic else ""),
         via=_main_streets(network, route),
         leave=f"{route.depart_at:%H:%M}",
         usual=_duration(route.quantiles_s["0.5"]),

@@ -1,0 +1,135 @@
+"""Ask a probabilistic model a question."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.commands import console
+from app.commands.console import AsJson
+
+if TYPE_CHECKING:
+    from planner.inference.fhhmm.model import Fhhmm, SequenceReply
+    from planner.inference.learning import Example
+    from planner.inference.results import InferenceReply
+
+commands = typer.Typer()
+
+_BAR_CELLS = 20
+
+
+@commands.command()
+def infer(
+    model: Annotated[str, typer.Argument(help="A BIF, XMLBIF or JSON file, or a stored model's name or id.")],
+    query: Annotated[
+        list[str] | None,
+        typer.Option("--query", "-q", metavar="VARIABLE", help="May be repeated. Default: all unobserved."),
+    ] = None,
+    evidence: Annotated[
+        list[str] | None, typer.Option("--evidence", "-e", metavar="VARIABLE=STATE", help="May be repeated.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(help="exact (the default), abstraction or bounds.")] = None,
+    max_states: Annotated[int | None, typer.Option(help="Superstates for each abstracted variable.")] = None,
+    time_limit_s: Annotated[float | None, typer.Option(help="For refinement. Default: 10.")] = None,
+    readings: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="For an FHHMM: a table with a row for each step."),
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(help="For an FHHMM: filter, smooth, predict, viterbi or likelihood.")
+    ] = None,
+    steps_ahead: Annotated[int | None, typer.Option(help="For an FHHMM: how far to predict.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a model's posteriors, given evidence or readings."""
+    from app.services.models import ModelService
+    from planner.inference.fhhmm.model import Fhhmm
+    from planner.inference.models import build_model, read_model
+
+    static = console.given(
+        evidence=_states(evidence) if evidence else None,
+        method=method,
+        max_states=max_states,
+        time_limit_s=time_limit_s,
+    )
+    sequential = console.given(readings=readings, task=task, steps_ahead=steps_ahead)
+    with console.services(as_json) as services:
+        with console.working("Inferring"):
+            is_file = Path(model).is_file()
+            loaded = (
+                build_model(read_model(model)) if is_file else ModelService(services.database).model(model)
+            )
+            if misplaced := list(static if isinstance(loaded, Fhhmm) else sequential):
+                option = "--" + misplaced[0].replace("_", "-")
+                raise typer.BadParameter("it does not apply to this kind of model", param_hint=option)
+            reply: InferenceReply | SequenceReply
+            if isinstance(loaded, Fhhmm):
+                reply = tracked = loaded.track(
+                    sequential | {"query": query, "readings": _rows(readings, loaded)}
+                )
+            else:
+                reply = inferred = loaded.infer(static | {"query": query})
+        if as_json:
+            console.print_json(reply, exclude_none=True)
+        elif isinstance(loaded, Fhhmm):
+            _print_steps(tracked)
+        else:
+            _print_posteriors(inferred)
+
+
+def _states(pairs: list[str]) -> dict[str, str]:
+    states: dict[str, str] = {}
+    for pair in pairs:
+        variable, _, state = (part.strip() for part in pair.partition("="))
+        if not state or states.setdefault(variable, state) != state:
+            raise typer.BadParameter("give each variable one state, as in rain=yes", param_hint="--evidence")
+    return states
+
+
+def _rows(path: Path | None, model: "Fhhmm") -> list["Example"]:
+    from planner.readers.examples import read_examples
+
+    sequences = read_examples(path, model.states) if path else []
+    if len(sequences) != 1:
+        raise typer.BadParameter("an FHHMM needs a table with one sequence", param_hint="--readings")
+    return sequences[0]
+
+
+def _print_posteriors(reply: "InferenceReply") -> None:
+    if reply.posteriors:
+        console.print_table(
+            ["Variable", "State", "Probability", ""],
+            [
+                ("" if row else variable, state, f"{chance:.4f}", "█" * round(_BAR_CELLS * chance))
+                for variable, chances in reply.posteriors.items()
+                for row, (state, chance) in enumerate(chances.items())
+            ],
+        )
+    if reply.bounds:
+        console.print_table(
+            ["Variable", "Up to state", "At least", "At most"],
+            [
+                (
+                    "" if row else variable,
+                    state,
+                    f"{bounds.cdf_lower[row]:.4f}",
+                    f"{bounds.cdf_upper[row]:.4f}",
+                )
+                for variable, bounds in reply.bounds.items()
+                for row, state in enumerate(bounds.states)
+            ],
+        )
+    elif estimated := [name for name, last in (reply.abstraction or {}).items() if not last.is_exact]:
+        console.say(f"Estimated by abstraction, and not exact: {', '.join(estimated)}.", "yellow")
+
+
+def _print_steps(reply: "SequenceReply") -> None:
+    columns = reply.path or {
+        f"{variable}={state}": [f"{chances[state]:.4f}" for chances in steps]
+        for variable, steps in (reply.posteriors or {}).items()
+        for state in steps[0]
+    }
+    if columns:
+        steps = enumerate(zip(*columns.values(), strict=True), 1)
+        console.print_table(["Step", *columns], [(number, *cells) for number, cells in steps])
+    console.say(f"Log-likelihood: {reply.log_likelihood:.4f}")

@@ -1,0 +1,65 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from app.commands.typed import read_confidence, read_times
+from planner.errors import InvalidInputError
+
+ZONE = ZoneInfo("America/New_York")
+NOW = datetime(2027, 3, 2, 13, 30, tzinfo=UTC)  # Tuesday, 08:30 in the zone
+
+
+def times(depart_at, arrive_by):
+    return [
+        instant.isoformat(timespec="minutes")
+        for instant in read_times(depart_at, arrive_by, ZONE, NOW).values()
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *(
+            (nine, "2027-03-02T09:00")
+            for nine in ("09:00", "9:00", "9", "9am", " 9 A.M. ", "9.00", "9h00", "tue 9")
+        ),
+        ("08:00", "2027-03-03T08:00"),
+        ("today 08:00", "2027-03-02T08:00"),
+        ("Tuesday 8:00", "2027-03-09T08:00"),
+        ("5:30pm", "2027-03-02T17:30"),
+        ("12am", "2027-03-03T00:00"),
+        ("tomorrow at noon", "2027-03-03T12:00"),
+        ("2027-06-01 9am", "2027-06-01T09:00"),
+        ("2027-06-01T09:00z", "2027-06-01T09:00+00:00"),
+        ("now", "2027-03-02T08:30-05:00"),
+    ],
+)
+def test_a_time_is_its_next_occurrence_on_the_networks_clock(typed, meant):
+    assert times(None, typed) == [meant]
+
+
+@pytest.mark.parametrize(
+    "typed", ["", "25:00", "13pm", "9:5", "soon 9", "2027-03-02", "02/03/2027 9:00", "0001-01-01 9"]
+)
+def test_what_is_no_time_is_refused(typed):
+    with pytest.raises(InvalidInputError, match="--arrive-by"):
+        times(None, typed)
+
+
+def test_two_times_fall_on_the_days_that_suit_each_other():
+    assert times("08:00", "09:00") == ["2027-03-03T08:00", "2027-03-03T09:00"]
+    assert times("23:30", "00:15") == ["2027-03-02T23:30", "2027-03-03T00:15"]
+    assert times("08:00", "fri 09:00") == ["2027-03-05T08:00", "2027-03-05T09:00"]
+    assert times("08:00", "2027-06-01T09:00") == ["2027-06-01T08:00", "2027-06-01T09:00"]
+    assert times("2027-06-01T08:00", "9am") == ["2027-06-01T08:00", "2027-06-01T09:00"]
+
+
+def test_a_confidence_is_a_share_or_a_percentage():
+    assert [read_confidence(text) for text in ("0.95", "95%", "95", "99.9 %", "1", "1%")] == [
+        *(0.95, 0.95, 0.95),
+        *(0.999, 1, 0.01),
+    ]
+    for text in ("0", "101", "nan", "sure"):
+        with pytest.raises(InvalidInputError, match="--confidence"):
+            read_confidence(text)
