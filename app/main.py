@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from app.api import fitting, health, jobs, models, networks, routes
+from app.api import fitting, health, jobs, models, networks, page, routes
 from app.api.context import MAX_QUERY_BYTES, SearchThreads
 from app.api.guard import Guard
 from app.api.openapi import DocumentedApi
@@ -35,6 +35,7 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
         summary="Proven fastest routes under uncertain, time-dependent travel times.",
         version=version("betimes"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -43,6 +44,7 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
     app.add_middleware(Guard, chosen)
     app.add_middleware(Tracing)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
-    for resource in (networks, fitting, routes, jobs, models):
+    for resource in (networks, fitting, routes, page, jobs, models):
         app.include_router(resource.router, responses=DOCUMENTED_PROBLEMS, max_body_size=MAX_QUERY_BYTES)
+    page.serve_pages(app)
     return app

@@ -22,6 +22,7 @@ REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "download_network": {"place": "Monaco"},
     "find_route": _TRIP | {"depart_at": _MORNING, "confidence": 0.95},
+    "find_advice": _TRIP | {"arrive_by": _DEADLINE, "max_routes": 3},
     "evaluate_route": {"edges": ["x20y8-x20y9"], "depart_at": _MORNING},
     "find_departures": _TRIP | {"depart_from": _MORNING, "depart_until": _DEADLINE, "every_s": 600},
     "find_matrix": {
