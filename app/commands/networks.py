@@ -21,7 +21,7 @@ commands.add_typer(networks, name="networks")
 @commands.command("import")
 def import_network(
     file: Annotated[
-        Path, console.input_file("OpenStreetMap (.osm.pbf, .osm), GraphML, zipped GMNS or JSON.")
+        Path, console.input_file("OpenStreetMap (.osm.pbf, .osm), GraphML, GMNS, NPMRDS or JSON.")
     ],
     name: Annotated[str | None, typer.Option(help="Default: the file's name without its endings.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Default: the zone of the map's centre.")] = None,

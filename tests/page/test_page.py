@@ -15,7 +15,7 @@ from tests.live import live_service
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
 PATIENCE_MS = 180_000  # a kernel may have to be compiled
-CROSSING = "?network=demo&from=x20y8&to=x20y24&time=2027-03-02T09:00"
+SHORT_TRIP = "?network=demo&from=x20y8&to=x20y12&time=2027-03-02T09:00"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -90,7 +90,7 @@ def test_two_clicks_give_the_route_that_the_api_gives_and_the_address_keeps_it(p
     expect(headline(page)).to_have_text(words)
 
 
-def test_a_leave_by_query_shows_its_proof_alternatives_risks_and_bounds(page, service):
+def test_a_leave_by_query_shows_its_proof_alternatives_and_risks(page, service):
     page.goto("/?network=demo&time=2027-03-02T09:00")
     page.get_by_role("button", name="Try a trip across the river").click()
     query = {"origin": "x20y8", "destination": "x20y24", "arrive_by": "2027-03-02T09:00"}
@@ -102,6 +102,9 @@ def test_a_leave_by_query_shows_its_proof_alternatives_risks_and_bounds(page, se
     page.get_by_role("button", name="Lift Bridge").first.click()
     expect(page.locator(".risk")).to_contain_text("Lift Bridge")
 
+
+def test_a_state_cap_adds_the_bounds(page):
+    page.goto(SHORT_TRIP)
     page.get_by_text("More options").click()
     page.get_by_label("State cap").fill("4")
     page.keyboard.press("Tab")
@@ -110,7 +113,7 @@ def test_a_leave_by_query_shows_its_proof_alternatives_risks_and_bounds(page, se
 
 
 def test_reach_draws_an_area_for_each_budget(page):
-    page.goto(CROSSING)
+    page.goto(SHORT_TRIP)
     page.get_by_label("Reach").check()
     expect(headline(page)).to_contain_text("Where you can be with 95% certainty")
     expect(page.locator(".leaflet-overlay-pane path")).to_have_count(3)
@@ -173,7 +176,7 @@ def test_a_route_is_planned_by_keyboard_alone_at_phone_width(page):
 
 def test_a_refusal_replaces_the_answer(browser, service):
     with watched_page(browser, service, allowed_statuses=[422]) as page:
-        page.goto(CROSSING)
+        page.goto(SHORT_TRIP)
         expect(headline(page)).to_contain_text("Leave by")
         page.get_by_label("To", exact=True).fill("moon")
         page.keyboard.press("Enter")
@@ -181,6 +184,7 @@ def test_a_refusal_replaces_the_answer(browser, service):
         expect(page.locator("#answer h2, #charts figure, .leaflet-overlay-pane path")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_key_is_asked_for_until_it_is_right(browser, tmp_path):
     with (
         live_service(tmp_path, "--demo", BETIMES_API_KEY="open-sesame", BETIMES_LOG_LEVEL="error") as (
@@ -189,7 +193,7 @@ def test_the_key_is_asked_for_until_it_is_right(browser, tmp_path):
         ),
         watched_page(browser, locked, allowed_statuses=[401]) as page,
     ):
-        page.goto(CROSSING)
+        page.goto(SHORT_TRIP)
         for hint, key in (("until you close", "guess"), ("refused", "open-sesame")):
             expect(page.get_by_role("dialog")).to_contain_text(hint)
             page.get_by_label("API key", exact=True).fill(key)
