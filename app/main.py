@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from app.api import fitting, health, jobs, models, networks, page, routes
+from app.api import fitting, health, jobs, models, networks, osrm, page, routes
 from app.api.context import MAX_QUERY_BYTES, SearchThreads
 from app.api.guard import Guard
 from app.api.openapi import DocumentedApi
@@ -44,7 +44,7 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
     app.add_middleware(Guard, chosen)
     app.add_middleware(Tracing)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
-    for resource in (networks, fitting, routes, page, jobs, models):
+    for resource in (networks, fitting, routes, page, jobs, models, osrm):
         app.include_router(resource.router, responses=DOCUMENTED_PROBLEMS, max_body_size=MAX_QUERY_BYTES)
     page.serve_pages(app)
     return app

@@ -1,0 +1,35 @@
+"""OSRM's table service, as a matrix query."""
+
+from app.schemas.osrm import MatrixOptions, OsrmTable
+from app.services.osrm.places import read_places
+from planner import Router
+
+_CELLS_PROVEN = 100
+
+
+def answer_table(router: Router, coordinates: str, options: MatrixOptions) -> OsrmTable:
+    places = read_places(coordinates, options)
+    rows, columns = (
+        places.choose(options.sources, "sources"),
+        places.choose(options.destinations, "destinations"),
+    )
+    query = {
+        "origins": [places.points[row] for row in rows],
+        "destinations": [places.points[column] for column in columns],
+        "prove": len(rows) * len(columns) <= _CELLS_PROVEN if options.prove is None else options.prove,
+    }
+    reply = router.matrix(query | places.query_fields)
+    sources = list(map(places.waypoint, rows, reply.snapped_origins))
+    destinations = list(map(places.waypoint, columns, reply.snapped_destinations))
+    return OsrmTable(
+        durations=_in_tenths(reply.values_s) if "duration" in options.annotations else None,
+        distances=_in_tenths(reply.distances_m) if "distance" in options.annotations else None,
+        sources=None if options.skip_waypoints else sources,
+        destinations=None if options.skip_waypoints else destinations,
+        proven=reply.proven,
+        notes=reply.notes,
+    )
+
+
+def _in_tenths(cells: list[list[float | None]]) -> list[list[float | None]]:
+    return [[cell and round(cell, 1) for cell in row] for row in cells]
