@@ -16,7 +16,8 @@ DEMO_NAME = "demo"
 _COLUMNS, _ROWS, _BLOCK_M = 41, 33, 170
 _CENTRE = (-30.0, 40.0)
 _SOUTH_BANK = 15  # the river runs between this row and the next
-_SPEEDS_KPH = {"motorway": 80, "arterial": 50, "collector": 40, "local": 28}
+_ARTERIAL_COLUMNS, _ARTERIAL_ROWS = (4, 12, 20, 32), (8, 24)
+_SPEEDS_KPH = {"motorway": 80, "arterial": 60, "collector": 35, "local": 22}
 _LIFT_BRIDGE = {
     "name": "Lift Bridge",
     "distribution": {
@@ -53,7 +54,7 @@ def demo_city() -> Network:
     for start, end, street in _streets(rng):
         for tail, head in ((start, end), (end, start)):
             ends = {"from": _node_id(tail), "to": _node_id(head)}
-            has_signal = street["road_class"] != "motorway" and head[0] % 4 == head[1] % 4 == 0
+            has_signal = head[0] in _ARTERIAL_COLUMNS and head[1] in _ARTERIAL_ROWS
             length = {"length_m": round(math.dist(metres[tail], metres[head])), "signals": int(has_signal)}
             edges.append({"id": "-".join(ends.values())} | ends | length | street)
     settings = {"name": DEMO_NAME, "synthetic": True, "step_s": 5}
@@ -77,18 +78,18 @@ def _position_m(x: int, y: int, rng: random.Random) -> tuple[float, float]:
 def _streets(rng: random.Random) -> Iterator[tuple[_Corner, _Corner, dict[str, Any]]]:
     for x in range(_COLUMNS):
         for y in range(_ROWS):
-            east = _street(y, _ROWS, f"Street {y}")
+            east = _street(y, _ROWS, _ARTERIAL_ROWS, f"Street {y}")
             if x + 1 < _COLUMNS and (east["road_class"] != "local" or rng.random() > 0.2):
                 yield (x, y), (x + 1, y), east
-            north = _street(x, _COLUMNS, f"Avenue {x}")
+            north = _street(x, _COLUMNS, _ARTERIAL_COLUMNS, f"Avenue {x}")
             if y == _SOUTH_BANK and x in _BRIDGES:
                 yield (x, y), (x, y + 1), north | _BRIDGES[x]
             elif y != _SOUTH_BANK and y + 1 < _ROWS:
                 yield (x, y), (x, y + 1), north
 
 
-def _street(line: int, line_count: int, name: str) -> dict[str, Any]:
-    road_class = "arterial" if line % 8 == 4 else "local" if line % 4 else "collector"
+def _street(line: int, line_count: int, arterials: tuple[int, ...], name: str) -> dict[str, Any]:
+    road_class = "arterial" if line in arterials else "local" if line % 4 else "collector"
     if line in (0, line_count - 1):
         road_class, name = "motorway", "Ring Road"
     return {"name": name, "road_class": road_class, "speed_kph": _SPEEDS_KPH[road_class]}
