@@ -119,6 +119,13 @@ def call_routes(call):
     call.with_example("find_policy", "demo")
 
 
+def call_page_and_osrm(call):
+    assert call.with_example("find_advice", "demo").headline.startswith("Leave by")
+    assert call("get_roads", "demo").sizes
+    assert call("osrm_route", "demo", "-30,39.99;-30,40.01", steps=True).routes[0].legs[0].steps
+    assert call("osrm_table", "demo", "-30,39.99;-30,40.01").durations[0][0] == 0
+
+
 def call_jobs(call):
     job = call.with_example("create_job")
     wait_for(lambda: call("get_job", job.id).status == "succeeded")
@@ -168,7 +175,7 @@ def test_the_python_client_calls_every_operation(service, generated, monkeypatch
     call = Caller(service)
     assert call("check_health").status == "ok"
     assert "betimes_jobs" in call("get_metrics")
-    for call_group in (call_networks, call_routes, call_jobs, call_fitting, call_models):
+    for call_group in (call_networks, call_routes, call_page_and_osrm, call_jobs, call_fitting, call_models):
         call_group(call)
 
     def has_succeeded(name):
