@@ -83,7 +83,7 @@ class Plan:
         """
         operands: list[tuple[Floats, Floats]] = []
         result, log_total = self._forward_safely(tables, operands)
-        if log_total == -inf:
+        if log_total == -inf or not wanted:
             return [], log_total
         steps, is_rescaled = self._program.steps, result.dtype != np.float64
         derivatives = {self._program.last_slot: result}

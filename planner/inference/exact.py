@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from math import inf
+from math import inf, log
 from typing import NoReturn
 
 import numpy as np
@@ -17,8 +17,10 @@ _REMEDY = "query a few variables with the method 'bounds' or 'abstraction'"
 _CACHED_PLANS = 64
 _MAX_COST = 2e11  # a few minutes
 # Planning a table's part in a pass takes about as long as this many multiplications.
-_PLANNING_COST = 30_000
+_PLANNING_COST = 5000
+_SPLITTING_COST = 100_000  # for each table, below which one pass is always used
 _CHEAP_CHECK_COST = 2e8
+_CERTAIN = np.ones(())
 
 
 class Pass:
@@ -26,19 +28,32 @@ class Pass:
 
     def __init__(self, network: BayesianNetwork, targets: Iterable[int], observed: frozenset[int]) -> None:
         self._network = network
-        members = sorted(network.ancestry([*targets, *observed]))
-        self.slots = {member: slot for slot, member in enumerate(members)}
-        families = [network.families[member] for member in members]
-        self._tables = [network.variables[member].table for member in members]
-        self._sliced = [family[-1] for family in families if not observed.isdisjoint(family)]
-        scopes = [tuple([each for each in family if each not in observed]) for family in families]
+        self.members = network.ancestry([*targets, *observed])
+        # A table whose variables are all observed is a constant, and needs no place in the plan.
+        self._constants, self._sliced, self._tables, scopes = [], [], [], []
+        self._slots: dict[int, int] = {}
+        for member in sorted(self.members):
+            family = network.families[member]
+            if observed.issuperset(family):
+                self._constants.append(member)
+                continue
+            if not observed.isdisjoint(family):
+                self._sliced.append(member)
+                family = tuple([each for each in family if each not in observed])
+            self._slots[member] = len(scopes)
+            self._tables.append(network.variables[member].table)
+            scopes.append(family)
         self.plan = Plan(scopes, network.sizes)
 
-    def tables(self, evidence: Evidence) -> list[Floats]:
-        tables = self._tables.copy()
+    def families(self, wanted: list[int], evidence: Evidence) -> tuple[dict[int, Floats], float]:
+        """As `ExactInference.families`, but with a logarithm of −∞ for impossible evidence."""
+        constants = [float(self._network.table_given(member, evidence)) for member in self._constants]
+        tables, varying = self._tables.copy(), [member for member in wanted if member in self._slots]
         for member in self._sliced:
-            tables[self.slots[member]] = self._network.table_given(member, evidence)
-        return tables
+            tables[self._slots[member]] = self._network.table_given(member, evidence)
+        marginals, log_total = self.plan.marginals(tables, [self._slots[member] for member in varying])
+        found = dict.fromkeys(wanted, _CERTAIN) | dict(zip(varying, marginals, strict=False))
+        return found, log_total + sum(map(log, constants)) if all(constants) else -inf
 
 
 class ExactInference:
@@ -73,20 +88,18 @@ class ExactInference:
             raise TooLargeError(f"exact inference would take many minutes; {_REMEDY}")
         found: dict[int, Floats] = {}
         for each, wanted in passes:
-            slots = [each.slots[target] for target in wanted]
-            marginals, log_total = each.plan.marginals(each.tables(evidence), slots)
+            families, log_total = each.families(wanted, evidence)
             if log_total == -inf:
                 self.refuse(evidence)
-            found.update(zip(wanted, marginals, strict=True))
+            found |= families
         return found, log_total
 
     def is_impossible(self, evidence: Evidence) -> bool:
         """Where the evidence is too dear to weigh exactly, only each table alone is checked."""
         [(check, _)] = self._passes(frozenset(), frozenset(evidence))
-        tables = check.tables(evidence)
         if check.plan.cost > _CHEAP_CHECK_COST or check.plan.memory_mb > MAX_MEMORY_MB:
-            return not all(table.any() for table in tables)
-        return check.plan.scaled(tables)[1] == -inf
+            return not all(self.network.table_given(member, evidence).any() for member in evidence)
+        return check.families([], evidence)[1] == -inf
 
     def refuse(self, evidence: Evidence) -> NoReturn:
         """Name the first observation that cannot follow those before it."""
@@ -105,15 +118,15 @@ class ExactInference:
         """One pass for all targets or, if cheaper, several that are each pruned to a late target."""
         whole = Pass(self.network, targets, observed)
         together = [(whole, sorted(targets))]
-        if whole.plan.cost < 4 * _PLANNING_COST * len(whole.slots) or len(targets) < 2:
+        if whole.plan.cost < _SPLITTING_COST * len(whole.members) or len(targets) < 2:
             return together
         apart, unanswered, cost = [], set(targets), 0.0
         for target in reversed(self.network.order):
             if target in unanswered:
                 part = Pass(self.network, [target], observed)
-                apart.append((part, sorted(unanswered & part.slots.keys())))
-                unanswered -= part.slots.keys()
-                cost += part.plan.cost + _PLANNING_COST * len(part.slots)
+                apart.append((part, sorted(unanswered & part.members)))
+                unanswered -= part.members
+                cost += part.plan.cost + _PLANNING_COST * len(part.members)
                 if cost >= min(whole.plan.cost, _MAX_COST):
                     return together
         return apart
