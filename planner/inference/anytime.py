@@ -1,8 +1,8 @@
 """Iterative state-space abstraction: answers that improve as superstates are split, and end exact."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from planner.inference.network import Evidence
 from planner.inference.superstates import Question, Superstates
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True)
+class Estimate:
     superstates: Superstates
     probabilities: Floats
 
 
-class Bracket(NamedTuple):
+@dataclass(frozen=True)
+class Bracket:
     superstates: Superstates
     lower: Floats
     upper: Floats

@@ -139,8 +139,8 @@ def read_link(link: Linking, height: int, width: int, where: str) -> Floats:
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """Division in which anything over 0 is 0."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)
+    """Division in which anything over 0 is 0, and so is what would overflow."""
+    return numerator / np.where(denominator > 1e-300, denominator, np.inf)
 
 
 def conditional(joint: Floats) -> Floats:

@@ -11,9 +11,11 @@ import numpy as np
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.contraction import MAX_MEMORY_MB, Plan
+from planner.inference.elimination import Scope
 from planner.inference.network import BayesianNetwork, Evidence
 
 _REMEDY = "query a few variables with the method 'bounds' or 'abstraction'"
+MAX_PLANNED_TABLES = 300_000  # for one query, over all its plans
 _CACHED_PLANS = 64
 _MAX_COST = 2e11  # a few minutes
 # Planning a table's part in a pass takes about as long as this many multiplications.
@@ -30,7 +32,8 @@ class Pass:
         self._network = network
         self.members = network.ancestry([*targets, *observed])
         # A table whose variables are all observed is a constant, and needs no place in the plan.
-        self._constants, self._sliced, self._tables, scopes = [], [], [], []
+        self._constants, self._sliced, self._tables = [], [], []
+        scopes: list[Scope] = []
         self._slots: dict[int, int] = {}
         for member in sorted(self.members):
             family = network.families[member]
@@ -70,7 +73,7 @@ class ExactInference:
         return {
             target: np.add.reduce(families[target].reshape(-1, sizes[target]))
             if target in families
-            else np.eye(1, sizes[target], evidence[target])[0]
+            else self.network.certainty(target, evidence[target])
             for target in targets
         }
 
@@ -120,13 +123,14 @@ class ExactInference:
         together = [(whole, sorted(targets))]
         if whole.plan.cost < _SPLITTING_COST * len(whole.members) or len(targets) < 2:
             return together
-        apart, unanswered, cost = [], set(targets), 0.0
+        apart, unanswered, cost, tables = [], set(targets), 0.0, 0
         for target in reversed(self.network.order):
             if target in unanswered:
                 part = Pass(self.network, [target], observed)
                 apart.append((part, sorted(unanswered & part.members)))
                 unanswered -= part.members
                 cost += part.plan.cost + _PLANNING_COST * len(part.members)
-                if cost >= min(whole.plan.cost, _MAX_COST):
+                tables += len(part.members)
+                if cost >= min(whole.plan.cost, _MAX_COST) or tables > MAX_PLANNED_TABLES:
                     return together
         return apart

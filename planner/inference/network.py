@@ -6,6 +6,8 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from math import prod
 
+import numpy as np
+
 from planner.arrays import Floats
 from planner.errors import InvalidInputError
 from planner.inference.definition import VariableDefinition, look_up, numbered, read_table
@@ -63,6 +65,9 @@ class BayesianNetwork:
         """A variable's table without the axes that the evidence fixes."""
         index = [evidence.get(member, _ALL_STATES) for member in self.families[variable]]
         return self.variables[variable].table[(*index, ...)]
+
+    def certainty(self, variable: int, state: int) -> Floats:
+        return np.eye(1, self.sizes[variable], state)[0]
 
     def read_evidence(self, named: Mapping[str, str], where: str = "evidence") -> dict[int, int]:
         """The given evidence, after that which the model always has."""

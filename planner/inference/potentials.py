@@ -17,7 +17,8 @@ CONVERGED = 1e-9
 # Sweeps are limited by work and not by the clock, so that a stored model always loads the same.
 MAX_FIT_COST = 6e10
 _BISECTIONS = 50
-_MAX_LOG_POTENTIAL = 300
+# With no penalty, tables that have no joint distribution drive potentials to whatever limit is set.
+_MAX_LOG_POTENTIAL, _MAX_UNPENALISED = 300, 30
 
 
 @dataclass
@@ -196,7 +197,7 @@ def match_moments(
         value, gradient = objective(point * scale)
         return value, gradient * scale
 
-    limits = np.outer(_MAX_LOG_POTENTIAL / scale, [-1, 1])
+    limits = np.outer((_MAX_LOG_POTENTIAL if penalty else _MAX_UNPENALISED) / scale, [-1, 1])
     stops = {"maxiter": max_iterations, "maxfun": 2 * max_iterations, "ftol": 0, "gtol": 1e-10, "maxcor": 30}
     best = minimize(scaled_objective, 0 * targets, jac=True, method="L-BFGS-B", bounds=limits, options=stops)
     scaled_objective(best.x)

@@ -1,18 +1,18 @@
 """Ask questions of a Bayesian or flattened network, by the names of its variables and states."""
 
-from collections.abc import Mapping
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from itertools import count, pairwise
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from planner.arrays import Floats
-from planner.errors import InvalidInputError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.inference.anytime import Bracket, Estimate, Refinement
 from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition, look_up
-from planner.inference.exact import ExactInference
+from planner.inference.exact import MAX_PLANNED_TABLES, ExactInference
 from planner.inference.flattened import flatten
 from planner.inference.network import Evidence, read_variables
 from planner.inference.query import InferenceQuery, InfluenceQuery
@@ -87,6 +87,7 @@ class StaticModel:
         effect = look_up(network.numbers, query.effect, "effect")
         if cause == effect or cause in evidence or effect in evidence:
             raise InvalidInputError("cause and effect must be two different variables, neither observed")
+        self._check_work(network.sizes[cause], "choose a cause with fewer states")
         cases = {name: {**evidence, cause: state} for name, state in network.variables[cause].states.items()}
         series = {
             name: Refinement(
@@ -101,43 +102,56 @@ class StaticModel:
         return Influence(
             sign=sign or "unsettled",
             path_sign=path_sign(network, cause, effect, evidence),
-            bounds={name: self._bounds(effect, each) for name, each in zip(series, brackets, strict=True)},
+            bounds={
+                name: self._bounds(effect, each.lower, each.upper)
+                for name, each in zip(series, brackets, strict=True)
+            },
             abstraction=self._describe(brackets[0].superstates, rounds),
         )
 
     def _approximate(self, query: InferenceQuery, targets: list[int], evidence: Evidence) -> InferenceReply:
-        deadline, spared = monotonic() + query.time_limit_s, set(targets)
-        self._possible(evidence)
-        posteriors, bounds, abstraction = {}, {}, {}
-        for position, target in enumerate(targets):
-            name, now = self._name(target), monotonic()
-            own_deadline = now + (deadline - now) / (len(targets) - position)
-            # An observed target is answered from its own certainty, with nothing left to abstract.
-            if target in evidence:
-                certain = np.eye(1, self.network.sizes[target], evidence[target])[0]
-                cdf = certain.cumsum().tolist()
-                posteriors[name] = self._distribution(target, certain)
-                bounds[name] = PosteriorBounds(list(posteriors[name]), cdf, cdf)
-                abstraction[name] = Abstraction(0, True, {})
-                continue
+        deadline, spared = monotonic() + query.time_limit_s, {*targets, *evidence}
+        sizes = [size for number, size in enumerate(self.network.sizes) if number not in spared]
+        if max(sizes, default=1) > (query.max_states or 1):
+            refined = [target for target in targets if target not in evidence]
+            self._check_work(len(refined), "query fewer variables")
+            self._possible(evidence)
+            posteriors = {t: self.network.certainty(t, evidence[t]) for t in targets if t in evidence}
+        else:  # nothing is abstracted, so one pass answers for all
+            refined, posteriors = [], self.exact.posteriors(targets, evidence, query.memory_limit_mb)
+        cdfs = {target: (posterior.cumsum(),) * 2 for target, posterior in posteriors.items()}
+        abstraction = dict.fromkeys(targets, Abstraction(1, True, {}))
+        for position, target in enumerate(refined):
+            own_deadline = monotonic() + (deadline - monotonic()) / (len(refined) - position)
             refinement = Refinement(
                 self.exact, target, evidence, spared, query.max_states, query.memory_limit_mb
             )
-            answers = refinement.brackets() if query.method == "bounds" else refinement.estimates()
-            for rounds, answer in enumerate(answers, 1):
-                assert isinstance(answer, Bracket | Estimate)
-                abstraction[name] = self._describe(answer.superstates, rounds)
+            answers: Iterator[Bracket | Estimate] = refinement.estimates()
+            if query.method == "bounds":
+                answers = refinement.brackets()
+            for rounds, answer in zip(count(1), answers):
+                abstraction[target] = self._describe(answer.superstates, rounds)
                 if isinstance(answer, Estimate):
-                    posteriors[name] = self._distribution(target, answer.probabilities)
+                    posteriors[target] = answer.probabilities
                 else:
-                    bounds[name] = self._bounds(target, answer)
+                    cdfs[target] = answer.lower, answer.upper
                     if (answer.upper - answer.lower).max() < query.tolerance:
                         break
                 if monotonic() >= own_deadline:
                     break
+        rounds_by_name = {self._name(target): last for target, last in abstraction.items()}
         if query.method == "bounds":
-            return InferenceReply(bounds=bounds, abstraction=abstraction)
-        return InferenceReply(posteriors, abstraction=abstraction)
+            return InferenceReply(
+                None, {self._name(t): self._bounds(t, *cdfs[t]) for t in targets}, rounds_by_name
+            )
+        estimates = {self._name(t): self._distribution(t, posteriors[t]) for t in targets}
+        return InferenceReply(estimates, None, rounds_by_name)
+
+    def _check_work(self, refinements: int, remedy: str) -> None:
+        if refinements * len(self.network.variables) > MAX_PLANNED_TABLES:
+            raise TooLargeError(
+                f"refining {refinements:,} answers on so large a network takes minutes; {remedy}"
+            )
 
     def _possible(self, evidence: Evidence) -> Evidence:
         if self.exact.is_impossible(evidence):
@@ -151,9 +165,9 @@ class StaticModel:
         states = self.network.variables[variable].states
         return dict(zip(states, np.minimum(probabilities, 1.0).tolist(), strict=True))
 
-    def _bounds(self, variable: int, bracket: Bracket) -> PosteriorBounds:
+    def _bounds(self, variable: int, lower: Floats, upper: Floats) -> PosteriorBounds:
         states = list(self.network.variables[variable].states)
-        return PosteriorBounds(states, bracket.lower.tolist(), bracket.upper.tolist())
+        return PosteriorBounds(states, *([*np.minimum(cdf[:-1], 1).tolist(), 1.0] for cdf in (lower, upper)))
 
     def _describe(self, superstates: Superstates, rounds: int) -> Abstraction:
         counts = {self._name(variable): len(first) for variable, first in superstates.firsts.items()}

@@ -117,7 +117,9 @@ def write_chain(chain: Chain, like: FhhmmDefinition) -> FhhmmDefinition:
         }
         for channel in chain.channels
     ]
-    document["initial"] = chain.initial.ravel().tolist()
+    # Otherwise readings may begin at any time, and not only when the sequences learned from began.
+    if like.initial or like.factors[0].initial:
+        document["initial"] = chain.initial.ravel().tolist()
     if np.ptp(chain.transition.weights):
         document["weights"] = chain.transition.weights.ravel().tolist()
     return FhhmmDefinition.model_validate(document)

@@ -82,10 +82,11 @@ def read_channel(definition: ChannelDefinition, space: Space, occupancy: Floats)
     ):
         joint = channel.table * occupancy
         error = max(link_residuals(channel.pair(n, joint), pair)[0] for n, pair in stated.items())
-        if error <= CONVERGED:
+        has_diverged = any((channel.potentials[n][pair > 1e-12] < 1e-60).any() for n, pair in stated.items())
+        if error <= CONVERGED or has_diverged:
             break
         channel = channel.moved_towards([stated.get(n) for n in range(len(links))], occupancy)
-    if error > _TOLERANCE:
+    if not error <= _TOLERANCE:
         raise InvalidInputError(
             f"{where}: no distribution has all its links' tables (one is off by {error:.3g}); each must give "
             "the readings the same overall probabilities. Correct them, or give potentials"

@@ -10,14 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from planner.arrays import Floats
-from planner.errors import InvalidInputError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.fhhmm.space import Link
 from planner.inference.fhhmm.transition import DENSE_STATES, Transition, Wiring
 from planner.inference.potentials import MAX_FIT_COST, fit_report, link_residuals, match_moments
 from planner.inference.results import FitReport
 
 _TOLERANCE = 1e-4
-_MAX_ITERATIONS = 1000
+_LEAST_ITERATIONS, _MAX_ITERATIONS = 50, 1000
 _MAX_SQUARINGS = 50
 _PRODUCTS_PER_ITERATION = 300
 
@@ -76,8 +76,8 @@ def fit_stationary(
             weights = weights * space.along(factor, potential)
         step = Transition(wiring, links, weights)
         left, right = leading_vector(step.push, left), leading_vector(step.pull, right)
-        if not (growth := float((step.push(left) * right).sum())) > 0:
-            raise InvalidInputError("links: their zeros leave no sequence of states that can go on")
+        if not (growth := float((step.push(left) * right).sum())) > 1e-280:
+            raise InvalidInputError("links: together they leave no sequence of states that can go on")
         counts = wiring.link_counts(links, left[None] / growth, (weights * right)[None])
         occupancy = left * right / (left * right).sum()
         found = [counts[number] for number in joints]
@@ -86,7 +86,9 @@ def fit_stationary(
 
     stated = [*joints.values(), *marginals.values()]
     affordable = int(MAX_FIT_COST / (_PRODUCTS_PER_ITERATION * wiring.forward.cost))
-    iterations = match_moments(moments, stated, 0.0, max(1, min(affordable, _MAX_ITERATIONS)))
+    if affordable < _LEAST_ITERATIONS:
+        raise TooLargeError("fitting tables over so many joint states would take minutes; give potentials")
+    iterations = match_moments(moments, stated, 0.0, min(affordable, _MAX_ITERATIONS))
     residuals = [link_residuals(*map(np.atleast_2d, pair)) for pair in zip(found, stated, strict=True)]
     named = [(links[n].source.name, links[n].target.name, links[n].potential) for n in joints]
     labels = [f"link {source!r} → {target!r}" for source, target, _ in named]

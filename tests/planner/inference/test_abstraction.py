@@ -116,6 +116,14 @@ def test_estimates_end_exact_and_improve_on_the_way():
     assert mean[0] > mean[1] > mean[2] > 1e-12 > np.max(errors, axis=0)[3]
 
 
+@pytest.mark.parametrize("query", [["z", "e"], ["z", "e", "a"]])
+def test_an_observed_variable_is_certain_and_a_queried_one_is_not_abstracted(query):
+    asked = {"query": query, "evidence": {"e": "1"}, "method": "bounds", "max_states": 1}
+    bounds = network(*ABOVE_EVIDENCE).infer(asked).bounds
+    assert (list(bounds), bounds["e"].cdf_lower, bounds["e"].cdf_upper) == (query, [0, 1], [0, 1])
+    assert bounds["z"].cdf_upper[0] == pytest.approx(0.26 if "a" in query else 0.8)
+
+
 def test_the_most_probable_superstate_is_split():
     model = network(variable("a", [[0.05] * 4 + [0.1, 0.1, 0.3, 0.3]]), binary("z", [0.5] * 8, "a"))
     estimates = list(Refinement(model.exact, 1, {}, [1], 4, 100).estimates())

@@ -241,6 +241,12 @@ def test_by_default_a_reading_never_seen_stays_possible():
     assert -6 < learned.track({"readings": [{"y": "2"}]}).log_likelihood < -2
 
 
+def test_a_model_that_starts_from_its_long_run_still_does_when_learned():
+    start, day = fhhmm([factor("a", 2)], [link("a", "a", table=agree(0.6))]), [{"a": s} for s in "0111" * 50]
+    learned = build_model(start.learn([day] * 20, LearningOptions())[0])
+    assert learned.chain.initial == pytest.approx([0.25, 0.75], abs=0.01)
+
+
 def test_faults_are_named():
     stuck = fhhmm([factor("a", 2, initial=[0.5, 0.5])], [link("a", "a", table=agree(1))])
     for task in ("smooth", "viterbi"):
@@ -252,6 +258,9 @@ def test_faults_are_named():
     ]
     with pytest.raises(InvalidInputError, match=r"link '.' → '.': no steady chain"):
         fhhmm(halves, frustrated)
+    at_odds = [{"from": "a", "table": agree(0.8)}, {"from": "b", "table": [[0.01, 0.99]] * 2}]
+    with pytest.raises(InvalidInputError, match="channel 'y': no distribution"):
+        fhhmm(halves, [], [factor("y", 2, links=at_odds)])
     with pytest.raises(InvalidInputError, match=r"no move from \{'a': '1'\}"):
         fhhmm([factor("a", 2)], [link("a", "a", potential=[[1, 1], [0, 0]])])
 

@@ -1,0 +1,33 @@
+"""The examples of docs/inference.md give the replies shown."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "inference.md").read_text(encoding="utf-8")
+
+
+def part_of(reply, shown):
+    if isinstance(shown, dict):
+        return {key: part_of(reply[key], value) for key, value in shown.items()}
+    if isinstance(shown, list):
+        return [part_of(*pair) for pair in zip(reply, shown, strict=True)]
+    return round(reply, 3) if isinstance(reply, float) else reply
+
+
+def test_the_requests_give_the_replies_shown(client):
+    examples = re.findall(r"```http\nPOST (\S+)\n(.*?)```\n(?:```json\n(.*?)```)?", MANUAL, re.DOTALL)
+    assert len(examples) == MANUAL.count("```http") > 0
+    for path, body, shown in examples:
+        reply = client.post(path, json=json.loads(body))
+        assert reply.is_success, reply.text
+        assert part_of(reply.json(), json.loads(shown or "{}")) == json.loads(shown or "{}")
+
+
+def test_the_python_example_runs(shared, monkeypatch):
+    monkeypatch.chdir(shared("data/bif"))
+    [code], printed = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), []
+    exec(code, {"print": printed.append})
+    assert printed == [{"lung": pytest.approx({"yes": 0.1, "no": 0.9})}]
