@@ -9,7 +9,7 @@ from planner.fields import Document, Text
 from planner.inference.fhhmm.model import MAX_STEPS, Readings
 from planner.inference.learning import Example, LearningOptions, LearningReport
 from planner.inference.models import Definition
-from planner.inference.results import Arc, FitReport
+from planner.inference.results import Arc, PotentialFit
 
 
 class LearningRequest(LearningOptions):
@@ -36,7 +36,7 @@ class ModelSummary(BaseModel):
     kind: Literal["bayesian_network", "flattened", "fhhmm"]
     created_at: datetime
     variables: dict[str, list[str]] = Field(description="The states of each.")
-    fit: FitReport | None = Field(description="If potentials were fitted to the links' tables.")
+    fit: PotentialFit | None = Field(description="If potentials were fitted to the links' tables.")
     learning: LearningReport | None
 
 

@@ -22,7 +22,7 @@ from planner.inference.definition import (
 from planner.inference.exact import ExactInference
 from planner.inference.network import BayesianNetwork, Variable
 from planner.inference.potentials import FITS, Field, Link, StatedLink, fit_report
-from planner.inference.results import FitReport
+from planner.inference.results import PotentialFit
 
 _REPAIR_SWEEPS = 2000
 _REPAIR_REMEDY = 'correct it, or set "fit": {"repair": true}'
@@ -30,7 +30,7 @@ _REPAIR_REMEDY = 'correct it, or set "fit": {"repair": true}'
 
 def flatten(
     ordinary: BayesianNetwork, definitions: Sequence[LinkDefinition], options: FitOptions
-) -> tuple[BayesianNetwork, FitReport | None]:
+) -> tuple[BayesianNetwork, PotentialFit | None]:
     """The marginals to be kept are those of the `ordinary` network, which has no links."""
     given, stated = _read_links(ordinary, definitions, options.repair)
     report = None
@@ -116,7 +116,7 @@ def _merged(links: list[StatedLink], repair: bool) -> StatedLink:
     return first
 
 
-def _report(field: Field, sweeps: int) -> FitReport:
+def _report(field: Field, sweeps: int) -> PotentialFit:
     names = [variable.name for variable in field.network.variables]
     links = [(names[link.ends[0]], names[link.ends[1]], link.potential) for link in field.links]
     return fit_report(sweeps, links, field.residuals())

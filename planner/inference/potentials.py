@@ -11,7 +11,7 @@ from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.contraction import Plan
 from planner.inference.definition import SUM_TOLERANCE, FitOptions, conditional, ratio
 from planner.inference.network import BayesianNetwork
-from planner.inference.results import FitReport, LinkFit
+from planner.inference.results import LinkFit, PotentialFit
 
 CONVERGED = 1e-9
 # Sweeps are limited by work and not by the clock, so that a stored model always loads the same.
@@ -92,14 +92,14 @@ def link_residuals(found: Floats, stated: Floats) -> tuple[float, float]:
 
 def fit_report(
     sweeps: int, links: list[tuple[str, str, Floats]], residuals: list[tuple[float, float]]
-) -> FitReport:
+) -> PotentialFit:
     """Each link is given by the names of its ends and its potential."""
     fits = [
         LinkFit(source, target, max(errors), strengths(potential).tolist())
         for (source, target, potential), errors in zip(links, residuals, strict=False)
     ]
     in_tables, in_marginals = np.max(residuals, axis=0).tolist()
-    return FitReport(sweeps, max(in_tables, in_marginals) <= SUM_TOLERANCE, in_tables, in_marginals, fits)
+    return PotentialFit(sweeps, max(in_tables, in_marginals) <= SUM_TOLERANCE, in_tables, in_marginals, fits)
 
 
 def strengths(potential: Floats) -> Floats:

@@ -67,7 +67,7 @@ class LinkFit:
 
 
 @dataclass(frozen=True)
-class FitReport:
+class PotentialFit:
     """The largest errors in the two axioms: each link's table holds, and so does each marginal."""
 
     sweeps: int

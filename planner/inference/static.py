@@ -20,10 +20,10 @@ from planner.inference.results import (
     Abstraction,
     Arc,
     Distribution,
-    FitReport,
     InferenceReply,
     Influence,
     PosteriorBounds,
+    PotentialFit,
 )
 from planner.inference.signs import ROUNDING, Sign, arc_sign, cdfs_by_parent, path_sign, sign_of
 from planner.inference.superstates import Superstates
@@ -35,7 +35,7 @@ class StaticModel:
     def __init__(self, definition: BayesianNetworkDefinition | FlattenedDefinition) -> None:
         self.definition = definition
         self.network = read_variables(definition.variables)
-        self.fit: FitReport | None = None
+        self.fit: PotentialFit | None = None
         if isinstance(definition, FlattenedDefinition):
             self.network, self.fit = flatten(self.network, definition.links, definition.fit)
         self.exact = ExactInference(self.network)

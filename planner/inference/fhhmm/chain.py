@@ -23,7 +23,7 @@ from planner.inference.fhhmm.space import Link, Space, compile_hierarchy
 from planner.inference.fhhmm.stationary import fit_stationary, leading_vector, long_run
 from planner.inference.fhhmm.transition import Transition, Wiring
 from planner.inference.flattened import stated_joint
-from planner.inference.results import FitReport
+from planner.inference.results import PotentialFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Chain:
         return [channel.table for channel in self.channels] + hidden
 
 
-def read_chain(definition: FhhmmDefinition) -> tuple[Chain, FitReport | None]:
+def read_chain(definition: FhhmmDefinition) -> tuple[Chain, PotentialFit | None]:
     space, report = Space(definition.factors), None
     numbered([*space.levels, *(channel.name for channel in definition.channels)], "channels and factors")
     _check_size(definition, space)

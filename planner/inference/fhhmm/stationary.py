@@ -14,7 +14,7 @@ from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.fhhmm.space import Link
 from planner.inference.fhhmm.transition import DENSE_STATES, Transition, Wiring
 from planner.inference.potentials import MAX_FIT_COST, fit_report, link_residuals, match_moments
-from planner.inference.results import FitReport
+from planner.inference.results import PotentialFit
 
 _TOLERANCE = 1e-4
 _LEAST_ITERATIONS, _MAX_ITERATIONS = 50, 1000
@@ -61,7 +61,7 @@ def leading_vector(apply: Callable[[Floats], Floats], guess: Floats) -> Floats:
 
 def fit_stationary(
     wiring: Wiring, links: Sequence[Link], joints: Mapping[int, Floats], marginals: Mapping[int, Floats]
-) -> tuple[Transition, Floats, FitReport]:
+) -> tuple[Transition, Floats, PotentialFit]:
     """The transition and its long run. `joints` are by link number, and `marginals` by factor."""
     space, links = wiring.space, list(links)
     left = right = weights = np.ones(space.shape)
