@@ -16,12 +16,11 @@ from app.commands.console import printable
 from app.schemas.advice import Advice
 from app.services.roads import drawn_roads
 from planner import Network
-from planner.routing.results import Route
+from planner.routing.results import Risk, Route
 
 _ROUTE_COLOURS = ("#0b6e6e", "#7a5bc7", "#c98a00", "#3d7dd8")
 _RISK_COLOUR, _INK, _FAINT = "#d9412b", "#1d2a2e", "#5d6b70"
 _ROAD_WIDTHS = np.array([1.8, 1.3, 0.9, 0.5])
-_LEAST_RISK = 0.05
 _TICKS_S = (10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21_600, 86_400)
 # Without parse_math, dollar signs in a street's name would be read as a formula.
 _STYLE: Any = {
@@ -43,14 +42,16 @@ def plot_advice(
         figure.text(0.03, 0.85, advice.routes[0].basis, color=_FAINT)
         left = 0.08
         if routes[0].geometry:
-            _draw_map(figure.add_axes((0.03, 0.05, 0.46, 0.76)), network, routes)
+            _draw_map(
+                figure.add_axes((0.03, 0.05, 0.46, 0.76)), network, routes, advice.routes[0].risky_stretches
+            )
             left = 0.57
         chart = figure.add_axes((left, 0.09, 0.97 - left, 0.68))
         _draw_chances(chart, advice, routes, deadline, ZoneInfo(network.settings.timezone))
         figure.savefig(file, format=kind)
 
 
-def _draw_map(axes: Axes, network: Network, routes: list[Route]) -> None:
+def _draw_map(axes: Axes, network: Network, routes: list[Route], risks: list[Risk]) -> None:
     paths = [np.array(route.geometry.coordinates if route.geometry else np.empty((0, 2))) for route in routes]
     low, high = np.concatenate(paths).min(axis=0), np.concatenate(paths).max(axis=0)
     centre, box = (low + high) / 2, axes.get_window_extent()
@@ -66,14 +67,12 @@ def _draw_map(axes: Axes, network: Network, routes: list[Route]) -> None:
     )
     for path, colour in reversed(list(zip(paths, _ROUTE_COLOURS, strict=False))):
         axes.plot(*path.T, color=colour, linewidth=3.5 if path is paths[0] else 2, solid_capstyle="round")
-    risky = [
-        r.geometry.coordinates for r in routes[0].risks if r.geometry and r.variance_share >= _LEAST_RISK
-    ]
+    risky = [risk.geometry.coordinates for risk in risks if risk.geometry]
     if risky:
         axes.add_collection(
             LineCollection(risky, colors=_RISK_COLOUR, linewidths=3.5, zorder=3, label="Risky stretch")
         )
-        axes.legend(loc="upper left", edgecolor="none")
+        axes.legend(loc="upper left", bbox_to_anchor=(0, 0), borderaxespad=0, frameon=False, fontsize=9)
     for letter, (lon, lat) in zip("AB", paths[0][[0, -1]], strict=True):
         badge = {"boxstyle": "circle", "facecolor": _INK, "edgecolor": "white"}
         axes.text(
@@ -106,7 +105,7 @@ def _draw_chances(
             where="post",
             color=_ROUTE_COLOURS[number],
             linewidth=1.3 if number else 2.2,
-            label=f"{number + 1}. {printable(advice.routes[number].via):.45}",
+            label=f"Leave {advice.routes[number].leave}: {printable(advice.routes[number].via):.40}",
         )
     tick_s = next((tick_s for tick_s in _TICKS_S if last - first < 7 * tick_s), (last - first) // 6)
     clock = "%H:%M:%S" if tick_s < 60 else "%H:%M" if tick_s < 21_600 else "%a %H:%M"
@@ -118,4 +117,4 @@ def _draw_chances(
     axes.set(xlim=(first, last), ylim=(0, 1.02))
     axes.set_title("Chance of having arrived", loc="left")
     axes.grid(axis="y", color="#e6e8e6")
-    axes.legend(loc="lower right", edgecolor="none", fontsize=9)
+    axes.legend(loc="lower right", edgecolor="none", framealpha=1, fontsize=9)

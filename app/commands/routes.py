@@ -145,10 +145,16 @@ def batch(
             else:
                 job = services.jobs.submit_table(options, file)
         job = _run(services, job)
-        results.writelines(services.jobs.results(job.id, kind))
-        cleanup.close()
+        with ExitStack() as writing:
+            if output and job.status != "succeeded":  # part of the rows must not replace an older whole
+                partial = output.with_stem(f"{output.stem}-partial")
+                results = writing.enter_context(console.output_file(partial))
+                console.remark(f"The finished rows go to {partial}.")
+            else:
+                writing.push(cleanup.pop_all())
+            results.writelines(services.jobs.results(job.id, kind))
         services.jobs.remove(job.id)  # only now, so that the rows outlive a failure to write them
-    _report(job, prints_job=as_json and output is not None)
+        _report(job, prints_job=as_json and output is not None)
 
 
 def _run(services: "Services", job: "Job") -> "Job":

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from planner.routing.results import RouteReply
+from planner.routing.results import Risk, RouteReply
 
 
 class RouteWords(BaseModel):
@@ -13,6 +13,9 @@ class RouteWords(BaseModel):
     on_time: str | None
     distance: str | None
     basis: str = Field(description="Whether its times were observed, given or assumed.")
+    risky_stretches: list[Risk] = Field(
+        description="The risks worth marking, cut to the part that is driven."
+    )
 
 
 class Advice(BaseModel):

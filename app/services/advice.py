@@ -4,7 +4,9 @@ Figures are rounded to the safe side: departures and chances down, arrivals and 
 """
 
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import groupby
 from math import ceil, floor, isnan
 from zoneinfo import ZoneInfo
 
@@ -12,9 +14,10 @@ from app.schemas.advice import Advice, RouteWords
 from planner import Network
 from planner.clock import to_utc
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
-from planner.routing.results import Route, RouteReply
+from planner.routing.results import LineString, Risk, Route, RouteReply
 
 _STREETS_NAMED = 2
+_LEAST_RISK = 0.05
 
 
 def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
@@ -58,10 +61,13 @@ def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
     if reply.objective == "frontier":
         count = len(reply.routes)
         return f"{leave}: {f'{count} routes are' if count > 1 else 'one route is'} worth considering"
-    return f"{leave} to arrive at about {after(best.mean_s)}, on average"
+    nearest_minute = after(best.mean_s - 30)
+    return f"{leave} to arrive at about {nearest_minute}, on average"
 
 
 def _basis(route: Route) -> str:
+    if not route.edges:
+        return "Both ends are at the same place."
     shares = {
         "observed": route.observed_share,
         "given with the network": 1 - route.observed_share - route.assumed_share,
@@ -96,6 +102,7 @@ def _route_words(network: Network, route: Route, confidence: float) -> RouteWord
     chance, metres = route.on_time_probability, route.distance_m
     return RouteWords(
         basis=_basis(route) + (" The network is synthetic." if network.settings.synthetic else ""),
+        risky_stretches=[_driven(risk, route) for risk in route.risks if risk.variance_share >= _LEAST_RISK],
         via=_main_streets(network, route),
         leave=f"{route.depart_at:%H:%M}",
         usual=_duration(route.quantiles_s["0.5"]),
@@ -107,6 +114,18 @@ def _route_words(network: Network, route: Route, confidence: float) -> RouteWord
         if metres >= 950
         else f"{metres:.0f} m",
     )
+
+
+def _driven(risk: Risk, route: Route) -> Risk:
+    """A route may begin or end part way along an edge."""
+    if not (risk.geometry and route.geometry):
+        return replace(risk, geometry=None)
+    line, whole = route.geometry.coordinates, risk.geometry.coordinates
+    start = [line[0]] if risk.edge == route.edges[0] else []
+    end = [line[-1]] if risk.edge == route.edges[-1] else []
+    passed = set(map(tuple, line))
+    points = [*start, *(point for point in whole if tuple(point) in passed), *end]
+    return replace(risk, geometry=LineString("LineString", [point for point, _ in groupby(points)]))
 
 
 def _main_streets(network: Network, route: Route) -> str:

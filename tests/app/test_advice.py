@@ -59,6 +59,13 @@ def test_a_stopped_search_is_not_called_proven(client):
     assert advice(client, **query, max_routes=1)["proof"].startswith("Not proven")
 
 
+def test_a_risky_stretch_is_cut_to_the_part_that_is_driven(client):
+    nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
+    client.post("/v1/networks", json=FERRY | {"nodes": nodes})
+    (stretch,) = advice(client, origin={"lon": 0.004, "lat": 0})["routes"][0]["risky_stretches"]
+    assert stretch["geometry"]["coordinates"] == [pytest.approx([0.004, 0]), [0.01, 0]]
+
+
 def test_the_two_directions_of_a_road_are_one_line_and_a_parallel_road_is_another(client):
     nodes = [{"id": "a", "lon": -8.6, "lat": 41.1}, {"id": "b", "lon": -8.59, "lat": 41.1}, {"id": "c"}]
     bend = [[-8.6, 41.1], [-8.595, 41.102], [-8.59, 41.1]]

@@ -137,14 +137,15 @@ def test_a_batch_answers_each_row_and_leaves_no_job_behind():
         assert services.jobs.newest() == []
 
 
-def test_an_interrupted_batch_is_not_left_for_the_service_to_resume(monkeypatch):
+def test_an_interrupted_batch_spares_older_results_and_is_not_left_to_resume(monkeypatch):
     def interrupted(services, job_id):
         yield services.jobs.get(job_id)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(runner, "run_job", interrupted)
-    result = betimes("batch harbour vans.csv")
-    assert (result.exit_code, result.stdout[:3]) == (130, "id,")
+    Path("out.csv").write_text("yesterday's")
+    assert betimes("batch harbour vans.csv -o out.csv").exit_code == 130
+    assert (Path("out.csv").read_text(), Path("out-partial.csv").read_text()[:3]) == ("yesterday's", "id,")
     with open_services(Settings()) as services:
         assert services.jobs.newest() == []
 

@@ -4,7 +4,7 @@ import { get, send, upload } from "./api.js";
 import { attempt, byId, element, hint } from "./dom.js";
 import { fields, promise } from "./query.js";
 
-const FORMATS = { csv: "CSV", geojson: "GeoJSON", parquet: "Parquet", jsonl: "JSON lines" };
+const FORMATS = { csv: "CSV", geojson: "GeoJSON", parquet: "Parquet", jsonl: "JSONL" };
 const STATES = { queued: "Queued", running: "Running", succeeded: "Finished", failed: "Failed", cancelled: "Cancelled" };
 const POLL_MS = 500;
 const cards = new Map();

@@ -51,7 +51,7 @@ export function showLabels() {
   for (const label of shown.roads?.labels(map, takenPixels()) ?? []) labels.addLayer(label);
 }
 
-/** Points along the routes in view and round the pins, which street names keep clear of. */
+/** Points along the routes in view and round the pins and notes, which street names keep clear of. */
 function takenPixels() {
   const view = map.getPixelBounds();
   const lines = drawing.getLayers().filter((layer) => layer instanceof L.Polyline);
@@ -62,7 +62,8 @@ function takenPixels() {
       return Array.from({ length: count }, (_, step) => seen[0].add(seen[1].subtract(seen[0]).multiplyBy(step / count)));
     }),
   );
-  const centres = Object.values(pins).filter((marker) => map.hasLayer(marker)).map((marker) => map.project(marker.getLatLng()));
+  const marks = [...Object.values(pins), ...lines.map((line) => line.getTooltip())];
+  const centres = marks.filter((mark) => mark && map.hasLayer(mark)).map((mark) => map.project(mark.getLatLng()));
   return [...alongLines, ...centres.flatMap((centre) => PIN_RIM.map((offset) => centre.add(offset)))];
 }
 

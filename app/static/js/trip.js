@@ -8,7 +8,6 @@ import { fields, place, promise, secondsAt } from "./query.js";
 
 const COLOURS = ["#0b6e6e", "#7a5bc7", "#c98a00"];
 const RISK_COLOUR = "#d9412b";
-const LEAST_RISK = 0.05;
 const CURVE_POINTS = 18;
 
 const startOf = (route) => Date.parse(route.depart_at) / 1000;
@@ -77,7 +76,7 @@ class TripView {
   choose(chosen) {
     this.chosen = chosen;
     this.buttons.forEach((button, number) => (button.ariaPressed = number === chosen));
-    const risks = this.routes[chosen].risks.filter((risk) => risk.variance_share >= LEAST_RISK);
+    const risks = this.advice.routes[chosen].risky_stretches;
     this.basisNote.textContent = this.advice.routes[chosen].basis;
     this.describeRisks(risks);
     this.drawRoutes(risks);
@@ -112,9 +111,9 @@ class TripView {
       }
     }
     // A stretch that decides another route's fate explains why that route lost.
-    const decisive = others.flatMap((number) => this.routes[number].risks.filter(isDecisive));
+    const decisive = others.flatMap((number) => this.advice.routes[number].risky_stretches.filter(isDecisive));
     for (const risk of new Map([...decisive, ...risks].map((each) => [each.edge, each])).values()) {
-      if (risk.geometry && drawing.getLayers().length) drawRisk(risk, risks.includes(risk));
+      if (risk.geometry) drawRisk(risk, risks.includes(risk));
     }
     const line = this.routes[this.chosen].geometry?.coordinates;
     if (!line) return;

@@ -1,0 +1,106 @@
+"""Time the command line, the map page and the OSRM endpoints on one map, beside the library.
+
+python -m benchmarks.interfaces ../shared/data/osm/porto.osm.pbf
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import httpx2
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+from planner import Router, read_network
+from tests.browser import CHROMIUM, launch_chromium
+from tests.live import BETIMES, live_service
+
+DEPART_AT, ARRIVE_BY = "2027-03-02T08:00", "2027-03-02T09:00"
+# Pans by half a screen and back, and returns the milliseconds between frames.
+_PAN = """async () => {
+  const { map } = await import("./static/js/map.js");
+  const frames = [];
+  for (let step = 0, last = performance.now(); step < 120; step++) {
+    map._rawPanBy(L.point(step < 60 ? 8 : -8, 0)); // as a drag does
+    map.fire("move");
+    await new Promise(requestAnimationFrame);
+    frames.push(-last + (last = performance.now()));
+  }
+  return frames;
+}"""
+
+
+def report(label: str, action: Callable[[Any], object], inputs: Iterable[Any]) -> None:
+    seconds = []
+    for each in inputs:
+        start = time.perf_counter()
+        action(each)
+        seconds.append(time.perf_counter() - start)
+    print(f"{label:52}{1000 * median(seconds):8.0f} ms, median of {len(seconds)}", flush=True)
+
+
+def time_commands(map_file: Path, folder: str, ends: list[str]) -> None:
+    def run(*words: object) -> None:
+        environment = os.environ | {"BETIMES_DATA_DIR": folder}
+        subprocess.run([BETIMES, *map(str, words)], env=environment, check=True, capture_output=True)
+
+    trip = ["route", "city", "--from", ends[0], "--to", ends[1], "--arrive-by", ARRIVE_BY]
+    report("betimes --help", lambda _: run("--help"), range(7))
+    report("betimes import", lambda _: run("import", map_file, "--name", "city"), range(1))
+    report("betimes route", lambda _: run(*trip), range(3))
+    report("betimes route --plot", lambda _: run(*trip, "--plot", f"{folder}/route.png"), range(3))
+
+
+def time_osrm(client: httpx2.Client, router: Router, places: list[str]) -> None:
+    def ask(service: str, chosen: Iterable[str]) -> None:
+        options = {"depart_at": DEPART_AT, "confidence": "0.95"}
+        client.get(f"/{service}/v1/city/{';'.join(chosen)}", params=options).raise_for_status()
+
+    def ask_library(pair: Iterable[str]) -> None:
+        ends = (dict(zip(("lon", "lat"), map(float, end.split(",")), strict=True)) for end in pair)
+        query = dict(zip(("origin", "destination"), ends, strict=True))
+        router.route(query | {"depart_at": DEPART_AT, "confidence": 0.95})
+
+    pairs = list(zip(places[:25], places[25:50], strict=True))
+    report("A 95% route, in the library", ask_library, pairs)
+    report("The same through /route/v1", lambda pair: ask("route", pair), pairs)
+    report("/table/v1, 10 × 10, proven", lambda _: ask("table", places[:10]), range(3))
+    report("/table/v1, 50 × 50, not proven", lambda _: ask("table", places[:50]), range(3))
+
+
+def time_page(home: str, ends: list[str]) -> None:
+    with sync_playwright() as playwright:
+        page = launch_chromium(playwright).new_page(viewport={"width": 1400, "height": 860})
+
+        def load(query: str) -> None:
+            page.goto(f"{home}?network=city{query}")
+            page.wait_for_selector("body[aria-busy=false]")
+
+        report("The page, until the roads are drawn", load, [""] * 3)
+        trip = f"&from={ends[0]}&to={ends[1]}&time={ARRIVE_BY}"
+        report("The page, until a leave-by answer is drawn", load, [trip] * 3)
+        page.wait_for_selector("figure:nth-child(2) canvas")
+        usual, slow = np.quantile(page.evaluate(_PAN), [0.5, 0.95])
+        print(f"Frames while panning: median {usual:.0f} ms, 95th percentile {slow:.0f} ms")
+
+
+def main(map_file: Path) -> None:
+    router = Router(read_network(map_file))
+    points = np.random.default_rng(0).choice(router.network.nodes.points, 50)
+    places = [f"{lon:.5f},{lat:.5f}" for lon, lat in points]
+    with TemporaryDirectory() as folder:
+        time_commands(map_file, folder, places)
+        with live_service(folder, BETIMES_LOG_LEVEL="error") as (client, _):
+            time_osrm(client, router, places)
+            if CHROMIUM:
+                time_page(str(client.base_url), places)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
