@@ -59,14 +59,14 @@ class ModelService:
         return self.add(*learn_tables(request.model, request.examples, request))
 
     def learn_from_file(self, path: Path, options: TableLearningOptions) -> ModelSummary:
-        from planner.readers.examples import read_examples  # slow to import
+        from planner.readers.examples import read_examples, read_sequences  # slow to import
 
         structure = read_model_json(options.model)
         if isinstance(structure, FhhmmDefinition):
             start = Fhhmm(structure)
-            return self.add(*start.learn(read_examples(path, start.states), options))
-        groups = read_examples(path, {variable.name: variable.states for variable in structure.variables})
-        return self.add(*learn_tables(structure, [example for group in groups for example in group], options))
+            return self.add(*start.learn(read_sequences(path, start.states), options))
+        examples = read_examples(path, {variable.name: variable.states for variable in structure.variables})
+        return self.add(*learn_tables(structure, examples, options))
 
     def summaries(self) -> list[ModelSummary]:
         return [ModelSummary.model_validate(summary) for summary in self._store.summaries()]

@@ -1,56 +1,76 @@
 """Read the examples that a model is learned from, out of a table with a column for each variable."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.definition import listed
 from planner.inference.learning import Example
-from planner.readers.table import Table
+from planner.readers.table import Rows, Table
+from planner.readers.table_files import column_key
 
 SEQUENCE_COLUMN = "sequence"
 _MAX_CELLS = 10_000_000
 
+States = Mapping[str, Sequence[str]]
 
-def read_examples(path: Path, states: Mapping[str, Sequence[str]]) -> list[list[Example]]:
-    """Rows in order, apart for each value of the column `sequence`. A blank cell was not observed."""
-    table = Table(path, [*states, SEQUENCE_COLUMN])
-    names = [name for name in table.columns if name in states]
+
+def read_examples(path: Path, states: States) -> list[Example]:
+    """A blank cell was not observed."""
+    return [example for _, _, example in _read(Table(path, states), states)]
+
+
+def read_sequences(path: Path, states: States) -> list[list[Example]]:
+    """Each row is a step. Rows are kept apart by the column `sequence`, if there is one."""
+    known = [*states, SEQUENCE_COLUMN]
+    # Another column, such as the time, keeps a step with no readings from being taken for a blank row.
+    table = Table(path, [*known, *Table(path, known).unknown_columns[:1]])
+    sequences: dict[str | None, list[Example]] = {}
+    last_line, last_key = 0, None
+    for line, key, example in _read(table, states):
+        if sequences and key == last_key and line > last_line + 1:
+            raise InvalidInputError(
+                f"file: line {last_line + 1} is blank, and could be a step with no readings or nothing; "
+                "remove it, or fill in a column such as the time"
+            )
+        sequences.setdefault(key, []).append(example)
+        last_line, last_key = line, key
+    return list(sequences.values())
+
+
+def _read(table: Table, states: States) -> Iterator[tuple[int, str | None, Example]]:
+    """Each row's line, sequence and states."""
+    if len({column_key(name) for name in states}) < len(states):
+        raise InvalidInputError("file: some variables' names differ only in case or punctuation; rename them")
+    names, cells = [name for name in table.columns if name in states], 0
     if not names:
         raise table.lacks(f"a column for any of the variables {listed(states)}")
-    spellings = {name: _spellings(states[name]) for name in names}
-    has_sequences = SEQUENCE_COLUMN in table.columns and SEQUENCE_COLUMN not in states
-    sequences: dict[str | None, list[Example]] = {}
-    cells = 0
     for rows in table.batches():
-        if (cells := cells + len(rows.lines) * len(names)) > _MAX_CELLS:
+        if (cells := cells + len(rows) * len(names)) > _MAX_CELLS:
             raise TooLargeError(f"file: it may have {_MAX_CELLS:,} cells of examples")
         if rows.is_overlong.any():
             line = rows.lines[rows.is_overlong.argmax()]
             raise InvalidInputError(f"file: line {line} has more cells than the header")
-        columns = []
-        for name in names:
-            texts = rows.text(name)
-            read = {
-                text: spellings[name].get(text, spellings[name].get(text.casefold()))
-                for text in set(texts)
-                if text
-            }
-            if faulty := [texts.index(text) for text, state in read.items() if state is None]:
-                raise InvalidInputError(
-                    f"file: line {rows.lines[min(faulty)]}: {texts[min(faulty)]!r:.80} is no state of "
-                    f"{name!r}; choose from {listed(states[name])}, or leave the cell blank"
-                )
-            columns.append([read[text] if text else None for text in texts])
-        keys = rows.text(SEQUENCE_COLUMN) if has_sequences else [None] * len(rows.lines)
-        for key, *row in zip(keys, *columns, strict=True):
-            sequences.setdefault(key, []).append(dict(zip(names, row, strict=True)))
-    if not sequences:
+        keys = [None] * len(rows) if SEQUENCE_COLUMN in states else rows.text(SEQUENCE_COLUMN)
+        columns = [_read_states(rows, name, states[name]) for name in names]
+        for line, key, *row in zip(rows.lines.tolist(), keys, *columns, strict=True):
+            yield line, key, dict(zip(names, row, strict=True))
+    if not cells:
         raise InvalidInputError("file: it has a header but no rows")
-    return list(sequences.values())
 
 
-def _spellings(states: Sequence[str]) -> dict[str, str]:
+def _read_states(rows: Rows, name: str, states: Sequence[str]) -> list[str | None]:
     """Spreadsheets change the case of `true`, so case counts only where it tells states apart."""
     folded = {state.casefold(): state for state in states}
-    return (folded if len(folded) == len(states) else {}) | {state: state for state in states}
+    spellings = (folded if len(folded) == len(states) else {}) | {state: state for state in states}
+    texts = rows.text(name)
+    read = {
+        text: spellings.get(text, spellings.get(text.casefold())) for text in dict.fromkeys(texts) if text
+    }
+    for text, state in read.items():
+        if state is None:
+            raise InvalidInputError(
+                f"file: line {rows.lines[texts.index(text)]}: {text!r:.80} is no state of {name!r}; "
+                f"choose from {listed(states)}, or leave the cell blank"
+            )
+    return [read[text] if text else None for text in texts]

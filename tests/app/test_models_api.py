@@ -129,6 +129,8 @@ def test_a_file_of_examples_teaches_what_the_same_examples_teach_as_json(client)
     assert first["variables"][0]["table"] == [pytest.approx([0.6, 0.4])]
     assert "line 3: 'wet' is no state of 'rain'" in refusal(upload("rain,jam\nno,free\nwet,slow\n"))
     assert upload("sequence,loop\na,fast\na,\na,slow\nb,slow\n", SENSED).json()["learning"]["examples"] == 4
+    assert upload("time,loop\n1,fast\n2,\n3,slow\n\n", SENSED).json()["learning"]["examples"] == 3
+    assert "line 3 is blank" in refusal(upload("loop\nfast\n\nslow\n", SENSED))
 
 
 @pytest.mark.parametrize(
