@@ -59,13 +59,13 @@ class ModelService:
         return self.add(*learn_tables(request.model, request.examples, request))
 
     def learn_from_file(self, path: Path, options: TableLearningOptions) -> ModelSummary:
-        from planner.readers.examples import read_examples, read_sequences  # slow to import
+        from planner.readers.examples import read_examples, read_unordered  # slow to import
 
         structure = read_model_json(options.model)
         if isinstance(structure, FhhmmDefinition):
             start = Fhhmm(structure)
-            return self.add(*start.learn(read_sequences(path, start.states), options))
-        examples = read_examples(path, {variable.name: variable.states for variable in structure.variables})
+            return self.add(*start.learn(read_examples(path, start.states), options))
+        examples = read_unordered(path, {variable.name: variable.states for variable in structure.variables})
         return self.add(*learn_tables(structure, examples, options))
 
     def summaries(self) -> list[ModelSummary]:

@@ -34,6 +34,10 @@ class Forecast:
             return 0
         return min(max(_nearest_step(departure - self.start, self.step), 0), len(self.rows) - 1)
 
+    def beginning(self, row: int) -> datetime:
+        assert self.start, "a forecast without a start has one row"
+        return self.start + row * self.step - self.step / 2
+
     def distribution(self, row: int) -> Distribution:
         return dict(zip(self.states, self.rows[row].tolist(), strict=True))
 

@@ -1,17 +1,18 @@
 """Route with the regimes' probabilities that a model forecasts for the departure."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from planner.clock import to_utc
 from planner.errors import InvalidInputError
 from planner.inference.definition import listed
 from planner.inference.forecast import Forecast
-from planner.routing.query import RouteQuery
+from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import RouteReply
 from planner.routing.router import Router
 
-_MAX_SEARCHES = 8
+_SEARCHES_BEFORE_BISECTING = 4
+_ROUNDING = 1e-9
 
 
 def check_regimes(router: Router, forecast: Forecast) -> None:
@@ -29,33 +30,48 @@ def latest_departure(router: Router, query: RouteQuery) -> datetime:
 
 
 def route_on(router: Router, query: RouteQuery, forecast: Forecast) -> RouteReply:
-    """The certificate holds for the probabilities that the reply's last note gives.
-
-    An advised departure depends on the forecast, and the forecast on the departure, so the search is
-    repeated until the two agree. If they chase each other, the earliest advice among them is given.
-    """
+    """The certificate holds for the probabilities that the reply's last note gives."""
     latest = latest_departure(router, query)
     if forecast.start and latest < forecast.start - forecast.step:
         raise InvalidInputError("regimes_from: the trip is before the first reading; check read_at")
-    row, replies = forecast.row_at(latest), dict[int, RouteReply]()
-    while row not in replies and len(replies) < _MAX_SEARCHES:
-        replies[row] = router.route(
-            query.model_copy(update={"regime_probabilities": forecast.distribution(row)})
-        )
-        if _is_advised(query):
-            row = forecast.row_at(_departure(replies[row]))
-    tried = list(replies)
-    row = min(tried[tried.index(row) if row in replies else 0 :], key=lambda each: _departure(replies[each]))
-    shares = ", ".join(f"{state} {share:.4g}" for state, share in forecast.distribution(row).items())
-    return replace(
-        replies[row],
-        notes=[*replies[row].notes, f"The evidence gives the regimes these probabilities: {shares}."],
-    )
+    if _is_advised(query):
+        return _advise(router, query, forecast, latest)
+    return _route(router, query, forecast, forecast.row_at(latest))
+
+
+def _advise(router: Router, query: RouteQuery, forecast: Forecast, deadline: datetime) -> RouteReply:
+    """The advice depends on the forecast, and the forecast on the departure, so find a row where they agree.
+
+    The row `early` advises a later departure than its own time, and the row `late` an earlier one.
+    """
+    row, replies = forecast.row_at(deadline), dict[int, RouteReply]()
+    early, late = -1, row + 1
+    while late - early > 1:
+        replies[row] = _route(router, query, forecast, row)
+        if (advised := forecast.row_at(replies[row].routes[0].depart_at.astimezone(UTC))) == row:
+            return replies[row]
+        early, late = (row, late) if advised > row else (early, row)
+        is_promising = early < advised < late and len(replies) < _SEARCHES_BEFORE_BISECTING
+        row = advised if is_promising else (early + late) // 2
+
+    # None agrees: leave just before the forecast turns for the worse.
+    step = timedelta(seconds=router.model.step_s)
+    allowed = ((deadline - forecast.beginning(late)) // step + 1) * step
+    fields = {"objective": "on_time", "depart_at": deadline - allowed, "tolerance": None}
+    reply = _route(router, query.model_copy(update=fields), forecast, forecast.row_at(deadline - allowed))
+    if (reply.routes[0].on_time_probability or 0) < (query.confidence or DEFAULT_CONFIDENCE) - _ROUNDING:
+        return replies[late]
+    certificate = replace(replies[early].certificate, status="stopped", value=allowed.total_seconds())
+    return replace(reply, objective="leave_by", certificate=certificate)
+
+
+def _route(router: Router, query: RouteQuery, forecast: Forecast, row: int) -> RouteReply:
+    probabilities = forecast.distribution(row)
+    reply = router.route(query.model_copy(update={"regime_probabilities": probabilities}))
+    shares = ", ".join(f"{state} {share:.4g}" for state, share in probabilities.items())
+    note = f"The evidence gives the regimes these probabilities: {shares}."
+    return replace(reply, notes=[*reply.notes, note])
 
 
 def _is_advised(query: RouteQuery) -> bool:
     return query.chosen_objective == "leave_by"
-
-
-def _departure(reply: RouteReply) -> datetime:
-    return reply.routes[0].depart_at.astimezone(UTC)

@@ -15,13 +15,13 @@ _MAX_CELLS = 10_000_000
 States = Mapping[str, Sequence[str]]
 
 
-def read_examples(path: Path, states: States) -> list[Example]:
-    """A blank cell was not observed."""
+def read_unordered(path: Path, states: States) -> list[Example]:
+    """For a network, to which the order of rows means nothing. A blank cell was not observed."""
     return [example for _, _, example in _read(Table(path, states), states)]
 
 
-def read_sequences(path: Path, states: States) -> list[list[Example]]:
-    """Each row is a step. Rows are kept apart by the column `sequence`, if there is one."""
+def read_examples(path: Path, states: States) -> list[list[Example]]:
+    """For an FHHMM: each row is a step, and the column `sequence`, if any, keeps runs apart."""
     known = [*states, SEQUENCE_COLUMN]
     # Another column, such as the time, keeps a step with no readings from being taken for a blank row.
     table = Table(path, [*known, *Table(path, known).unknown_columns[:1]])

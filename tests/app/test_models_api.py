@@ -192,6 +192,16 @@ def test_the_advised_departure_is_on_time_by_the_forecast_for_that_departure(rou
     assert checked["on_time_probability"] >= 0.35
 
 
+def test_under_a_worsening_outlook_the_advice_is_the_last_second_that_is_still_safe(route):
+    given = SLOW_AT_EIGHT | {"evidence": {"jam": "free"}}
+    deadline = {"arrive_by": "2027-03-02T08:40", "regimes_from": given}
+    reply = route(confidence=0.65, **deadline).json()
+    [advised], [later] = reply["routes"], route(depart_at="2027-03-02T08:27:30", **deadline).json()["routes"]
+    assert (reply["objective"], advised["depart_at"]) == ("leave_by", "2027-03-02T08:27:29+00:00")
+    assert advised["on_time_probability"] >= 0.65 > later["on_time_probability"]
+    assert reply["certificate"]["value"] == 751 > reply["certificate"]["bound"]
+
+
 def test_faulty_evidence_for_a_route_is_refused(route):
     for given, message in (
         ({"model": "weather", "variable": "rain"}, "regimes_from: variable: its state 'no' is not among"),
