@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from planner import Router
-from planner.errors import NoRouteError
+from planner.errors import NoRouteError, OffNetworkError
 
+WEEKDAY = "2027-03-02"
 Query = dict[str, Any]
 
 
@@ -20,7 +21,13 @@ def random_trips(router: Router, depart_at: str, seed: int, count: int) -> list[
 
 def by_objective(trip: Query) -> dict[str, Query]:
     departing = {name: value for name, value in trip.items() if name != "arrive_by"}
-    return {"on_time": trip, "mean": departing, "quantile": departing | {"confidence": 0.95}}
+    arriving = {name: value for name, value in trip.items() if name != "depart_at"}
+    return {
+        "on_time": trip,
+        "mean": departing,
+        "quantile": departing | {"confidence": 0.95},
+        "leave_by": arriving,
+    }
 
 
 def _trips(router: Router, depart_at: str, rng: np.random.Generator) -> Iterator[Query]:
@@ -30,7 +37,7 @@ def _trips(router: Router, depart_at: str, rng: np.random.Generator) -> Iterator
         trip = {"origin": origin, "destination": destination, "depart_at": depart_at}
         try:
             route = router.route(trip | {"time_limit_s": 0}).routes[0]
-        except NoRouteError:
+        except (NoRouteError, OffNetworkError):
             continue
         deadline = route.depart_at + timedelta(seconds=route.quantiles_s["0.9"])
         yield trip | {"arrive_by": deadline.isoformat()}

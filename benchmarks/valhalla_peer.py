@@ -20,7 +20,10 @@ def build_valhalla(map_file: Path, folder: Path) -> valhalla.Actor:
     """Build tiles and speeds in `folder`, unless an earlier run has left them there."""
     tiles, config_file, done = folder / "tiles", folder / "valhalla.json", folder / "done"
     tiles.mkdir(parents=True, exist_ok=True)
-    config_file.write_text(json.dumps(valhalla.get_config(tile_extract="", tile_dir=tiles)))
+    config = valhalla.get_config(tile_extract="", tile_dir=tiles)
+    config["service_limits"]["auto"]["max_matrix_location_pairs"] = 10_000
+    config["service_limits"]["max_timedep_distance_matrix"] = 500_000  # or it ignores the clock
+    config_file.write_text(json.dumps(config))
     if not done.exists():
         _run("valhalla_build_tiles", "-c", config_file, map_file)
         _write_speeds(tiles, folder / "speeds")
@@ -38,6 +41,11 @@ def route_request(origin: dict[str, float], destination: dict[str, float], local
             "directions_type": "none",
         }
     )
+
+
+def matrix_request(sources: list[dict[str, float]], targets: list[dict[str, float]], local: str) -> str:
+    timing = {"type": 1, "value": local}
+    return json.dumps({"sources": sources, "targets": targets, "costing": "auto", "date_time": timing})
 
 
 def _run(program: str, *arguments: str | Path) -> None:
