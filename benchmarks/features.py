@@ -62,9 +62,11 @@ def time_matrices(router, trips):
     best = np.array(proven.values_s, float)
     excess = (np.array(fast.values_s[:10], float) / best - 1)[best > 0]
     print(
-        f"\n100 × 100 with `prove` off: {fast_ms / 1000:.2f} s, {fast_ms / single_ms / 1e4:.3f} of 10,000 single queries."
+        f"\n100 × 100 with `prove` off: {fast_ms / 1000:.2f} s, "
+        f"{fast_ms / single_ms / 1e4:.3f} of 10,000 single queries."
         f"\n10 × 100 proven: {proven_ms / 1000:.1f} s, all proven: {proven.proven}."
-        f"\nFast cells no higher than the proven: {np.mean(excess <= 0):.0%}; mean excess {excess.mean():.2%}, "
+        f"\nFast cells no higher than the proven: {np.mean(excess <= 0):.0%}; "
+        f"mean excess {excess.mean():.2%}, "
         f"p95 {np.percentile(excess, 95):.2%}, most {excess.max():.2%}."
     )
 

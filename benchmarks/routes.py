@@ -87,7 +87,8 @@ def main():
             print(f"\n### {map_file.name}\n")
             if not options.tiles:
                 print(
-                    f"Import to first answer: {ours_s:.1f} s, Valhalla {peer_s:.1f} s, ratio {ours_s / peer_s:.2f}\n"
+                    f"Import to first answer: {ours_s:.1f} s, Valhalla {peer_s:.1f} s, "
+                    f"ratio {ours_s / peer_s:.2f}\n"
                 )
             table_header("Leaving", "Query", "Median / p95, ms", "Ratios", "Proven", "States kept", "Led")
             for clock in options.times:

@@ -20,8 +20,8 @@ from planner.kernels.weights import MEAN_LANE, THETAS
 
 NO_ARC = -1
 _LOG_ODDS = 23.0  # windows leave out a chance of about a billionth
-_SETTLED = 1e-13
-_CHOOSING_SWEEPS = 64
+_SETTLED, _NEGLIGIBLE = 1e-11, 1e-14
+_CHOOSING_SWEEPS = 16
 _SPREAD_LANE = 3
 
 
@@ -68,10 +68,11 @@ def choose_arcs(
 
     `order` runs outward from the sink, and leaves it out.
     """
-    regimes, leaving = len(probabilities), corridor.leaving
+    regimes, leaving, entering = len(probabilities), corridor.leaving, corridor.entering
     chances[cells.base[SINK] + cells.first[SINK] : cells.base[SINK] + cells.last[SINK] + 1] = 1.0
     # An arc's chance is `later + instant × (its head's chance at this same step)`.
     later, instant = np.empty((len(corridor.arcs), regimes)), np.empty((len(corridor.arcs), regimes))
+    outlook, is_stale = (later, instant), np.empty(len(cells.base), np.bool_)
     beliefs, active = np.empty((len(cells.base), regimes)), np.empty(len(order), np.int32)
     for step in range(cells.last.max(), -1, -1):
         count = _active_at(cells, order, step, active)
@@ -79,30 +80,32 @@ def choose_arcs(
             _believe(potentials, probabilities, vertex, step, beliefs[vertex])
             for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
                 _look_ahead(traffic, corridor.arcs[arc], cells, chances, step, later[arc], instant[arc])
+            is_stale[vertex] = True
         # Arcs that can take no time tie a step's cells together, so they are swept until still.
-        sweeps, change = 0, 1.0
-        while change > _SETTLED:
-            sweeps, change = sweeps + 1, 0.0
-            if runs_out(timer, 200.0 * regimes * count):
+        sweeps, is_moving = 0, True
+        while is_moving:
+            sweeps, is_moving = sweeps + 1, False
+            if runs_out(timer, 50.0 * regimes * count):
                 return False
             for vertex in active[:count]:
-                cell, best = cells.base[vertex] + step, 0.0
-                for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
-                    if regimes > 1 and sweeps > _CHOOSING_SWEEPS and arc != choices[cell]:
-                        continue  # beliefs that disagree could otherwise switch for ever
-                    head, worth = _cell(cells, corridor.arcs[arc].head, step), 0.0
-                    for regime in range(regimes):
-                        onward = later[arc, regime] + instant[arc, regime] * chances[head, regime]
-                        worth += beliefs[vertex, regime] * onward
-                    worth += _SETTLED if arc == choices[cell] else 0.0
-                    if worth > best:
-                        best, chosen = worth, arc
-                if best > 0.0:
-                    choices[cell], head = chosen, _cell(cells, corridor.arcs[chosen].head, step)
-                    for regime in range(regimes):
-                        onward = later[chosen, regime] + instant[chosen, regime] * chances[head, regime]
-                        change = max(change, abs(onward - chances[cell, regime]))
-                        chances[cell, regime] = onward
+                if not is_stale[vertex]:
+                    continue
+                is_stale[vertex], cell = False, cells.base[vertex] + step
+                # Beliefs that disagree could switch for ever.
+                if regimes == 1 or sweeps <= _CHOOSING_SWEEPS:
+                    choices[cell] = _best_arc(
+                        corridor, cells, outlook, chances, beliefs[vertex], vertex, step, choices[cell]
+                    )
+                if choices[cell] == NO_ARC:
+                    continue
+                arc, change = choices[cell], 0.0
+                head = _cell(cells, corridor.arcs[arc].head, step)
+                for regime in range(regimes):
+                    onward = later[arc, regime] + instant[arc, regime] * chances[head, regime]
+                    change, chances[cell, regime] = max(change, abs(onward - chances[cell, regime])), onward
+                if change > _SETTLED:
+                    for tail in entering.ends[entering.first[vertex] : entering.first[vertex + 1]]:
+                        is_stale[tail] = is_moving = True
     return True
 
 
@@ -128,7 +131,7 @@ def follow_choices(
                 cell = cells.base[vertex] + step
                 for regime in range(len(probabilities) if choices[cell] != NO_ARC else 0):
                     mass, arc = masses[cell, regime], arcs[choices[cell]]
-                    if mass < _SETTLED**1.25:
+                    if mass < _NEGLIGIBLE:
                         continue
                     masses[cell, regime], is_moving = 0.0, True
                     visits[cell] += mass
@@ -145,6 +148,29 @@ def follow_choices(
 def _cell(cells: Cells, vertex: int, step: int) -> int:
     """Steps outside a vertex's window share the spare last cell, from which nobody arrives."""
     return cells.base[vertex] + step if cells.first[vertex] <= step <= cells.last[vertex] else -1
+
+
+@inlined
+def _best_arc(
+    corridor: Corridor,
+    cells: Cells,
+    outlook: tuple[Floats, Floats],
+    chances: Floats,
+    beliefs: Floats,
+    vertex: int,
+    step: int,
+    chosen: int,
+) -> int:
+    """A tie goes to the arc chosen so far, which keeps choices out of loops that take no time."""
+    (later, instant), leaving = outlook, corridor.leaving
+    best, best_worth = chosen, 0.0
+    for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
+        head, worth = _cell(cells, corridor.arcs[arc].head, step), _NEGLIGIBLE * (arc == chosen)
+        for regime, belief in enumerate(beliefs):
+            worth += belief * (later[arc, regime] + instant[arc, regime] * chances[head, regime])
+        if worth > best_worth:
+            best, best_worth = arc, worth
+    return best
 
 
 @helper

@@ -7,9 +7,12 @@ import numpy as np
 from planner.arrays import Ints, Longs, Singles
 from planner.kernels.heap import first_priority, pop, push
 from planner.kernels.jit import allocating_kernel, inlined, kernel, single, unsigned
+from planner.kernels.simd import largest, load
 
 OTHER_END, PROFILE, EDGE = 0, 1, 2
 NO_EDGE = -1
+LANDMARK_COLUMNS = 16
+UNREACHED = 1e30  # in place of infinity, so that two of them cancel
 _POPS_BETWEEN_GOAL_TESTS = 32
 
 
@@ -35,11 +38,20 @@ class Seeds(NamedTuple):
 
 
 class Guide(NamedTuple):
-    """`scale × min(distance[v], cap)` is at most the cost that remains from `v`."""
+    """`scale` times the greatest of `rows[v] − target` is at most the cost that remains from `v`.
 
-    distance: Singles
+    A row holds a vertex's distances from landmarks, negated, and to them. With a single column it is
+    its exact remaining cost, and there is no target.
+    """
+
+    rows: Singles
+    target: Singles
     scale: float
-    cap: float
+
+
+NO_SURCHARGES = np.empty(0, np.float32)
+NO_SEEDS = Seeds(np.empty(0, np.int32), np.empty(0, np.float32))
+UNGUIDED = Guide(np.empty((0, 0), np.float32), np.empty(0, np.float32), 0.0)
 
 
 @kernel
@@ -64,7 +76,7 @@ def grow_tree(
     tree.touched[0] = heap[0] = 0
     for seed, vertex in enumerate(seeds.vertices):
         _reach(tree, heap, guide, vertex, seeds.costs[seed], ~seed, NO_EDGE)
-    pops = 0
+    pops, limit = 0, min(limit, UNREACHED / 1e10)
     while heap[0]:
         pops += 1
         if pops % _POPS_BETWEEN_GOAL_TESTS == 0:
@@ -88,21 +100,24 @@ def grow_tree(
 
 @allocating_kernel
 def trace_back(tree: Tree, vertex: int) -> tuple[Ints, int]:
-    """The edges from a vertex back to its seed, and that seed's number."""
+    """The edges from a seed to a vertex, with a spare place at either end, and that seed's number."""
     count, at = 0, vertex
     while tree.parent[at] >= 0:
         count, at = count + 1, tree.parent[at]
-    edges = np.empty(count, np.int32)
-    for i in range(count):
+    edges = np.empty(count + 2, np.int32)
+    for i in range(count, 0, -1):
         edges[i], vertex = tree.edge[vertex], tree.parent[vertex]
     return edges, ~tree.parent[vertex]
 
 
 @inlined
 def _key(guide: Guide, vertex: int, distance: float) -> float:
-    if guide.scale == 0.0:
-        return single(distance)
-    return single(distance + guide.scale * min(guide.distance[vertex], guide.cap))
+    if guide.rows.shape[1] == LANDMARK_COLUMNS:
+        row = load(guide.rows, vertex * LANDMARK_COLUMNS, LANDMARK_COLUMNS)
+        return single(
+            distance + guide.scale * max(largest(row - load(guide.target, 0, LANDMARK_COLUMNS)), 0.0)
+        )
+    return single(distance + guide.rows[vertex, 0]) if len(guide.rows) else single(distance)
 
 
 @inlined

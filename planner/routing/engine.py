@@ -8,20 +8,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from planner.arrays import Flags, Floats, Singles
+from planner.arrays import Flags, Floats
 from planner.clock import to_utc
 from planner.errors import InvalidInputError, NoRouteError
 from planner.network import Network
 from planner.routing.departure import Departure, Stop
 from planner.routing.ends import Locator
 from planner.routing.graph import SearchGraph
+from planner.routing.landmarks import Landmarks
 from planner.routing.model import build_model
 from planner.routing.places import Place, stage_between
 from planner.routing.query import Dwelling, Journey, World
 from planner.routing.results import SearchCounters
 from planner.routing.scouting import scout
 from planner.routing.search import Search
-from planner.routing.trip import Trip
+from planner.routing.trip import Trip, surcharges_for
 from planner.routing.workspace import Workspace
 
 
@@ -31,6 +32,7 @@ class Engine:
         self.model = build_model(network)
         self.graph = SearchGraph(network, self.model.edge_profile)
         self.locator = Locator(network, self.graph)
+        self._landmarks = Landmarks(self.graph, self.model)
         self._idle_workspaces: list[Workspace] = []
 
     @contextmanager
@@ -97,7 +99,7 @@ class Engine:
         max_states: int | None = None,
     ) -> Search | None:
         stages = [stage_between(self.graph, self.model, *ends) for ends in pairwise(places)]
-        trip = Trip(departure, self.graph, stages, surcharges_for(avoided), timer)
+        trip = Trip(departure, self.graph, self._landmarks, stages, surcharges_for(avoided), timer)
         scouting = scout(trip)
         return Search(trip, scouting, max_states, SearchCounters()) if scouting else None
 
@@ -132,7 +134,3 @@ class Engine:
                 raise InvalidInputError(f"{field}: end is before start")
             closures[self.network.edges.numbers[closure.edge]].append((start, end))
         return dict(closures)
-
-
-def surcharges_for(avoided: Flags) -> Singles:
-    return np.where(avoided, np.float32(np.inf), np.float32(0))

@@ -9,12 +9,11 @@ from numpy.typing import ArrayLike
 from planner.arrays import Floats, Ints, Singles
 from planner.distribution import QUANTILE_SLACK
 from planner.kernels.forest import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
-from planner.kernels.trees import Seeds, grow_tree
+from planner.kernels.trees import NO_SEEDS, UNGUIDED, Seeds, grow_tree
 from planner.kernels.weights import MEAN_LANE
 from planner.routing.departure import Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Link
-from planner.routing.scouting import NO_SEEDS, UNGUIDED
 
 _WINDOW_S = 1800
 _WHOLE = 1 - 1e-12  # a mean needs all of the mass

@@ -16,12 +16,13 @@ from planner.routing.cancel import start_timer
 from planner.routing.departure import Departure
 from planner.routing.describe import caveats, describe_snap
 from planner.routing.ends import nearest_first
-from planner.routing.engine import Engine, surcharges_for
+from planner.routing.engine import Engine
 from planner.routing.fanning import Fan, Tips
 from planner.routing.places import Link, Place, direct_links, links_from, links_to
 from planner.routing.planning import Ask, solve
 from planner.routing.query import DEFAULT_CONFIDENCE, MatrixQuery
 from planner.routing.results import MatrixReply
+from planner.routing.trip import surcharges_for
 
 MAX_PROVEN_CELLS, MAX_CELLS, MAX_SIDE = 10_000, 100_000, 1000
 _NOT_PROVEN = (

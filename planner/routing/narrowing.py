@@ -8,10 +8,10 @@ import numpy as np
 from planner.arrays import Floats, Singles
 from planner.kernels.backward import Potentials
 from planner.kernels.corridor import SINK, SOURCE, Corridor, Incidence, cut_corridor, measure_lanes
-from planner.kernels.trees import Adjacency, Guide, Seeds, Tree, grow_tree
+from planner.kernels.trees import NO_SEEDS, UNGUIDED, grow_tree
 from planner.kernels.weights import Goal, Scale, length_limit, tightest_lane, worth_at_length
 from planner.routing.places import Path, join_at_stops
-from planner.routing.scouting import NO_SEEDS, Scouting, best_way
+from planner.routing.scouting import Scouting, Way, shortest_way
 from planner.routing.stages import chain_corridors, spans_of_stages, time_around_stages
 from planner.routing.trip import Trip
 
@@ -41,7 +41,6 @@ class Narrowing:
             goal, trip.probabilities, ratios, dwelling, np.add.reduce(lengths), bar
         )
         self._costs = [window.weights[:, self._regime, self._lane].copy() for window in self._windows]
-        self._guides = [stage.guide(costs) for stage, costs in zip(scouting.stages, self._costs, strict=True)]
 
     def cut(self, keeps_loops: bool = False) -> tuple[Narrowed | None, Path | None]:
         """The corridor, unless time ran out, and the route that is shortest in the chosen lane."""
@@ -50,14 +49,14 @@ class Narrowing:
         for number, offsets in enumerate(self._offsets()):
             scale = Scale(self._lane, self._ratios(number), offsets)
             limit = length_limit(goal, trip.probabilities, scale, self._bar, inf)
-            corridor, refused, path = self._cut_stage(number, limit, keeps_loops)
+            corridor, refused, way = self._cut_stage(number, limit, keeps_loops)
             if refused < inf:
                 outside = max(outside, worth_at_length(goal, trip.probabilities, scale, max(refused, limit)))
             potentials = self._potentials(number, corridor)
             if potentials is None:
                 return None, None
             parts.append((corridor, potentials))
-            paths.append(path or self._scouting.stages[number].path)
+            paths.append((way if way.length < inf else self._scouting.stages[number]).path)
         corridor, potentials = (
             parts[0] if len(parts) == 1 else chain_corridors(parts, trip.pauses, goal.horizon)
         )
@@ -73,57 +72,25 @@ class Narrowing:
         trip = self._trip
         if len(trip.stages) == 1:
             return [np.zeros(len(trip.probabilities))]
-        lengths, tree = [], trip.workspace.outward
-        for number, (stage, costs) in enumerate(zip(trip.stages, self._costs, strict=True)):
-            self._grow(trip.graph.leaving, costs, *stage.seeds(costs), self._guides[number], inf, tree)
-            lengths.append(
-                self._ratios(number) * np.float64(best_way(tree, stage, costs, is_backward=False)[0])
-            )
+        ways = (
+            shortest_way(trip, stage, costs) for stage, costs in zip(trip.stages, self._costs, strict=True)
+        )
+        lengths = [self._ratios(number) * np.float64(way.length) for number, way in enumerate(ways)]
         return [
             before + after for before, after in time_around_stages(lengths, trip.pauses, self._goal.horizon)
         ]
 
-    def _cut_stage(self, number: int, limit: float, keeps_loops: bool) -> tuple[Corridor, float, Path | None]:
+    def _cut_stage(self, number: int, limit: float, keeps_loops: bool) -> tuple[Corridor, float, Way]:
+        """A stage's corridor, the least length of a way that leaves it, and its shortest way."""
         trip, stage, costs = self._trip, self._trip.stages[number], self._costs[number]
-        graph, outward, inward = trip.graph, trip.workspace.outward, trip.workspace.inward
-        starts, ends = stage.seeds(costs)
-        beyond_start = self._grow(
-            graph.leaving, costs, starts, NO_SEEDS, self._guides[number], limit, outward
-        )
-        beyond_end = self._grow(
-            graph.entering, costs, ends, NO_SEEDS, Guide(outward.distance, 1.0, inf), limit, inward
-        )
+        workspace, entering, surcharges = trip.workspace, trip.graph.entering, trip.surcharges
+        way, outward, inward = shortest_way(trip, stage, costs, limit), workspace.outward, workspace.inward
+        guide, ends = UNGUIDED._replace(rows=outward.distance[:, None]), stage.seeds(costs)[1]
+        radius = grow_tree(entering, costs, surcharges, ends, NO_SEEDS, guide, limit, inward, workspace.heap)
         corridor, refused = cut_corridor(
-            graph.entering,
-            costs,
-            trip.surcharges,
-            stage.links,
-            outward,
-            inward,
-            limit,
-            keeps_loops,
-            trip.workspace.local,
+            entering, costs, surcharges, stage.links, outward, inward, limit, keeps_loops, workspace.local
         )
-        return (
-            corridor,
-            min(beyond_start, beyond_end, refused),
-            best_way(outward, stage, costs, is_backward=False)[1],
-        )
-
-    def _grow(
-        self,
-        adjacency: Adjacency,
-        costs: Singles,
-        seeds: Seeds,
-        goals: Seeds,
-        guide: Guide,
-        limit: float,
-        tree: Tree,
-    ) -> float:
-        trip = self._trip
-        return grow_tree(
-            adjacency, costs, trip.surcharges, seeds, goals, guide, limit, tree, trip.workspace.heap
-        )
+        return corridor, min(way.radius, radius, refused), way
 
     def _potentials(self, number: int, corridor: Corridor) -> Potentials | None:
         trip, count, weights = self._trip, len(corridor.to_sink), self._windows[number].weights

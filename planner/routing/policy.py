@@ -18,12 +18,14 @@ from planner.routing.places import Place
 from planner.routing.planning import Ask, solve
 from planner.routing.query import Journey, PolicyQuery
 from planner.routing.results import Choice, PolicyReply, Rule
-from planner.routing.search import Search, on_time_goal
+from planner.routing.search import FixedBar, Search, on_time_goal
 
 _MAX_CHANCES = 4e7
-# With one regime the corridor loses at most this much of the optimum. With several, each would widen it
-# in turn, so it holds the routes with at least this share of the fixed route's chance.
-_INDEPENDENT_LOSS, _CORRELATED_SHARE = 1e-4, 0.9
+# The corridor loses at most this much of the optimum.
+_CORRIDOR_LOSS = 1e-4
+# In its fastest regime a correlated trip could go almost anywhere, so its policy keeps to the edges of
+# routes whose chance may be within this much of the best.
+_NEAR_BEST = 0.01
 _LEAST_GAIN, _NEGLIGIBLE = 1e-8, 1e-12
 _NOT_OPTIMAL = (
     "The driver does not see the regime, so the policy is evaluated exactly but may not be optimal."
@@ -42,21 +44,33 @@ def answer_policy(engine: Engine, query: PolicyQuery) -> PolicyReply:
         fixed_chance, is_correlated = fixed.chance(deadline), np.count_nonzero(departure.probabilities) > 1
         chance, rules = 0.0, list[Rule]()
         if fixed_chance < 1 - _LEAST_GAIN:
-            bar = max(_CORRELATED_SHARE * fixed_chance * is_correlated, _INDEPENDENT_LOSS)
-            chance, rules = _adapt(engine, search, deadline, bar)
+            promising = _near_best(search, deadline, fixed) if is_correlated else search
+            chance, rules = _adapt(engine, promising, deadline)
     if chance < fixed_chance + _LEAST_GAIN:
         chance, rules = fixed_chance, list(_fixed_rules(engine, fixed, places[0]))
     notes = caveats(engine.network, route.assumed_share > 0) + [_NOT_OPTIMAL] * bool(is_correlated)
     return PolicyReply(chance, chance - fixed_chance, rules, route, certificate, notes)
 
 
-def _adapt(engine: Engine, search: Search, deadline: int, bar: float) -> tuple[float, list[Rule]]:
+def _near_best(search: Search, deadline: int, fixed: Candidate) -> Search:
+    bar = fixed.chance(deadline) - _NEAR_BEST
+    prospect = search.survey(on_time_goal(deadline), FixedBar(bar, _NEAR_BEST / 10))[1] if bar > 0 else None
+    if prospect is None:
+        return search
+    edges = np.zeros(len(search.trip.departure.model.edge_profile), np.bool_)
+    edges[prospect.corridor.arcs["edge"][prospect.utilities.is_useful]] = True
+    return search.confined_to(edges)
+
+
+def _adapt(engine: Engine, search: Search, deadline: int) -> tuple[float, list[Rule]]:
     trip, departure = search.trip, search.trip.departure
     too_large = TooLargeError(
         "the policy is too large to find in line; ask for a shorter trip or a nearer deadline, "
         "raise time_limit_s, or plan fixed routes as a batch job (/v1/jobs)"
     )
-    narrowed, _ = Narrowing(trip, search.scouting, on_time_goal(deadline), bar).cut(keeps_loops=True)
+    narrowed, _ = Narrowing(trip, search.scouting, on_time_goal(deadline), _CORRIDOR_LOSS).cut(
+        keeps_loops=True
+    )
     if narrowed is None:
         raise too_large
     corridor, regimes, count = narrowed.corridor, len(trip.probabilities), len(narrowed.corridor.to_sink)

@@ -6,12 +6,13 @@ from planner.arrays import Flags, Floats
 from planner.kernels.forest import QUANTILE, ROOT
 from planner.kernels.trees import EDGE
 from planner.routing.describe import caveats, describe_snap
-from planner.routing.engine import Engine, surcharges_for
+from planner.routing.engine import Engine
 from planner.routing.fanning import Fan, Tips
 from planner.routing.outlines import outline_of, sample_edges
 from planner.routing.places import Place, links_from
 from planner.routing.query import ReachQuery
 from planner.routing.results import Area, AreaProperties, Areas, MultiPolygon, ReachedEdge, ReachReply
+from planner.routing.trip import surcharges_for
 
 _INNER = "A real route reaches each edge with the confidence given; a better one may reach a little farther."
 # A skewed time's low quantiles lie well below its mean, so the tree is grown past the budget.

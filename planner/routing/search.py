@@ -4,12 +4,13 @@ A corridor is cut, the backward pass bounds what each vertex can still offer, an
 forward search follow, each more exact than the last, until no route can be above the bar.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, log
 from typing import Protocol
 
 import numpy as np
 
+from planner.arrays import Flags
 from planner.kernels.backward import DONE, OUT_OF_ROOM, Precision, Utilities, pass_backward
 from planner.kernels.corridor import SOURCE
 from planner.kernels.timer import is_over
@@ -19,7 +20,7 @@ from planner.routing.narrowing import Narrowed, Narrowing
 from planner.routing.results import SearchCounters
 from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
 from planner.routing.scouting import Scouting
-from planner.routing.trip import Trip
+from planner.routing.trip import Trip, surcharges_for
 
 # Routes better than the best so far by this share of the margin are sought, though they need not be.
 # The rest of the margin is left to the approximations.
@@ -42,6 +43,17 @@ class Contest(Protocol):
     def offer(self, candidate: Candidate) -> None: ...
 
 
+@dataclass(frozen=True)
+class FixedBar:
+    """For a caller who wants the edges on which routes above the bar lie, more than the routes."""
+
+    bar: float
+    margin: float
+
+    def offer(self, candidate: Candidate) -> None:
+        pass
+
+
 def on_time_goal(deadline: int) -> Goal:
     return Goal(deadline, 1.0, deadline)
 
@@ -56,6 +68,9 @@ class Search:
     scouting: Scouting
     max_states: int | None
     counters: SearchCounters
+
+    def confined_to(self, edges: Flags) -> "Search":
+        return replace(self, trip=replace(self.trip, surcharges=surcharges_for(~edges)))
 
     def run(self, goal: Goal, contest: Contest) -> float:
         """Offer routes to the contest, and return the most that one not offered can be worth."""

@@ -1,20 +1,23 @@
 """A departure and the places to be joined: what every objective's search starts from."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from math import floor
 
 import numpy as np
 
-from planner.arrays import Floats, Singles
+from planner.arrays import Flags, Floats, Singles
 from planner.clock import clock_from
 from planner.kernels.weights import least_weights, lower_ratios
 from planner.routing.departure import Candidate, Departure
 from planner.routing.graph import SearchGraph
+from planner.routing.landmarks import Landmarks
 from planner.routing.places import Path, Stage
 from planner.routing.workspace import WindowWeights, Workspace
 
-NO_SURCHARGES = np.empty(0, np.float32)
+
+def surcharges_for(avoided: Flags) -> Singles:
+    return np.where(avoided, np.float32(np.inf), np.float32(0))
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Pause:
 class Trip:
     departure: Departure
     graph: SearchGraph
+    landmarks: Landmarks
     stages: list[Stage]  # one more than the departure's stops
     surcharges: Singles  # by edge, or empty; infinite for an edge to avoid
     timer: Floats
@@ -65,11 +69,17 @@ class Trip:
             self._candidates[key] = self.departure.evaluate(path)
         return self._candidates[key]
 
+    def rough_means(self, stage: Stage, first_step: int, last_step: int) -> Singles:
+        """Mean costs by row, for searches that prove nothing and so need not put parts on the grid."""
+        means = self._window(first_step, last_step)[0].means(self.probabilities)
+        count, parts = self.departure.model.profile_count, len(stage.part_shares)
+        means[count : count + parts] = means[stage.part_profiles] * stage.part_shares
+        return means
+
     def weights(self, stage: Stage, first_step: int, last_step: int) -> WindowWeights:
         """Least weights for entries in a span of steps, with the rows of the stage's links filled in."""
         model, workspace = self.departure.model, self.workspace
-        since = self.departure.start + timedelta(seconds=first_step * model.step_s)
-        window, start, length_s = workspace.window(since, max(last_step - first_step, 0) * model.step_s)
+        window, start, length_s = self._window(first_step, last_step)
         # The table belongs to a cache, and stages that meet the same one need rows of their own.
         weights = window.weights if len(self.stages) == 1 else window.weights.copy()
         parts = weights[model.profile_count :][: len(stage.part_shares)]
@@ -80,3 +90,7 @@ class Trip:
         ratios = window.ratios.copy()
         lower_ratios(parts, ratios)
         return WindowWeights(weights[: model.profile_count + len(parts)], ratios)
+
+    def _window(self, first_step: int, last_step: int) -> tuple[WindowWeights, datetime, int]:
+        length_s = max(last_step - first_step, 0) * self.departure.model.step_s
+        return self.workspace.window(self.departure.instant(first_step), length_s)

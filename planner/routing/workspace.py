@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from planner.arrays import Singles
+from planner.arrays import Floats, Singles
 from planner.clock import clock_from
 from planner.kernels.corridor import OUTSIDE
 from planner.kernels.extension import Scratch
 from planner.kernels.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, Taps
 from planner.kernels.trees import Tree
-from planner.kernels.weights import LANES, least_weights, lower_ratios
+from planner.kernels.weights import LANES, MEAN_LANE, least_weights, lower_ratios
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 
@@ -36,6 +36,9 @@ class WindowWeights:
     weights: Singles
     ratios: Singles
 
+    def means(self, probabilities: Floats) -> Singles:
+        return np.einsum("pr,r->p", self.weights[:, :, MEAN_LANE], probabilities.astype(np.float32))
+
 
 class Workspace:
     def __init__(self, model: TravelModel, graph: SearchGraph) -> None:
@@ -53,7 +56,7 @@ class Workspace:
         self.lines = np.zeros(rows)
         self.arrivals = np.zeros((len(model.regime_names), MAX_TRIP_STEPS + 1))
         self.single_line = np.empty(_LINE_STEPS, np.float32)
-        self.scouting, self.outward, self.inward = (_new_tree(graph.vertex_count) for _ in range(3))
+        self.outward, self.inward = _new_tree(graph.vertex_count), _new_tree(graph.vertex_count)
         self.heap = np.empty(4 * (len(graph.leaving.arcs) + graph.vertex_count) + 64, np.int64)
         self.local = np.full(graph.vertex_count, OUTSIDE, np.int32)
         self._windows: OrderedDict[tuple[int, int], WindowWeights] = OrderedDict()

@@ -6,7 +6,6 @@ that such routes use. On those edges alone, the forward search then lists all ro
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,20 +15,11 @@ from planner.kernels.forward import Rules
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING
 from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
-from planner.routing.search import Search, mean_goal, on_time_goal
+from planner.routing.search import FixedBar, Search, mean_goal, on_time_goal
 
 # Deadlines between which the first route's CDF rises by less than this share of the tolerance are one.
 _DEADLINE_SHARE = 0.4
 _EXCESS = 1e-8  # folded tails move a CDF by less
-
-
-@dataclass
-class _FixedBar:
-    bar: float
-    margin: float
-
-    def offer(self, candidate: Candidate) -> None:
-        """Routes are collected later."""
 
 
 class _Listing:
@@ -53,10 +43,9 @@ def find_frontier(search: Search, first: Candidate, tolerance: float) -> tuple[l
     listing = _Listing(first, tolerance)
     edges, is_proven = _edges_of_rivals(search, listing, tolerance)
     if edges.any():
-        # Scouted distances stay true when edges are taken away, and the first route keeps the ends joined.
+        # The first route keeps the ends joined.
         edges[first.path.edges[first.path.edges >= 0]] = True
-        narrow = replace(search.trip, surcharges=np.where(edges, 0, np.inf).astype(np.float32))
-        is_proven &= _list_all(replace(search, trip=narrow), listing, tolerance)
+        is_proven &= _list_all(search.confined_to(edges), listing, tolerance)
     return sorted(listing.routes, key=lambda route: route.time.mean), is_proven
 
 
@@ -82,7 +71,7 @@ def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tup
     """The edges of all routes that the first does not cover, and whether they were all found."""
     edges, is_whole = np.zeros(len(search.trip.departure.model.edge_profile), np.bool_), True
     for deadline, low, high in _deadlines(listing.routes[0].time.cdf, tolerance):
-        contest = _FixedBar(low * (1 + ROUNDING) + tolerance + _EXCESS, low + tolerance - high)
+        contest = FixedBar(low * (1 + ROUNDING) + tolerance + _EXCESS, low + tolerance - high)
         elsewhere, prospect = search.survey(on_time_goal(deadline), contest)
         is_whole &= elsewhere <= contest.bar
         if prospect:
@@ -104,7 +93,7 @@ def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tup
 def _list_all(search: Search, listing: _Listing, tolerance: float) -> bool:
     # One step more than every listed route needs, since an arrival at the horizon itself is worth nothing.
     horizon = max(route.time.quantile(1 - tolerance / 4) for route in listing.routes) + 1
-    elsewhere, prospect = search.survey(mean_goal(horizon), _FixedBar(0.0, tolerance * horizon))
+    elsewhere, prospect = search.survey(mean_goal(horizon), FixedBar(0.0, tolerance * horizon))
     if not prospect:
         return elsewhere < horizon
     for rules in rules_of_rounds(prospect, tolerance * horizon, 0, search.max_states):
