@@ -26,7 +26,6 @@ BLOCK = 32
 # Single-precision sums are raised by this factor to stay upper bounds.
 ROUND_UP = 1 + 2e-5
 _NOISE = single(1 + 1.5e-6)  # a smaller rise is rounding, and would circle a zero-time loop for ever
-_URGENT_RISE = 5e-5
 _DECAY_STEPS = 2048
 _DECAY = np.exp(-np.outer(THETAS[:LEAST_LANE], np.arange(_DECAY_STEPS))).astype(np.float32)
 _DECAY[_DECAY < 1e-30] = 0.0
@@ -90,13 +89,11 @@ def pass_backward(
     _fill_sink(utilities, goal)
     heap[0] = 0
     push(heap, 0.0, SINK)
-    entering, skipped, front = corridor.entering, 0.0, 0.0
-    # Vertices are swept outward from the sink. Going back for every small rise could take
-    # exponential time, so behind the sweep's front those wait for the next sweep.
-    least_rise, urgent_rise = precision.unsent / 16, _URGENT_RISE * goal.top
+    entering, skipped, least_rise = corridor.entering, 0.0, precision.unsent / 64
+    steepness = 2.0 if goal.horizon == goal.deadline else 1.0
     while heap[0] or utilities.unsent.sum() > precision.unsent:
         if not heap[0]:
-            least_rise, front = least_rise / 2, 0.0
+            least_rise /= 4
             for vertex, rise in enumerate(utilities.unsent):
                 if rise > least_rise:
                     is_queued[vertex] = True
@@ -104,7 +101,6 @@ def pass_backward(
             continue
         head = pop(heap)
         is_queued[head], utilities.unsent[head] = False, 0.0
-        front = max(front, corridor.to_sink[head])
         for number in entering.arcs[entering.first[head] : entering.first[head + 1]]:
             arc = corridor.arcs[number]
             tail = arc.tail
@@ -113,7 +109,7 @@ def pass_backward(
                 for regime, probability in enumerate(probabilities):
                     before = potentials.from_source[tail, regime]
                     over = potentials.weights[arc.row, regime]
-                    worth += probability * _best_case(utilities, head, regime, before, over)
+                    worth += probability * _best_case(utilities, head, regime, before, over, steepness)
                 if worth * ROUND_UP <= bar:
                     skipped = max(skipped, worth * ROUND_UP)
                     continue
@@ -130,8 +126,7 @@ def pass_backward(
                     utilities.unsent[tail] += probability * _raise_to(utilities.values, to, line)
                     if runs_out(timer, work):
                         return TIMED_OUT, 0.0, used
-            needed_rise = least_rise if corridor.to_sink[tail] > front else urgent_rise
-            if (is_new or utilities.unsent[tail] > needed_rise) and not is_queued[tail]:
+            if (is_new or utilities.unsent[tail] > least_rise) and not is_queued[tail]:
                 is_queued[tail] = True
                 push(heap, corridor.to_sink[tail], tail)
     return DONE, skipped, used
@@ -241,12 +236,15 @@ def _raise_to(values: Singles, window: Ints, line: Singles) -> float:
 
 
 @inlined
-def _best_case(utilities: Utilities, vertex: int, regime: int, before: Singles, over: Singles) -> float:
+def _best_case(
+    utilities: Utilities, vertex: int, regime: int, before: Singles, over: Singles, steepness: float
+) -> float:
     """The most that E[u(T)] can be, if T's weights are at least `before + over`.
 
     A total of h means E[exp(θ(h − T))] ≤ 1, so for any price b ≥ 0 the expectation is at most the
     greatest u(t) − b(exp(θ(h − t)) − 1). Where u falls by less than θu a step, the price that
-    matches its slope at h gives about u(h).
+    matches its slope at h gives about u(h). The first lane with such a θ, give or take `steepness`, is
+    used: for a chance a smaller θ pays, as it gives away less of the spread.
     """
     window = utilities.windows[vertex, regime]
     least = before[LEAST_LANE] + over[LEAST_LANE]
@@ -257,9 +255,9 @@ def _best_case(utilities: Utilities, vertex: int, regime: int, before: Singles, 
         theta, total = THETAS[lane], before[lane] + over[lane]
         level = utility_at(utilities, vertex, regime, int(total))
         slope = level - utility_at(utilities, vertex, regime, int(total) + 1)
-        if level == 0.0 or slope > theta * level:
+        if level == 0.0 or slope > steepness * theta * level:
             continue
-        price = max(slope / theta, 1e-5 * level)
+        price = max(min(slope / theta, level), 1e-5 * level)
         start = max(window[FIRST], int(total - 40.0 / theta))  # earlier still, the price forbids
         factor = broadcast(single(price * math.exp(theta * (total - start))), BLOCK)
         at = window[OFFSET] + start - window[FIRST]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from planner.arrays import Floats, Ints
-from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, copy, extend
+from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, clear, copy, extend
 from planner.kernels.grouping import group_into
 from planner.kernels.jit import inlined, kernel
 from planner.kernels.periods import crossing_at
@@ -61,13 +61,13 @@ def follow_route(
             if work > MAX_MULTIPLY_ADDS:
                 return TOO_SLOW
             first, last = extend(traffic, leg, now, entries, side, farthest, scratch, then, len(then) - 64)
-            now[entries.first : entries.last + 1] = 0.0
+            clear(now, entries.first, entries.last)
             now, then = then, now
             if first == NEVER or last > MAX_TRIP_STEPS:
                 return TOO_LONG
             first, last = fold_tails(now, first, last)
         copy(end[regime], first, now, first, last - first + 1)
-        now[first : last + 1] = 0.0
+        clear(now, first, last)
         latest = max(latest, last)
     return latest
 

@@ -181,6 +181,13 @@ def _slices(
 
 
 @inlined
+def clear(masses: Floats, first: int, last: int) -> None:
+    """Zero a line that holds nothing outside `[first, last]`."""
+    for step in range(first, last + 1, _BLOCK):
+        store(masses, step, broadcast(0.0, _BLOCK))
+
+
+@inlined
 def copy(out: Floats, to: int, masses: Floats, source: int, count: int) -> None:
     whole = count - count % _BLOCK
     for i in range(0, whole, _BLOCK):

@@ -7,7 +7,7 @@ import numpy as np
 from planner.arrays import Flags, Floats, Ints
 from planner.kernels.corridor import OUTSIDE
 from planner.kernels.evaluation import MAX_MULTIPLY_ADDS, fold_tails, work_to_extend
-from planner.kernels.extension import EXACT, Arrivals, Leg, Scratch, add_scaled, copy, extend
+from planner.kernels.extension import EXACT, Arrivals, Leg, Scratch, add_scaled, clear, copy, extend
 from planner.kernels.jit import allocating_kernel, helper, kernel
 from planner.kernels.tables import Traffic
 from planner.kernels.trees import Tree
@@ -97,7 +97,7 @@ def follow_forest(
                 )
                 first, last = fold_tails(line, first, last) if first <= last else (0, -1)
                 copy(masses, (slot * regimes + regime) * width + first, line, first, last - first + 1)
-                line[first : last + 1] = 0.0
+                clear(line, first, last)
             spans[slot, regime, 0], spans[slot, regime, 1] = first, last
         if work > 20 * MAX_MULTIPLY_ADDS:
             return False

@@ -13,7 +13,7 @@ import numpy as np
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.kernels.backward import DONE, FIRST, OFFSET, OUT_OF_ROOM, ROUND_UP, SIZE, TIMED_OUT, Utilities
 from planner.kernels.corridor import SINK, SOURCE, Corridor
-from planner.kernels.extension import EXACT, UPPER, Arrivals, Leg, Scratch, copy, extend
+from planner.kernels.extension import EXACT, UPPER, Arrivals, Leg, Scratch, clear, copy, extend
 from planner.kernels.grouping import POSITIONAL, count_states, group_into, group_within_cost
 from planner.kernels.heap import first_item, pop, push
 from planner.kernels.jit import allocating_kernel, helper, inlined, kernel, summing
@@ -220,7 +220,7 @@ def _arrive(
         span = labels.spans[number, regime]
         span[_BASE], span[_FIRST], span[_LAST] = free - first, first, last
         copy(labels.masses, free, line, first, last - first + 1)
-        line[first : last + 1] = 0.0
+        clear(line, first, last)
         free += last - first + 1
 
 

@@ -13,11 +13,12 @@ METRES_PER_DEGREE = 111_195.08
 
 
 class EdgeIndex(NamedTuple):
-    """Edges in an order that keeps neighbours together, boxed singly and `FAN_OUT` at a time."""
+    """Edges in an order that keeps neighbours together, boxed singly, in groups, and in groups of groups."""
 
     edges: Ints
     boxes: Floats  # rows of centre longitude and latitude, half width and half height
     group_boxes: Floats
+    region_boxes: Floats
     first_point: Longs  # by edge
     points: Floats
 
@@ -26,23 +27,25 @@ class EdgeIndex(NamedTuple):
 def nearest_edge(index: EdgeIndex, lon: float, lat: float, allowed: Flags) -> tuple[int, float]:
     """The nearest edge that is `allowed` (any, if that is empty), or -1, and its distance."""
     squash = math.cos(math.radians(lat))
-    nearest_group, least_gap = 0, np.inf
-    for group, box in enumerate(index.group_boxes):
+    nearest_region, least_gap = 0, np.inf
+    for region, box in enumerate(index.region_boxes):
         gap = _squared_gap(box, lon, lat, squash)
         if gap < least_gap:
-            nearest_group, least_gap = group, gap
+            nearest_region, least_gap = region, gap
     best, best_m, reach = -1, np.inf, np.inf
-    for turn in range(len(index.group_boxes)):
-        group = nearest_group if turn == 0 else (0 if turn == nearest_group else turn)
-        if _squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
+    for turn in range(len(index.region_boxes)):
+        region = nearest_region if turn == 0 else (0 if turn == nearest_region else turn)
+        if _squared_gap(index.region_boxes[region], lon, lat, squash) > reach:
             continue
-        for i in range(group * FAN_OUT, min((group + 1) * FAN_OUT, len(index.edges))):
-            edge = index.edges[i]
-            is_near = _squared_gap(index.boxes[i], lon, lat, squash) <= reach
-            if is_near and (not len(allowed) or allowed[edge]):
-                distance_m = project(index, edge, lon, lat)[0]
-                if distance_m < best_m:
-                    best, best_m, reach = edge, distance_m, (distance_m / METRES_PER_DEGREE) ** 2
+        for group in range(region * FAN_OUT, min((region + 1) * FAN_OUT, len(index.group_boxes))):
+            if _squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
+                continue
+            for i in range(group * FAN_OUT, min((group + 1) * FAN_OUT, len(index.edges))):
+                edge, is_near = index.edges[i], _squared_gap(index.boxes[i], lon, lat, squash) <= reach
+                if is_near and (not len(allowed) or allowed[edge]):
+                    distance_m = project(index, edge, lon, lat)[0]
+                    if distance_m < best_m:
+                        best, best_m, reach = edge, distance_m, (distance_m / METRES_PER_DEGREE) ** 2
     return best, best_m
 
 

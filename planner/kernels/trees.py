@@ -9,7 +9,8 @@ from planner.kernels.heap import first_priority, pop, push
 from planner.kernels.jit import allocating_kernel, inlined, kernel, single, unsigned
 from planner.kernels.simd import largest, load
 
-OTHER_END, PROFILE, EDGE = 0, 1, 2
+OTHER_END, PROFILE, EDGE, SPUR = 0, 1, 2, 3
+NO_SPUR, EVERY_SPUR = -1, -2
 NO_EDGE = -1
 LANDMARK_COLUMNS = 16
 UNREACHED = 1e30  # in place of infinity, so that two of them cancel
@@ -20,7 +21,7 @@ class Adjacency(NamedTuple):
     """The rows of `arcs` from `first[v]` to `first[v + 1]` all leave, or all enter, vertex `v`."""
 
     first: Ints
-    arcs: Ints  # columns OTHER_END, PROFILE and EDGE
+    arcs: Ints  # columns OTHER_END, PROFILE, EDGE, and the SPUR that the other end is in
 
 
 class Tree(NamedTuple):
@@ -47,6 +48,9 @@ class Guide(NamedTuple):
     rows: Singles
     target: Singles
     scale: float
+    # A spur is a tree of dead ends, which only a route that starts or ends in it can use.
+    start_spur: int = EVERY_SPUR
+    end_spur: int = EVERY_SPUR
 
 
 NO_SURCHARGES = np.empty(0, np.float32)
@@ -90,7 +94,9 @@ def grow_tree(
         if key > _key(guide, vertex, distance):
             continue
         for arc in range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1])):
-            edge = adjacency.arcs[arc, EDGE]
+            edge, spur = adjacency.arcs[arc, EDGE], adjacency.arcs[arc, SPUR]
+            if spur != NO_SPUR and guide.end_spur != spur and EVERY_SPUR != guide.start_spur != spur:
+                continue
             farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
             if len(surcharges):
                 farther += surcharges[edge]

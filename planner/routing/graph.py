@@ -12,10 +12,11 @@ import numpy as np
 
 from planner.arrays import Ints, Ragged, offsets
 from planner.geometry import locality_order
-from planner.kernels.trees import EDGE, OTHER_END, Adjacency
-from planner.network import Network
+from planner.kernels.trees import EDGE, NO_SPUR, OTHER_END, Adjacency
+from planner.network import Edges, Network
 
 BANNED = -1
+_MAX_SPUR_DEPTH = 20
 
 
 def group_by(keys: Ints, key_count: int) -> Ragged:
@@ -56,8 +57,15 @@ class SearchGraph:
                     turns.append((vertex, next(known, self.edge_vertex[edge]), edge))
         plain = (self.node_vertex[edges.tail], self.edge_vertex, np.arange(len(edges.ids)))
         tail, head, edge = np.hstack([plain, np.reshape(turns, (-1, 3)).T]).astype(np.int32)
-        self.leaving = self._adjacency(tail, np.column_stack([head, edge_profile[edge], edge]))
-        self.entering = self._adjacency(head, np.column_stack([tail, edge_profile[edge], edge]))
+        self.spur = np.full(self.vertex_count, NO_SPUR, np.int32)
+        spurs = _spurs(edges, node_count, junctions)
+        self.spur[self.node_vertex], self.spur[head] = spurs, spurs[edges.head[edge]]
+        self.leaving = self._adjacency(
+            tail, np.column_stack([head, edge_profile[edge], edge, self.spur[head]])
+        )
+        self.entering = self._adjacency(
+            head, np.column_stack([tail, edge_profile[edge], edge, self.spur[tail]])
+        )
 
     def vertices_at(self, node: int) -> list[int]:
         return [int(self.node_vertex[node]), *self._approaches_to.get(node, ())]
@@ -80,3 +88,28 @@ class SearchGraph:
     def _adjacency(self, owners: Ints, arcs: Ints) -> Adjacency:
         groups = group_by(owners, self.vertex_count)
         return Adjacency(groups.first.astype(np.int32), arcs[groups.values])
+
+
+def _spurs(edges: Edges, node_count: int, junctions: Ints) -> Ints:
+    """For each node in a tree of dead ends, that tree's first node.
+
+    A route may come back to a restricted junction, and so may turn round in a dead end just off one.
+    """
+    low, high = np.minimum(edges.tail, edges.head), np.maximum(edges.tail, edges.head)
+    pairs = np.array(
+        np.divmod(np.unique((low.astype(np.int64) * node_count + high)[low != high]), node_count)
+    )
+    is_plain = np.ones(node_count, np.bool_)
+    is_plain[junctions] = False
+    layers = []
+    for _ in range(_MAX_SPUR_DEPTH):
+        is_leaf = (np.bincount(pairs.ravel(), minlength=node_count) == 1)[pairs]
+        is_cut = is_leaf & ~is_leaf[::-1] & is_plain[pairs[::-1]]
+        if not is_cut.any():
+            break
+        layers.append((pairs[is_cut], pairs[::-1][is_cut]))
+        pairs = pairs[:, ~is_cut.any(axis=0)]
+    spurs = np.full(node_count, NO_SPUR, np.int32)
+    for leaves, stems in reversed(layers):
+        spurs[leaves] = np.where(spurs[stems] == NO_SPUR, leaves, spurs[stems])
+    return spurs

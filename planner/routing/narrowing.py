@@ -84,7 +84,11 @@ class Narrowing:
         """A stage's corridor, the least length of a way that leaves it, and its shortest way."""
         trip, stage, costs = self._trip, self._trip.stages[number], self._costs[number]
         workspace, entering, surcharges = trip.workspace, trip.graph.entering, trip.surcharges
-        way, outward, inward = shortest_way(trip, stage, costs, limit), workspace.outward, workspace.inward
+        way, outward, inward = (
+            shortest_way(trip, stage, costs, limit, keeps_loops),
+            workspace.outward,
+            workspace.inward,
+        )
         guide, ends = UNGUIDED._replace(rows=outward.distance[:, None]), stage.seeds(costs)[1]
         radius = grow_tree(entering, costs, surcharges, ends, NO_SEEDS, guide, limit, inward, workspace.heap)
         corridor, refused = cut_corridor(

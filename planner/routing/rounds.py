@@ -113,8 +113,8 @@ class Round:
 
     @property
     def path(self) -> Path:
-        arcs = self._prospect.corridor.arcs[forward.route_of(self._labels, self.status)]
-        return path_of(arcs["edge"], arcs["share"])
+        arcs, taken = self._prospect.corridor.arcs, forward.route_of(self._labels, self.status)
+        return path_of(arcs["edge"][taken], arcs["share"][taken])
 
     @property
     def key(self) -> float:

@@ -92,5 +92,9 @@ def load_kernels() -> None:
     risky = {"kind": "pmf", "seconds": [30, 200], "probabilities": [0.9, 0.1]}
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
     edges = [{"from": "a", "to": "b", "distribution": times} for times in (steady, risky)]
-    query = {"origin": {"lon": 0.001, "lat": 0}, "destination": "b", "confidence": 0.95, "time_limit_s": 600}
-    answer_route(Engine(read_definition({"nodes": nodes, "edges": edges})), parse(RouteQuery, query))
+    engine = Engine(read_definition({"nodes": nodes, "edges": edges}))
+    start = {"origin": {"lon": 0.001, "lat": 0}, "depart_at": "2027-01-01T00:00"}
+    trip = start | {"destination": "b", "time_limit_s": 600}
+    answer_route(engine, parse(RouteQuery, trip | {"confidence": 0.95}))
+    answer_policy(engine, parse(PolicyQuery, trip | {"arrive_by": "2027-01-01T00:00:40"}))
+    answer_matrix(engine, parse(MatrixQuery, {"origins": ["a"], "destinations": ["b"], "prove": False}))

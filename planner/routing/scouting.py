@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.arrays import Singles
-from planner.kernels.trees import NO_SEEDS, grow_tree, trace_back
+from planner.kernels.trees import NO_SEEDS, NO_SPUR, grow_tree, trace_back
 from planner.kernels.weights import LEAST_LANE
 from planner.routing.places import Path, Stage, join_at_stops, path_of
 from planner.routing.trip import Trip
@@ -54,13 +54,20 @@ def least_possible_time(trip: Trip, horizon: int) -> int:
     return int(min(steps, horizon))
 
 
-def shortest_way(trip: Trip, stage: Stage, costs: Singles, limit: float | None = None) -> Way:
-    """Grow the workspace's outward tree as far as the stage's end or, if given, over all ways up to `limit`."""
+def shortest_way(
+    trip: Trip, stage: Stage, costs: Singles, limit: float | None = None, keeps_loops: bool = False
+) -> Way:
+    """Grow the workspace's outward tree to the stage's end or, if given, over all ways up to `limit`."""
     workspace, tree = trip.workspace, trip.workspace.outward
     starts, ends = stage.seeds(costs)
     direct = [(float(costs[row]), edge, share) for _, _, edge, _, row, _, share in stage.direct.tolist()]
     length, edge, share = min(direct, default=(np.inf, 0, 0.0))
     guide = trip.landmarks.guide(workspace, costs, ends.vertices)
+    if not keeps_loops:
+        start_spur, end_spur = (
+            max(trip.graph.spur[seeds.vertices].tolist(), default=NO_SPUR) for seeds in (starts, ends)
+        )
+        guide = guide._replace(start_spur=start_spur, end_spur=end_spur)
     goals, limit = (ends, length) if limit is None else (NO_SEEDS, limit)
     radius = grow_tree(
         trip.graph.leaving, costs, trip.surcharges, starts, goals, guide, limit, tree, workspace.heap

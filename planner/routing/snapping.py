@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Flags, Floats
+from planner.arrays import Flags
 from planner.errors import OffNetworkError
 from planner.geometry import locality_order
 from planner.kernels.nearest import FAN_OUT, EdgeIndex, nearest_edge, project
@@ -72,11 +72,12 @@ class Snapper:
         wraps = high[:, 0] - low[:, 0] > 180
         low[wraps, 0], high[wraps, 0] = -180, 180
         order = locality_order((low + high) / 2)
-        low, high, starts = low[order], high[order], np.arange(0, len(edges), FAN_OUT)
-        groups = _boxes(np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts))
-        ordered = edges[order].astype(np.int32)
-        return EdgeIndex(ordered, _boxes(low, high), groups, geometry.first, geometry.values)
-
-
-def _boxes(low: Floats, high: Floats) -> Floats:
-    return np.hstack([(low + high) / 2, (high - low) / 2 + 1e-12])
+        low, high, levels = low[order], high[order], []
+        for _ in range(3):
+            levels.append(np.hstack([(low + high) / 2, (high - low) / 2 + 1e-12]))
+            starts = np.arange(0, len(low), FAN_OUT)
+            low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+        boxes, groups, regions = levels
+        return EdgeIndex(
+            edges[order].astype(np.int32), boxes, groups, regions, geometry.first, geometry.values
+        )

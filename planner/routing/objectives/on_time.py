@@ -19,9 +19,8 @@ class _MostLikely:
     deadline: int
     margin: float
 
-    @property
-    def chance(self) -> float:
-        return self.best.chance(self.deadline)
+    def __post_init__(self) -> None:
+        self.chance = self.best.chance(self.deadline)
 
     @property
     def bar(self) -> float:
@@ -31,7 +30,7 @@ class _MostLikely:
         gain = candidate.chance(self.deadline) - self.chance
         is_tie = abs(gain) <= ROUNDING * self.chance
         if candidate.time.mean < self.best.time.mean if is_tie else gain > 0:
-            self.best = candidate
+            self.best, self.chance = candidate, candidate.chance(self.deadline)
 
 
 def most_likely(search: Search, first: Candidate, deadline: int, tolerance: float) -> Outcome:
