@@ -15,7 +15,7 @@ def period(start, times, **fields):
     return {"start": start, "distribution": times if isinstance(times, dict) else constant(times)} | fields
 
 
-def edge(name, times=None, **fields):
+def edge(name, times=None, /, **fields):
     """The edge `ab` runs from `a` to `b`. `times` is seconds, a distribution or a list of periods."""
     if isinstance(times, list):
         fields["periods"] = times

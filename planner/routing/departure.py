@@ -86,6 +86,10 @@ class Departure:
             profiles[is_closed] = first_hold + 2 * len(self.stops) + closed.searchsorted(edges[is_closed])
         return profiles
 
+    def closed_throughout(self, horizon: int) -> list[int]:
+        spans = {edge: self._spans(times) for edge, times in self.closures.items()}
+        return [edge for edge, own in spans.items() if own and own[0][0] == 0 and own[0][1] > horizon]
+
     def evaluate(self, path: Path) -> Candidate:
         masses, punctual, stop_times = self.probabilities[:, None], None, []
         borders = [0, *np.flatnonzero(path.edges <= AT_STOP).tolist(), len(path.edges)]

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.arrays import Floats, Singles
+from planner.arrays import Floats
 from planner.routing.places import Path
 from planner.routing.scouting import scout
 from planner.routing.search import Search
-from planner.routing.trip import Trip
+from planner.routing.trip import own_surcharges
 
 MAX_ALTERNATIVES = 10
-# An alternative spends at most this share of its driving on any earlier route's edges,
+# An alternative spends at most this share of its time, and of its distance, on any earlier route's edges,
 _MAX_SHARED = 0.7
 # and drives at most this many times as long as the best.
 _MAX_STRETCH = 1.5
@@ -25,15 +25,14 @@ def scouted_paths(search: Search) -> list[Path]:
     trip, path = search.trip, search.scouting.path
     if not trip.departure.closures.keys() & path.edges.tolist():
         return [path]
-    surcharges = _own_surcharges(trip)
-    surcharges[list(trip.departure.closures)] = np.inf
-    detour = scout(replace(trip, surcharges=surcharges))
+    detour = scout(trip.avoiding(list(trip.departure.closures)))
     return [detour.path, path] if detour else [path]
 
 
 def alternatives(search: Search, best: Path, count: int) -> Iterator[Path]:
     """Scout again and again, each time charging more for the edges that the last path used."""
-    trip, surcharges = search.trip, _own_surcharges(search.trip)
+    trip = search.trip
+    surcharges = own_surcharges(trip.surcharges, trip.departure)
     edge_profile, costs = trip.departure.model.edge_profile, search.scouting.stages[0].costs
 
     def leg_costs(path: Path) -> Floats:
@@ -47,13 +46,11 @@ def alternatives(search: Search, best: Path, count: int) -> Iterator[Path]:
             return
         path = scouting.path
         legs = leg_costs(path)
-        shared = max(legs[np.isin(path.edges, other.edges)].sum() for other in listed)
-        if shared < _MAX_SHARED * legs.sum() and legs.sum() <= _MAX_STRETCH * leg_costs(best).sum():
+        distances = np.nan_to_num(trip.graph.lengths_m[path.edges.clip(0)]) * path.shares * (path.edges >= 0)
+        shared = [np.isin(path.edges, other.edges) for other in listed]
+        is_new = all(
+            part[mask].sum() <= _MAX_SHARED * part.sum() for mask in shared for part in (legs, distances)
+        )
+        if is_new and 0 < legs.sum() <= _MAX_STRETCH * leg_costs(best).sum():
             listed.append(path)
             yield path
-
-
-def _own_surcharges(trip: Trip) -> Singles:
-    if len(trip.surcharges):
-        return trip.surcharges.copy()
-    return np.zeros(len(trip.departure.model.edge_profile), np.float32)

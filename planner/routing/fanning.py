@@ -14,6 +14,7 @@ from planner.kernels.weights import MEAN_LANE
 from planner.routing.departure import Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Link
+from planner.routing.trip import own_surcharges
 
 _WINDOW_S = 1800
 _WHOLE = 1 - 1e-12  # a mean needs all of the mass
@@ -60,9 +61,7 @@ class Fan:
             self.costs = means[:, by_speed[rank]].copy()
         self._surcharges = surcharges
         if departure.closures:
-            self._surcharges = (
-                surcharges.copy() if len(surcharges) else np.zeros(len(model.edge_profile), np.float32)
-            )
+            self._surcharges = own_surcharges(surcharges, departure)
             for edge, times in departure.closures.items():
                 soon = departure.start + timedelta(seconds=_WINDOW_S)
                 self._surcharges[edge] += max(
@@ -92,9 +91,7 @@ class Fan:
         """Infinite where the tree does not reach."""
         return np.where(tips.vertices == ROOT, 0.0, self.tree.distance[tips.vertices]) + self.leg_costs(tips)
 
-    def follow(
-        self, tips: Tips, horizons: Ints, lengths_m: Floats, prunes: bool = False
-    ) -> tuple[Floats, Floats]:
+    def follow(self, tips: Tips, horizons: Ints, prunes: bool = False) -> tuple[Floats, Floats]:
         """Each tip's figures for arrivals up to its horizon, as `follow_forest` gives them, and its distance.
 
         With `prunes`, nothing is followed past a vertex that is not reached with the confidence.
@@ -131,7 +128,9 @@ class Fan:
             figures,
         ):
             raise departure.too_fine("the trips are too spread")
-        distances_m = sum_down(forest.parent, np.where(shares > 0, lengths_m[edges] * shares, 0.0))
+        distances_m = sum_down(
+            forest.parent, np.where(shares > 0, self._graph.lengths_m[edges] * shares, 0.0)
+        )
         return figures[len(vertices) :], distances_m[len(vertices) :]
 
     @property

@@ -27,7 +27,7 @@ def group_by(keys: Ints, key_count: int) -> Ragged:
 class SearchGraph:
     def __init__(self, network: Network, edge_profile: Ints) -> None:
         edges, node_count = network.edges, len(network.nodes.ids)
-        self._edge_tail = edges.tail
+        self._edge_tail, self.lengths_m = edges.tail, edges.length_m
         self.edges_from = group_by(edges.tail, node_count)
         # Vertices follow the map and not the file, which spares the search many cache misses.
         self.node_vertex = np.argsort(locality_order(network.nodes.points)).astype(np.int32)

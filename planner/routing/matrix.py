@@ -121,9 +121,7 @@ class _Matrix:
         horizons = 1.2 * lengths + 30 if self._query.confidence else 4 * lengths + 2048
         while len(chosen):
             tips = Tips.of(*(field[chosen] for field in fields))
-            figures, distances_m = fan.follow(
-                tips, horizons[chosen].astype(np.int32), self._engine.network.edges.length_m
-            )
+            figures, distances_m = fan.follow(tips, horizons[chosen].astype(np.int32))
             is_known = figures[:, KEPT] >= fan.level
             cells = row, columns[chosen][is_known].astype(int)
             self.values_s[cells] = (

@@ -27,6 +27,7 @@ class Narrowing:
     """Lengths are measured in the one regime and lane that rule out most of the map."""
 
     def __init__(self, trip: Trip, scouting: Scouting, goal: Goal, bar: float) -> None:
+        trip = trip.avoiding(trip.departure.closed_throughout(goal.horizon))
         self._trip, self._scouting, self._goal, self._bar = trip, scouting, goal, bar
         spans = spans_of_stages(trip.pauses, goal.horizon)
         self._windows = [trip.weights(stage, *span) for stage, span in zip(trip.stages, spans, strict=True)]

@@ -35,7 +35,7 @@ def answer_reach(engine: Engine, query: ReachQuery) -> ReachReply:
         steps = np.empty(0)
         if len(tips.edges):
             horizons = np.full(len(tips.edges), horizon, np.int32)
-            steps = fan.follow(tips, horizons, network.edges.length_m, prunes=True)[0][:, QUANTILE]
+            steps = fan.follow(tips, horizons, prunes=True)[0][:, QUANTILE]
     edge_s = np.full(len(network.edges.ids), np.inf)
     np.minimum.at(edge_s, tips.edges, steps * step_s)
     reached = np.flatnonzero(np.isfinite(edge_s))

@@ -98,3 +98,5 @@ def load_kernels() -> None:
     answer_route(engine, parse(RouteQuery, trip | {"confidence": 0.95}))
     answer_policy(engine, parse(PolicyQuery, trip | {"arrive_by": "2027-01-01T00:00:40"}))
     answer_matrix(engine, parse(MatrixQuery, {"origins": ["a"], "destinations": ["b"], "prove": False}))
+    with engine.workspace() as workspace:
+        check_consistency(engine.network, engine.model, workspace)

@@ -11,12 +11,14 @@ from typing import Protocol
 import numpy as np
 
 from planner.arrays import Flags
+from planner.errors import TooLargeError
 from planner.kernels.backward import DONE, OUT_OF_ROOM, Precision, Utilities, pass_backward
 from planner.kernels.corridor import SOURCE
 from planner.kernels.timer import is_over
 from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, worth_of_lengths
 from planner.routing.departure import Candidate
 from planner.routing.narrowing import Narrowed, Narrowing
+from planner.routing.places import Path
 from planner.routing.results import SearchCounters
 from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
 from planner.routing.scouting import Scouting
@@ -85,7 +87,7 @@ class Search:
         narrowed, shortest = Narrowing(trip, self.scouting, goal, contest.bar).cut()
         if narrowed is None or shortest is None:
             return goal.top, None
-        contest.offer(trip.candidate(shortest))
+        _offer(contest, trip, shortest)
         inside = worth_of_lengths(goal, trip.probabilities, narrowed.potentials.to_sink[SOURCE])
         if inside <= contest.bar:
             return max(inside, narrowed.outside), None
@@ -108,8 +110,8 @@ class Search:
                     max(min(_aim(contest) + round_.allowance, contest.bar), arrived),
                     max(contest.bar, arrived),
                 ):
-                    contest.offer(trip.candidate(round_.path))
-                    arrived = arrived if rules.is_simple else max(arrived, round_.key)
+                    if not (_offer(contest, trip, round_.path) and rules.is_simple):
+                        arrived = max(arrived, round_.key)
                 bound = min(bound, max(arrived, round_.finish(self.counters)))
                 if round_.status != OUT_OF_ROOM or self.max_states:
                     break
@@ -157,6 +159,15 @@ class Search:
             return goal.top, None
         prospect = Prospect(goal, corridor, utilities, allowance, float(utilities.unsent.sum()))
         return skipped + allowance + prospect.unsent, prospect if utilities.is_reached[SOURCE] else None
+
+
+def _offer(contest: Contest, trip: Trip, path: Path) -> bool:
+    """Say whether the path could be evaluated. One that waits out a closure of months cannot."""
+    try:
+        contest.offer(trip.candidate(path))
+    except TooLargeError:
+        return False
+    return True
 
 
 def _aim(contest: Contest) -> float:

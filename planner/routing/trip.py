@@ -20,6 +20,11 @@ def surcharges_for(avoided: Flags) -> Singles:
     return np.where(avoided, np.float32(np.inf), np.float32(0))
 
 
+def own_surcharges(surcharges: Singles, departure: Departure) -> Singles:
+    """A copy to add to, with a place for every edge."""
+    return surcharges.copy() if len(surcharges) else np.zeros(len(departure.model.edge_profile), np.float32)
+
+
 @dataclass(frozen=True)
 class Pause:
     """A stop in steps: its least length, and the first and last step at which it can begin."""
@@ -62,6 +67,13 @@ class Trip:
 
     def leaving_at(self, start: datetime) -> "Trip":
         return replace(self, departure=replace(self.departure, start=start))
+
+    def avoiding(self, edges: list[int]) -> "Trip":
+        if not edges:
+            return self
+        surcharges = own_surcharges(self.surcharges, self.departure)
+        surcharges[edges] = np.inf
+        return replace(self, surcharges=surcharges)
 
     def candidate(self, path: Path) -> Candidate:
         key = path.edges.tobytes()
