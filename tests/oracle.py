@@ -68,10 +68,10 @@ def atoms(edge, regime, entry, zone):
 
 
 class Oracle:
-    """`closures` are as in a query. In a path, a dictionary is a stop."""
+    """`closures` are as in a query. In a path, a dictionary is a stop. Arrivals past the horizon are dropped."""
 
-    def __init__(self, document, depart_at, regime_probabilities=None, closures=()):
-        self.closures = closures
+    def __init__(self, document, depart_at, regime_probabilities=None, closures=(), horizon_s=math.inf):
+        self.closures, self.horizon_s = closures, horizon_s
         self.document = document
         self.edges = {edge["id"]: edge for edge in document["edges"]}
         self.step_s = document.get("step_s", 1)
@@ -114,7 +114,8 @@ class Oracle:
         arrivals = defaultdict(float)
         for step, mass in states.items():
             for exit_step, probability in self.exits(edge, regime, share, step):
-                arrivals[exit_step] += mass * probability
+                if exit_step * self.step_s <= self.horizon_s:
+                    arrivals[exit_step] += mass * probability
         return arrivals
 
     def travel_time(self, path, shares=None, drops_the_late=False):

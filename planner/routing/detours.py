@@ -17,7 +17,7 @@ _MAX_SHARED = 0.7
 # and drives at most this many times as long as the best.
 _MAX_STRETCH = 1.5
 _PENALTY = 0.25
-_TRIES_PER_ALTERNATIVE = 4
+_TRIES_PER_ALTERNATIVE = 8
 
 
 def scouted_paths(search: Search) -> list[Path]:

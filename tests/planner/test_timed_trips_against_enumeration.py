@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from itertools import product
+from itertools import count, product
 
 import pytest
 
@@ -13,12 +13,15 @@ from tests.random_networks import DEPART_AT, at, random_network
 
 SEEDS = range(1000, 1060)
 CLOSE = 1e-7
+MAX_PATHS = 12  # these tests enumerate departures or pairs of paths as well
 TRIP = {"origin": "n0", "destination": "end"}
 
 
 def setting(seed):
     """A network, its router, a random source, and closures that trips may meet."""
-    document, rng = random_network(seed), random.Random(seed)
+    documents = map(random_network, count(seed, 1000))
+    document = next(d for d in documents if len(oracle.Oracle(d, DEPART_AT).paths("n0", "end")) <= MAX_PATHS)
+    rng = random.Random(seed)
     closures = []
     for edge in rng.choices(document["edges"], k=rng.choice([0, 2, 4])):
         start = rng.randint(-20, 80)
@@ -29,7 +32,7 @@ def setting(seed):
 def latest_lead(document, paths, closures, due_s, confidence, longest_s):
     """Try every departure, the latest first."""
     for lead_s in range(0, longest_s + 1, document["step_s"]):
-        reference = oracle.Oracle(document, at(due_s - lead_s), closures=closures)
+        reference = oracle.Oracle(document, at(due_s - lead_s), closures=closures, horizon_s=lead_s)
         for path in paths:
             if oracle.chance(reference.travel_time(path, drops_the_late=True), lead_s) >= confidence - 1e-9:
                 return lead_s
