@@ -68,7 +68,7 @@ def atoms(edge, regime, entry, zone):
 
 
 class Oracle:
-    """`closures` are as in a query. In a path, a dictionary is a stop. Arrivals past the horizon are dropped."""
+    """`closures` are as in a query. In a path, a dictionary is a stop. Arrivals past the horizon are lost."""
 
     def __init__(self, document, depart_at, regime_probabilities=None, closures=(), horizon_s=math.inf):
         self.closures, self.horizon_s = closures, horizon_s

@@ -160,7 +160,9 @@ def _open_windows(
     """Give a vertex zeroed windows. Return the room now used, or -1 if there is too little."""
     utilities.is_reached[vertex] = True
     for regime, probability in enumerate(probabilities):
-        first, last = plausible_steps(potentials, vertex, regime, goal.horizon, precision.log_odds)
+        first, last = plausible_steps(
+            potentials, vertex, regime, goal.horizon - goal.handicap[regime], precision.log_odds
+        )
         window = utilities.windows[vertex, regime]
         window[OFFSET] = window[FIRST] = window[SIZE] = 0
         if probability == 0.0 or first > last:
@@ -177,9 +179,9 @@ def _open_windows(
 
 @helper
 def _fill_sink(utilities: Utilities, goal: Goal) -> None:
-    for window in utilities.windows[SINK]:
+    for regime, window in enumerate(utilities.windows[SINK]):
         for i in range(-BLOCK if window[SIZE] else 0, window[SIZE]):
-            step = window[FIRST] + max(i, 0)
+            step = window[FIRST] + max(i, 0) + goal.handicap[regime]
             utilities.values[window[OFFSET] + i] = (
                 goal.top if step <= goal.deadline else max(goal.horizon - step, 0)
             )

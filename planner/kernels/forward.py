@@ -45,6 +45,7 @@ class Labels(NamedTuple):
 
 class Rules(NamedTuple):
     start: int  # the step of departure
+    may_wait: bool  # labels stand for all later departures too
     is_simple: bool  # simple paths without dominance, in place of walks with it
     group_cost: float
     slope: float
@@ -205,7 +206,9 @@ def _arrive(
         elif window[SIZE]:
             arc, entries = corridor.arcs[label.arc], _arrivals(labels, label.parent, regime)
             before = utilities.windows[arc.tail, regime]
-            latest = rules.start if arc.tail == SOURCE else before[FIRST] + before[SIZE] - 1
+            latest = before[FIRST] + before[SIZE] - 1
+            if arc.tail == SOURCE and not rules.may_wait:
+                latest = rules.start
             leg, side = Leg(arc.profile, arc.share, regime), EXACT if label.is_exact else UPPER
             if entries.first <= entries.last:
                 first, last = extend(

@@ -9,6 +9,7 @@ DAY_S = 86_400
 WEEK_S = 7 * DAY_S
 # No edge takes longer, on any grid: a week, a clock change, and the upper neighbour of a split.
 MAX_EDGE_STEPS = WEEK_S + DAY_S + 2
+MAX_REGIMES = 32
 MAX_TRIP_STEPS = 1 << 21
 NEVER = 1 << 40
 STOP = -1

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Singles
+from planner.arrays import Floats, Ints, Longs, Singles
 from planner.kernels.jit import helper, inlined, kernel
 from planner.kernels.periods import period_at, taps_of, timetable_arrival_s, variant_of
 from planner.kernels.simd import load, minimum, store
-from planner.kernels.tables import Kind, Taps, Traffic
+from planner.kernels.tables import MAX_REGIMES, Kind, Taps, Traffic
 
 THETAS = np.array([0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, np.inf])  # per step
 LANES = len(THETAS)
@@ -26,12 +26,14 @@ ROUND_DOWN = 1 - 2e-5
 class Goal(NamedTuple):
     """An arrival at step t is worth `top` until `deadline`, then `horizon − t` while that is positive.
 
-    A chance of being on time has `top` 1 and its horizon at the deadline.
+    A chance of being on time has `top` 1 and its horizon at the deadline. In each regime, t counts as
+    later by its `handicap`, which brings the horizon nearer where all arrivals are early.
     """
 
     deadline: int
     top: float
     horizon: int
+    handicap: Longs = np.zeros(MAX_REGIMES, np.int64)
 
 
 class Scale(NamedTuple):
@@ -113,7 +115,7 @@ def worth_of_lengths(goal: Goal, probabilities: Floats, lengths: Singles) -> flo
     for regime, probability in enumerate(probabilities):
         least = np.inf
         for lane in range(MEAN_LANE + 1, LANES):
-            least = min(least, best_worth(goal, lane, lengths[regime, lane]))
+            least = min(least, best_worth(goal, lane, lengths[regime, lane] + goal.handicap[regime]))
         worth += probability * least
     return worth
 
@@ -123,9 +125,8 @@ def worth_at_length(goal: Goal, probabilities: Floats, scale: Scale, length: flo
     """The most that a route at least `length` long in the scale's base regime can be worth."""
     worth = 0.0
     for regime, probability in enumerate(probabilities):
-        worth += probability * best_worth(
-            goal, scale.lane, scale.offsets[regime] + scale.ratios[regime] * length
-        )
+        total = scale.offsets[regime] + scale.ratios[regime] * length + goal.handicap[regime]
+        worth += probability * best_worth(goal, scale.lane, total)
     return worth
 
 

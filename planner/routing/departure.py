@@ -35,6 +35,7 @@ class Candidate:
 
     path: Path
     time: GridTime
+    masses: Floats  # by regime and step
     stop_times: list[GridTime]  # of arrival, before any wait
     # The masses of the trips that meet every stop's window, if any stop can be missed.
     punctual: Floats | None
@@ -105,7 +106,9 @@ class Departure:
             masses = self.follow(stretch, masses)
             punctual = None if punctual is None else self.follow(stretch, punctual)
         time = GridTime(masses.sum(axis=0))
-        return Candidate(path, time, stop_times, None if punctual is None else punctual.sum(axis=0), self)
+        return Candidate(
+            path, time, masses, stop_times, None if punctual is None else punctual.sum(axis=0), self
+        )
 
     def follow(
         self, path: Path, masses: Floats, coarsening: Coarsening = EXACTLY, supports: Ints | None = None

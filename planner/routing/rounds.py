@@ -53,6 +53,7 @@ def rules_of_rounds(
     goal, leading = prospect.goal, _LEAD_SHARE * margin
     rules = Rules(
         start=0,
+        may_wait=False,
         is_simple=False,
         group_cost=_GROUPING_SHARE * margin / (edge_count + 1),
         slope=0.1 * goal.top / (goal.horizon + 1),

@@ -94,16 +94,21 @@ class Search:
         skipped, prospect = self._pass_backward(narrowed, goal, contest)
         return max(min(skipped, inside), narrowed.outside), prospect
 
-    def explore(self, prospect: Prospect, contest: Contest, start: int = 0) -> float:
-        """Search forward from step `start`, and return the most that a route not offered can be worth."""
+    def explore(self, prospect: Prospect, contest: Contest, start: int = 0, may_wait: bool = False) -> float:
+        """Search forward from step `start`, and return the most that a route not offered can be worth.
+
+        With `may_wait`, the bound holds for every later departure too, though it may stay above the bar.
+        """
         bound, trip = prospect.goal.top, self.trip
         if start:
             trip = trip.leaving_at(trip.departure.instant(start))
         for rules in rules_of_rounds(
             prospect, contest.margin, len(self.scouting.path.edges), self.max_states
         ):
+            if may_wait and rules.is_simple:
+                break
             for room in ROOM_BYTES:
-                round_ = Round(self.trip, prospect, rules._replace(start=start), room)
+                round_ = Round(self.trip, prospect, rules._replace(start=start, may_wait=may_wait), room)
                 # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
                 arrived = 0.0
                 while round_.advance(

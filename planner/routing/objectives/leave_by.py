@@ -1,7 +1,8 @@
 """The latest departure that is on time with a given confidence.
 
 A lead is the number of steps from a departure to the deadline. Leaving earlier need not be safer, so
-leads are never bisected: one backward pass bounds them all, and the forward search takes the shortest first.
+leads are never bisected. One search, in which the vehicle may wait, bounds all leads shorter than the
+best so far; only if that is not enough are they searched singly.
 """
 
 from dataclasses import dataclass, replace
@@ -126,18 +127,16 @@ def _shortest_lead(search: Search, contest: _InTime, longest: int) -> int:
     elsewhere, prospect = search.survey(on_time_goal(longest), contest)
     if contest.found or elsewhere > contest.bar:
         return 0
-    unsettled = longest + 1
-    if prospect:
-        hopeful = np.flatnonzero(
-            prospect.best_by_departure(search.trip.probabilities)[: longest + 1] > contest.bar
-        )
-        for start in hopeful[::-1].tolist():
-            if (
-                is_over(search.trip.timer)
-                or search.explore(prospect, contest, start) > contest.bar
-                or contest.found
-            ):
-                unsettled = min(unsettled, longest - start)
-            if contest.found or is_over(search.trip.timer):
-                break
+    if not prospect or search.explore(prospect, contest, may_wait=True) <= contest.bar < inf:
+        return longest + 1
+    if contest.found:
+        return 0
+    # Waiting would help somewhere, so each departure that the backward pass leaves open is searched alone.
+    unsettled, timer = longest + 1, search.trip.timer
+    best_worths = prospect.best_by_departure(search.trip.probabilities)[: longest + 1]
+    for start in np.flatnonzero(best_worths > contest.bar)[::-1].tolist():
+        if is_over(timer) or search.explore(prospect, contest, start) > contest.bar or contest.found:
+            unsettled = min(unsettled, longest - start)
+        if contest.found or is_over(timer):
+            break
     return unsettled
