@@ -4,7 +4,8 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from planner.fitting.readings import Readings, make_readings
+from planner.arrays import Longs
+from planner.fitting.readings import Readings, even_levels, make_readings
 from planner.kernels.tables import DAY_S, WEEK_S, Kind
 from planner.network import ASSUMED, Network
 from planner.stated import timings_of
@@ -14,14 +15,13 @@ _EPOCH = date(1970, 1, 1)
 _MAX_ROWS = 6_000_000
 _MAX_EDGE_ROWS = 20_000
 _BATCH_ROWS = 250_000
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 def as_date(day: int) -> date:
     return _EPOCH + timedelta(days=int(day))
 
 
-def replay_history(network: Network, readings: Readings) -> np.ndarray:
+def replay_history(network: Network, readings: Readings) -> Longs:
     """Add stand-ins for the earlier observations of the edges that are observed again.
 
     They are drawn evenly from the edge's distributions and dated over the days of that fit, so they fade
@@ -52,9 +52,9 @@ def replay_history(network: Network, readings: Readings) -> np.ndarray:
         distribution = np.array([timing.distribution for timing in timings])[period]
         order = np.argsort(distribution, kind="stable")
         order = order[table.kind[distribution[order]] == Kind.PMF]
-        levels = (0.5 + _GOLDEN_RATIO * np.arange(len(order))) % 1
+        levels = even_levels(np.arange(len(order)))
         seconds = table.seconds[np.searchsorted(reached, before[distribution[order]] + levels)]
-        batch.append(make_readings(np.full(len(order), edge), clock_s[order], np.maximum(seconds, 0.01)))
+        batch.append(make_readings(np.full(len(order), edge), clock_s[order], seconds))
         rows += len(order)
         if rows > _BATCH_ROWS:
             readings.add(np.concatenate(batch))

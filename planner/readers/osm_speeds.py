@@ -1,5 +1,6 @@
 """Join speeds between OpenStreetMap nodes to a network's edges, through each edge's chain of nodes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,10 +9,14 @@ import numpy as np
 from planner.arrays import Floats, Longs, Ragged
 from planner.definition import Settings
 from planner.errors import InvalidInputError
+from planner.fitting.readings import MAX_SPEED_KPH
 from planner.fitting.reports import FitReport
 from planner.geometry import distances_m
 from planner.network import ASSUMED, Network
+from planner.readers.table import Rows
+from planner.readers.verdicts import Verdicts
 
+OSRM_COLUMNS = ("from_osm_id", "to_osm_id", "speed_kph")
 _MAX_SEGMENT_LINKS = 500
 
 
@@ -69,6 +74,23 @@ class NodeChains:
         return shares
 
 
+def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]]) -> Ragged:
+    """What `find` gives for each row's OpenStreetMap ids. It is asked once for each distinct set."""
+    positions, texts = zip(*map(rows.distinct, columns), strict=True)
+    key = np.ravel_multi_index(positions, [len(column) for column in texts])
+    _, example, number = np.unique(key, return_index=True, return_inverse=True)
+    ids = (
+        map(_osm_id, column.take(at[example]).to_pylist())
+        for at, column in zip(positions, texts, strict=True)
+    )
+    return Ragged.of(list(map(find, *ids)), np.int64).take(number)
+
+
+def _osm_id(text: str | None) -> int:
+    digits = (text or "").removesuffix(".0")
+    return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else 0
+
+
 class LinkSpeeds:
     """Speeds without a time or a spread, as in OSRM's files. They replace the speeds of the map."""
 
@@ -76,8 +98,17 @@ class LinkSpeeds:
         self._chains = chains
         self._speed_kph = np.full(len(chains.edge_of_link), np.nan)
 
-    def set(self, links: Longs, speed_kph: Floats) -> None:
-        self._speed_kph[links] = speed_kph
+    def read(self, rows: Rows, verdicts: Verdicts) -> None:
+        rows.table.require(*OSRM_COLUMNS)
+        links = joined(rows, OSRM_COLUMNS[:2], self._chains.adjacent)
+        verdicts.unmatched(
+            links.sizes == 0, "no edge runs from node {} straight to node {}", *OSRM_COLUMNS[:2]
+        )
+        speed_kph = rows.numbers("speed_kph")
+        is_speed = (speed_kph == 0) | ((speed_kph >= 0.1) & (speed_kph <= MAX_SPEED_KPH))
+        verdicts.reject(~is_speed, "{} is not a speed in km/h", "speed_kph")
+        good = verdicts.close()
+        self._speed_kph[links.take(good).values] = np.repeat(speed_kph[good], links.sizes[good])
 
     def applied(self, settings: Settings, report: FitReport) -> Network:
         network, edge = self._chains.network, self._chains.edge_of_link

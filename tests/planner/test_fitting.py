@@ -193,3 +193,12 @@ def test_a_single_reading_moves_an_edge_part_of_the_way(file):
     assert 100 < crossing(network).mean_s < 210
     assert crossing(network).sd_s > 20
     assert (network.correlation, report.correlation_source) == (0.2, "default")
+
+
+def test_holidays_do_not_shorten_an_ordinary_rush_hour(file):
+    time, day, hour = moments(28)
+    is_rush = (day % 7 < 5) & (np.abs(hour - 8) < 1) & ~np.isin(day, (4, 14, 15))
+    seconds = np.where(is_rush, 120, 60) * noise(len(time))
+    network, report = fit(road(), write(file, edge_id=0, time=time, travel_time_s=seconds))
+    assert [holiday.day for holiday in report.holidays] == [5, 15, 16]
+    assert crossing(network, "08:00").mean_s == pytest.approx(120, rel=0.02)

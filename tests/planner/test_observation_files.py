@@ -1,5 +1,8 @@
 import csv
+import json
+import re
 from itertools import pairwise
+from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
@@ -207,3 +210,23 @@ def test_gmns_speeds_by_time_of_day_and_movements(zipped):
 def test_a_faulty_gmns_table_is_named(zipped, table, old, new, message):
     with pytest.raises(InvalidInputError, match=message):
         read_network(zipped(GMNS | {table: GMNS[table].replace(old, new)}))
+
+
+def test_uber_segments_of_one_edge_add_their_times(file):
+    time, _, _ = moments(14, every_min=60)
+    segments = {"osm_way_id": 9, "osm_start_node_id": [[1], [2]], "osm_end_node_id": [[2], [3]]}
+    network = fit(street(), write(file, utc_timestamp=time, **segments, speed_kph_mean=[[20], [60]])).network
+    route = crossing(network, edges=["ab"])
+    assert [route.quantiles_s[level] for level in ("0.5", "0.9")] == [120, 120]
+
+
+def test_the_example_in_the_docs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/observations.md").read_text()
+    table, code = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("csv", "python"))
+    monkeypatch.chdir(tmp_path)
+    Path("march.csv").write_text(table)
+    Path("april.csv").write_text(table.replace("-03-", "-04-"))
+    Path("town.json").write_text(json.dumps(to_definition(street())))
+    names = {}
+    exec(code, names)
+    assert (names["report"].matched, names["tested"].journeys) == (3, 2)
