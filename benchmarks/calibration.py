@@ -34,7 +34,8 @@ def fitted(network, rows):
     kinds = " | ".join(" ".join(kind) for kind in report.kinds_of_day)
     print(
         f"  ({time.process_time() - began:.1f} s; {len(network.distributions.kind)} distributions; {kinds}; "
-        f"half-life {report.half_life_days}; drift {report.drift}; {len(report.holidays)} holidays)"
+        f"half-life {report.half_life_days}; drift {report.drift}; {len(report.holidays)} holidays; "
+        f"stretch {report.quiet_stretch} and {report.rush_stretch})"
     )
     return network
 

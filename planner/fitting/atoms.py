@@ -49,6 +49,14 @@ class Atoms(NamedTuple):
     def scaled(self, factors: Floats) -> Self:
         return self._replace(values=self.values * factors[self.owner])
 
+    def stretched(self, powers: Floats) -> Self:
+        """Raise each to a power, and keep its mean."""
+        owner = self.owner
+        raised = self._replace(values=self.values ** powers[owner])
+        return raised.scaled(
+            np.bincount(owner, self.masses * self.values) / np.bincount(owner, self.masses * raised.values)
+        )
+
     def widened(self, deviation: float) -> Self:
         """Stretch each, as far as an independent factor of this logarithmic deviation would."""
         owner, logs = self.owner, np.log(self.values)

@@ -13,7 +13,7 @@ from planner.arrays import Flags, Floats, Longs
 _ROWS_PER_HOUR = 10  # more readings than this tell little more of a day
 _WORKDAYS_AND_WEEKEND = (0, 0, 0, 0, 0, 1, 1)
 _GAIN_FOR_A_KIND = 0.06  # of the error in foretelling a day from the others of its kind
-_DAYTIME = slice(6, 20)
+DAYTIME = slice(6, 20)
 _LEAST_DAYS = 10
 _LEAST_PEAK = 0.015
 _HOLIDAY_PEAK = 0.6  # at most this share of the usual peaks
@@ -39,11 +39,11 @@ def holidays(hours: Hours) -> Flags:
 
     Mixed in, they would make the promises for an ordinary rush hour too short.
     """
-    is_known = (hours.trust[:, _DAYTIME] > 0.5) & (hours.weekdays < 5)[:, None]
+    is_known = (hours.trust[:, DAYTIME] > 0.5) & (hours.weekdays < 5)[:, None]
     days = np.flatnonzero(is_known.sum(axis=1) >= 6)
     is_holiday = np.zeros(len(hours.weekdays), np.bool_)
     if len(days) >= _LEAST_DAYS:
-        levels = np.ma.masked_array(hours.levels[days, _DAYTIME], ~is_known[days])
+        levels = np.ma.masked_array(hours.levels[days, DAYTIME], ~is_known[days])
         median = np.ma.median(levels, axis=0)  # type: ignore[no-untyped-call]
         usual = (np.zeros_like(levels) + median).anom(axis=1)
         height = (usual**2).mean(axis=1).filled()

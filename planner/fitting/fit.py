@@ -1,25 +1,25 @@
 """Fit a network's travel times and correlation to observations."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Longs, Records, offsets
+from planner.arrays import Floats, Longs
 from planner.assumed import road_classes
 from planner.definition import FitHistory, Settings
 from planner.fields import parse
-from planner.fitting.atoms import LEVELS, Atoms
-from planner.fitting.correlation import calibrated_correlation
+from planner.fitting.atoms import Atoms
+from planner.fitting.correlation import Dependence, calibrate
 from planner.fitting.forecasts import Forecaster
 from planner.fitting.history import as_date, replay_history
-from planner.fitting.journeys import Journeys, driven_routes, recorded_trips
+from planner.fitting.holdout import held_out
+from planner.fitting.journeys import driven_routes, recorded_trips
 from planner.fitting.periods import Periods
 from planner.fitting.profiles import FittedProfiles
-from planner.fitting.readings import LAST_DAY, Readings, week
+from planner.fitting.readings import Readings
 from planner.fitting.reports import FitReport, Progress, ReadOptions, Source, no_progress
-from planner.fitting.rhythm import learn_rhythm
+from planner.fitting.rhythm import Rhythm, learn_rhythm
 from planner.fitting.shapes import Shapes
 from planner.kernels.tables import DAY_S
 from planner.network import ASSUMED, Network
@@ -27,8 +27,6 @@ from planner.week import DAYS
 
 _SAMPLE_ROWS, _SAMPLE_EDGES = 1_000_000, 20_000
 _ROUTES = 6000
-_FOLDS = 8
-_WEEKS_FOR_WEEKLY_FOLDS = 6
 _LEAST_TRIPS = 20
 _A_WEDNESDAY_NOON_S = 20_005 * DAY_S + DAY_S // 2
 
@@ -79,46 +77,32 @@ def _fit_readings(
     del sample
     journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, rhythm.holidays)))
 
-    profiles, fold_of_day = FittedProfiles(parent, new_rows > 0, rhythm), _folds(days)
-    held_out, done = np.full((len(journeys.legs), len(LEVELS) - 1), np.nan), 0
+    dependence = Dependence(parent.correlation or parent.assumed.correlation)
+    if len(journeys):
+        by_level = held_out(journeys, readings, rhythm, shapes, forecaster, days, progress)
+        is_rush = rhythm.is_rush[rhythm.slot(journeys.start_s)]
+        dependence = calibrate(journeys, by_level, is_rush, dependence.correlation)
+        report.correlation_source = "trips" if journeys.source == "trips" else "routes"
+
+    profiles, done = FittedProfiles(parent, new_rows > 0, rhythm), 0
     for chunk in readings.chunks():
         periods = Periods(chunk, rhythm)
-        every_visit = np.ones(len(periods.of_visit), np.bool_)
-        atoms, number = shapes.distributions(periods, np.arange(len(periods.edge)), every_visit)
-        profiles.add(periods, atoms.widened(rhythm.drift), number)
-        _hold_out(periods, shapes, journeys, fold_of_day, held_out)
+        profiles.add(periods, *_distributions(periods, shapes, rhythm, dependence))
         done += len(chunk)
-        progress("fitting", 0.9 * done / len(readings))
+        progress("fitting", 0.6 + 0.4 * done / len(readings))
 
-    correlation = parent.correlation or parent.assumed.correlation
-    if len(journeys):
-        is_unseen = np.isnan(held_out[:, 0])
-        held_out[is_unseen] = _modelled_by_level(forecaster, journeys.legs[is_unseen])
-        correlation = calibrated_correlation(journeys, held_out, correlation)
-        report.correlation_source = "trips" if journeys.source == "trips" else "routes"
-    progress("fitting", 1.0)
-
-    report.fitted_edges, report.journeys, report.days = (
-        int(np.count_nonzero(new_rows)),
-        len(journeys),
-        len(days),
-    )
-    report.first_day, report.last_day = as_date(days[0]), as_date(days[-1])
-    report.half_life_days, report.drift = rhythm.half_life_days, round(rhythm.drift, 4)
-    report.holidays = list(map(as_date, rhythm.holidays))
-    kinds = rhythm.kind_of_weekday.tolist()
-    report.kinds_of_day = [
-        [day for day, k in zip(DAYS, kinds, strict=True) if k == kind] for kind in dict.fromkeys(kinds)
-    ]
-    report.notes += _notes(report, profiles.needs_regimes)
+    report.fitted_edges, report.journeys = int(np.count_nonzero(new_rows)), len(journeys)
+    report.quiet_stretch, report.rush_stretch = dependence.stretches
+    _describe(report, days, rhythm, profiles.needs_regimes)
+    first_day, last_day = as_date(days[0]), as_date(days[-1])
     earlier = settings.fitted
     history = FitHistory(
-        first_day=min(report.first_day, earlier.first_day) if earlier else report.first_day,
-        last_day=max(report.last_day, earlier.last_day) if earlier else report.last_day,
+        first_day=min(first_day, earlier.first_day) if earlier else first_day,
+        last_day=max(last_day, earlier.last_day) if earlier else last_day,
         assumed_correlation=parent.assumed_correlation,
     )
-    dependence = {} if profiles.needs_regimes else {"correlation": correlation, "regimes": None}
-    return profiles.network(settings.model_copy(update={"fitted": history} | dependence), sample_size)
+    changes = {} if profiles.needs_regimes else {"correlation": dependence.correlation, "regimes": None}
+    return profiles.network(settings.model_copy(update={"fitted": history} | changes), sample_size)
 
 
 def _modelled_levels(forecaster: Forecaster, observed: Longs) -> Floats:
@@ -133,48 +117,25 @@ def _modelled_levels(forecaster: Forecaster, observed: Longs) -> Floats:
     return np.log(np.fmax(seconds, 0.5))
 
 
-def _folds(days: Longs) -> Longs:
-    """By day since 1970. Whole weeks are held out where there are enough, so that drift is felt."""
-    weeks = np.unique(week(days), return_inverse=True)[1]
-    fold_of_day = np.full(LAST_DAY + 2, -1)
-    if len(days) > 1:
-        fold_of_day[days] = (
-            weeks if weeks[-1] + 1 >= _WEEKS_FOR_WEEKLY_FOLDS else np.arange(len(days))
-        ) % _FOLDS
-    return fold_of_day
+def _distributions(
+    periods: Periods, shapes: Shapes, rhythm: Rhythm, dependence: Dependence
+) -> tuple[Atoms, Longs]:
+    """The final distributions, and which each period has."""
+    every_visit = np.ones(len(periods.of_visit), np.bool_)
+    atoms, number = shapes.distributions(periods, np.arange(len(periods.edge)), every_visit)
+    variants, number = np.unique(2 * number + rhythm.is_rush[periods.slot], return_inverse=True)
+    stretch = np.take(dependence.stretches, variants % 2)
+    return atoms.take(variants // 2).stretched(stretch).widened(rhythm.drift), number
 
 
-def _hold_out(
-    periods: Periods, shapes: Shapes, journeys: Journeys, fold_of_day: Longs, by_level: Floats
-) -> None:
-    """Fill in the distributions of these edges' legs, each fitted without the leg's fold."""
-    edge, clock_s = journeys.legs["edge"], journeys.legs["clock_s"]
-    fold_of_leg, fold_of_visit = fold_of_day[clock_s // DAY_S], fold_of_day[periods.visit_day]
-    for fold in np.unique(fold_of_leg).tolist():
-        is_used = (fold_of_visit != fold) | (fold < 0)
-        legs = np.flatnonzero((fold_of_leg == fold) & np.isin(edge, periods.edge[periods.of_visit[is_used]]))
-        if len(legs):
-            atoms, number = shapes.distributions(periods, periods.at(edge[legs], clock_s[legs]), is_used)
-            by_level[legs] = atoms.by_level()[number]
-
-
-def _modelled_by_level(forecaster: Forecaster, legs: Records) -> Floats:
-    """What the network foretold before the fit. Legs share that if their roads and half-hours are alike."""
-    profile = forecaster.router.model.edge_profile[legs["edge"]].astype(np.int64)
-    key = profile * 336 + legs["clock_s"] // 1800 % 336
-    _, example, number = np.unique(key, return_index=True, return_inverse=True)
-    times = [
-        forecaster.route([edge], clock_s).travel_time
-        for edge, clock_s in legs[["edge", "clock_s"]][example].tolist()
+def _describe(report: FitReport, days: Longs, rhythm: Rhythm, keeps_regimes: bool) -> None:
+    report.days, report.first_day, report.last_day = len(days), as_date(days[0]), as_date(days[-1])
+    report.half_life_days, report.drift = rhythm.half_life_days, round(rhythm.drift, 4)
+    report.holidays = list(map(as_date, rhythm.holidays))
+    kinds = rhythm.kind_of_weekday.tolist()
+    report.kinds_of_day = [
+        [DAYS[day] for day in range(7) if kinds[day] == kind] for kind in dict.fromkeys(kinds)
     ]
-    if not times:
-        return np.empty((0, len(LEVELS) - 1))
-    values = np.concatenate([time.seconds for time in times]).astype(np.float64)
-    masses = np.concatenate([np.diff(time.cdf, prepend=0.0) for time in times])
-    return Atoms(offsets([len(time.cdf) for time in times]), values, masses).by_level()[number]
-
-
-def _notes(report: FitReport, keeps_regimes: bool) -> Sequence[str]:
     notes = {
         f"The readings are from only {report.days} of the days, so the times are widened for days not seen. "
         "A month gives dependable tails.": report.days < 14,
@@ -183,4 +144,4 @@ def _notes(report: FitReport, keeps_regimes: bool) -> Sequence[str]:
         "Unobserved edges depend on the named regimes, so those are kept in place of a correlation, and "
         "the fitted edges are independent. Back-test before you rely on it.": keeps_regimes,
     }
-    return [note for note, applies in notes.items() if applies]
+    report.notes += [note for note, applies in notes.items() if applies]

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs, Ragged, Records, offsets
+from planner.fitting.days import DAYTIME
 from planner.fitting.readings import Readings, make_readings
 from planner.kernels.tables import DAY_S
 from planner.network import Network
@@ -18,7 +19,7 @@ _LEAST_ROUTE_S = 300
 _MAX_ROUTE_EDGES = 150
 _ORIGINS = 200
 _UNOBSERVED_DETOUR = 5
-_DAYTIME_S = (6 * 3600, 20 * 3600)
+_DAYTIME_S = (DAYTIME.start * 3600, DAYTIME.stop * 3600)
 _NEAR_S = 300
 _LEAST_READ_SHARE = 0.6
 

@@ -67,6 +67,9 @@ class FitReport(RowCounts):
     half_life_days: int | None = None
     drift: float | None = None  # the share by which an edge's time is expected to move in four weeks
     correlation_source: Literal["trips", "routes", "default"] = "default"
+    # The powers to which times are raised, out of the rush hours and in them, keeping their means.
+    quiet_stretch: float = 1.0
+    rush_stretch: float = 1.0
     journeys: int = 0  # that the correlation was estimated from
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, Records
 from planner.assumed import AssumedTraffic
-from planner.fitting.days import Hours, holidays, kinds_of_day
+from planner.fitting.days import DAYTIME, Hours, holidays, kinds_of_day
 from planner.fitting.partition import period_starts
 from planner.fitting.readings import Readings, week, weekday
 from planner.kernels.tables import DAY_S
@@ -51,6 +51,13 @@ class Rhythm:
     def _slot_of_week(self) -> Longs:
         by_weekday = self.kind_of_weekday[:, None] * self.slots_per_day + np.arange(self.slots_per_day)
         return by_weekday[weekday(np.arange(7))].ravel()
+
+    @cached_property
+    def is_rush(self) -> Flags:
+        """By slot: whether the network is well on the way from its daytime level to its worst."""
+        by_hour = self.course.reshape(-1, 24, self.slots_per_day // 24)[self.kind_of_weekday]
+        usual, worst = np.quantile(by_hour[:, DAYTIME], [0.5, 0.98])
+        return self.course > usual + max((worst - usual) / 4, _IGNORED_ERROR / 2)
 
     def slot(self, clock_s: Longs) -> Longs:
         return self._slot_of_week[clock_s // self.slot_s % len(self._slot_of_week)]
