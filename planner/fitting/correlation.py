@@ -18,10 +18,10 @@ from planner.regimes import derived_probabilities
 
 PROMISES = np.array([0.8, 0.9, 0.95])
 # With none at all there would be one regime, and assumed edges would lose their shared factor.
-_CANDIDATES = np.r_[0.01, np.arange(0.02, 0.2, 0.02), np.arange(0.2, 0.95, 0.05), 0.95]
+_CANDIDATES = np.array([0.01, 0.04, 0.08, 0.13, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.95])
 _GUESS_DEVIATION = 0.08
 _DEFAULT_WORTH = 5  # journeys
-_STRETCHES = np.array([0.8, 0.9, 1.0, 1.1, 1.2])
+_STRETCHES = np.array([0.95, 1.0, 1.05, 1.1])  # any more would falsify single edges
 _STRETCH_DEVIATION = 0.1
 _JOURNEYS_FOR_A_STRETCH = 300
 _DRAWS = 200

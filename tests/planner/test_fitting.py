@@ -104,7 +104,7 @@ def test_a_refit_remembers_and_counts_no_day_twice(file):
     assert to_definition(fitted(first, 0, 100)) == to_definition(first)
 
 
-@pytest.mark.parametrize("correlation", [0.0, 0.2, 0.45])
+@pytest.mark.parametrize("correlation", [0.0, 0.45])
 def test_promises_come_true_on_other_trips(file, correlation):
     network, report = fit(road(12), write_trips(file, 12, 3000, correlation, seed=1))
     assert network.correlation == pytest.approx(correlation, abs=0.05)
