@@ -6,6 +6,8 @@ All run on one thread, and are timed in CPU time. Answers are compared as they a
 """
 
 import argparse
+import multiprocessing
+import signal
 from functools import reduce
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -23,6 +25,8 @@ CHOICES = 5  # of observed variables, for each network
 REUSES = 3
 # A whole junction tree of munin1 needs gigabytes, so there pyAgrum prunes for one target at a time.
 ONE_AT_A_TIME = {"munin1"}
+# Even so, some choices take it minutes. They are left out, which favours it.
+PEER_LIMIT_S = 1.5
 
 
 def timed(work, *arguments):
@@ -60,12 +64,30 @@ class Agrum:
         return found
 
 
+def peer_finishes(network, evidence):
+    """Tried in a child process, since nothing else interrupts it."""
+
+    def attempt():
+        signal.setitimer(signal.ITIMER_PROF, PEER_LIMIT_S)
+        Agrum(network, is_one_at_a_time=True).posteriors(evidence)
+
+    child = multiprocessing.get_context("fork").Process(target=attempt)
+    child.start()
+    child.join()
+    return child.exitcode == 0
+
+
 def compare_posteriors(path, rng):
     """Milliseconds, ours and theirs: for a first call, and with a reused plan. Medians over the choices."""
     definition, theirs, rows = read_model(path), pyagrum.loadBN(str(path)), []
-    for _ in range(CHOICES):
+    while len(rows) < CHOICES:
         model, peer = build_model(definition), Agrum(theirs, path.stem in ONE_AT_A_TIME)
         observed, calls, last = rng.permutation(list(model.states))[:OBSERVED].tolist(), [], None
+        if peer.is_one_at_a_time:
+            states = sample(model.network, rng)
+            if not peer_finishes(theirs, {name: states[name] for name in observed}):
+                print(f"({path.stem}: a choice took pyAgrum over {PEER_LIMIT_S} s, and is left out)")
+                continue
         while len(calls) <= REUSES:
             states = sample(model.network, rng)
             if (evidence := {name: states[name] for name in observed}) == last:

@@ -21,6 +21,8 @@ from planner.inference.learning import Example, LearningOptions, LearningReport,
 from planner.inference.results import Distribution
 
 MAX_STEPS = 1_000_000
+# Up to here, one matrix product over all joint states beats summing over short axes.
+_MAX_SPREAD_ENTRIES = 100_000
 Readings = Annotated[list[Example], Field(min_length=1, max_length=MAX_STEPS)]
 
 
@@ -90,8 +92,11 @@ class Fhhmm:
         """A variable's distribution at each step of `beliefs`. It is certain wherever it was read."""
         column = list(self.chain.readable).index(name)
         table = self.chain.emissions[column]
-        unread = tuple(axis for axis in range(1, table.ndim) if table.shape[axis] == 1)
-        rows = beliefs.sum(axis=unread).reshape(len(beliefs), -1) @ table.reshape(len(table), -1).T
+        if len(table) * self.chain.space.size <= _MAX_SPREAD_ENTRIES:
+            table = np.broadcast_to(table, (len(table), *self.chain.space.shape))
+        elif unread := tuple(axis for axis in range(1, table.ndim) if table.shape[axis] == 1):
+            beliefs = beliefs.sum(axis=unread)
+        rows = beliefs.reshape(len(beliefs), -1) @ table.reshape(len(table), -1).T
         if readings is not None:
             is_read = readings[:, column] >= 0
             rows[is_read] = np.eye(len(table))[readings[is_read, column]]

@@ -63,17 +63,18 @@ def filter_readings(chain: Chain, readings: Ints, field: str = "readings") -> Fi
 
 def look_ahead(chain: Chain, filtered: Filtered) -> Floats:
     """The factors by which later readings change each step's belief."""
-    transition, ahead = chain.transition, np.ones_like(filtered.beliefs)
+    transition = chain.transition
     # Left alone, the factor of a state that the readings have excluded could grow without bound.
-    is_possible = filtered.beliefs > 1e-290
+    ahead = np.where(filtered.beliefs > 1e-290, transition.departure, 0.0)
+    ahead[-1] = 1
     for step in range(len(ahead) - 1, 0, -1):
-        later = transition.pull(filtered.surprises[step] * ahead[step])
-        np.multiply(later, transition.departure * is_possible[step - 1], out=ahead[step - 1])
+        ahead[step - 1] *= transition.pull(filtered.surprises[step] * ahead[step])
     return ahead
 
 
 def smooth(chain: Chain, filtered: Filtered) -> Floats:
-    return filtered.beliefs * look_ahead(chain, filtered)
+    ahead = look_ahead(chain, filtered)
+    return np.multiply(ahead, filtered.beliefs, out=ahead)
 
 
 def predictions(chain: Chain, belief: Floats) -> Iterator[Floats]:
