@@ -149,11 +149,12 @@ def test_an_uploaded_network_shows_its_names_as_text(page):
     expect(headline(page)).to_be_visible()
     page.locator("#network-file").set_input_files(as_file("n.json", json.dumps(network)))
     expect(page.locator("#credit a")).to_have_text(network["attribution"])
+    expect(page.locator(".street")).to_have_text(MARKUP)
     for label, node in (("From", "a"), ("To", "b")):
         page.get_by_label(label, exact=True).fill(node)
         page.keyboard.press("Enter")
     expect(headline(page)).to_have_text("Leave by 08:55 to arrive by 09:00 with 95% certainty")
-    for place in ("[name=network]", ".via", ".risk", ".risk-label", ".street"):
+    for place in ("[name=network]", ".via", ".risk", ".risk-label"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     assert page.locator("img[src=x]").count() == 0
 
