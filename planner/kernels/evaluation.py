@@ -5,7 +5,7 @@ from typing import NamedTuple
 from planner.arrays import Floats, Ints
 from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, clear, copy, extend
 from planner.kernels.grouping import group_into
-from planner.kernels.jit import inlined, kernel
+from planner.kernels.jit import inlined, kernel, summing
 from planner.kernels.periods import crossing_at
 from planner.kernels.tables import MAX_TRIP_STEPS, NEVER, Traffic
 
@@ -83,11 +83,10 @@ def share_out_variance(
         for i in range(len(profiles) if probability else 0):
             step = int(elapsed + 0.5)
             crossing = crossing_at(traffic, profiles[i], regime, shares[i], step)
-            mean, square = 0.0, 0.0
-            for tap in range(crossing.begin, crossing.end):
-                duration = float(traffic.taps.steps[tap] - (step if crossing.is_fixed else 0))
-                mean += traffic.taps.masses[tap] * duration
-                square += traffic.taps.masses[tap] * duration**2
+            taps = slice(crossing.begin, crossing.end)
+            mean, square = _moments(
+                traffic.taps.steps[taps], traffic.taps.masses[taps], step * crossing.is_fixed
+            )
             out[i] += probability * (square - mean**2)
             means[regime * len(profiles) + i] = mean
             elapsed += mean
@@ -97,6 +96,15 @@ def share_out_variance(
         lateness = legs.sum() - overall
         for i in range(len(profiles) if probability else 0):
             out[i] += probability * legs[i] * lateness
+
+
+@summing
+def _moments(steps: Ints, masses: Floats, origin: int) -> tuple[float, float]:
+    mean, square = 0.0, 0.0
+    for tap in range(len(steps)):
+        duration = float(steps[tap]) - origin
+        mean, square = mean + masses[tap] * duration, square + masses[tap] * duration * duration
+    return mean, square
 
 
 @inlined

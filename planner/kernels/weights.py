@@ -46,24 +46,24 @@ class Scale(NamedTuple):
 
 @kernel
 def least_weights(
-    traffic: Traffic, profiles: Ints, shares: Floats, window_s: int, known: Singles, weights: Singles
+    traffic: Traffic, profiles: Ints, shares: Floats, spans_s: Longs, known: Singles, weights: Singles
 ) -> None:
-    """Fill `weights[i]` with each lane's least value for a leg entered in the first `window_s`.
+    """Fill `weights[i]` with each lane's least value for a leg entered within each regime's span.
 
     `known` remembers each variant's lanes; its last row is scratch, and a mean of 0 means not known.
     """
     scratch = len(known) - 1
     weights[: len(profiles)] = np.inf
     for i, profile in enumerate(profiles):
-        for regime in range(weights.shape[1]):
+        for regime, span_s in enumerate(spans_s):
             elapsed_s = 0
-            while elapsed_s < window_s:
+            while elapsed_s < span_s:
                 period = period_at(traffic, profile, regime, elapsed_s)
                 distribution, elapsed_s = period.distribution, period.until_s
                 row = variant_of(traffic, distribution, regime) if shares[i] == 1.0 else scratch
                 if traffic.distributions.kind[distribution] == Kind.TIMETABLE:
                     earliest = traffic.distributions.first_point[distribution]
-                    wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, window_s)
+                    wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, span_s)
                     row = scratch
                     known[row] = max(0, math.floor(shares[i] * wait_s / traffic.step_s))
                 elif row == scratch or known[row, MEAN_LANE] == 0.0:

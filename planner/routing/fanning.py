@@ -48,7 +48,7 @@ class Fan:
             departure.model,
             departure.probabilities,
         )
-        means = departure.workspace.window(departure.start, _WINDOW_S)[0].weights[
+        means = departure.workspace.windows.covering(departure.start, [_WINDOW_S]).weights[
             : model.profile_count, :, MEAN_LANE
         ]
         self.costs: Singles = np.einsum("pr,r->p", means, probabilities.astype(np.float32))

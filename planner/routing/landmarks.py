@@ -62,7 +62,7 @@ class Landmarks:
 
     def _typical(self, workspace: Workspace, time: str) -> _Metric:
         start = datetime.fromisoformat(time).replace(tzinfo=self._model.zone)
-        costs = workspace.window(start, 0)[0].means(self._model.regime_probabilities)[
+        costs = workspace.windows.covering(start, [0]).means(self._model.regime_probabilities)[
             : self._model.profile_count
         ]
         costly = np.flatnonzero(costs > 0)

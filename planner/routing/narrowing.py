@@ -30,7 +30,11 @@ class Narrowing:
         trip = trip.avoiding(trip.departure.closed_throughout(goal.horizon))
         self._trip, self._scouting, self._goal, self._bar = trip, scouting, goal, bar
         spans = spans_of_stages(trip.pauses, goal.horizon)
-        self._windows = [trip.weights(stage, *span) for stage, span in zip(trip.stages, spans, strict=True)]
+        handicaps = goal.handicap[: len(trip.probabilities)].tolist()
+        self._windows = [
+            trip.weights(stage, first, [last - handicap for handicap in handicaps])
+            for stage, (first, last) in zip(trip.stages, spans, strict=True)
+        ]
         profiles = trip.departure.model.edge_profile
         lengths = [
             np.einsum("e,erl->rl", path.shares.astype(np.float32), window.weights[profiles[path.edges]])

@@ -14,7 +14,7 @@ from planner.kernels.corridor import ARC, OPEN_END
 from planner.kernels.trees import NO_EDGE, Seeds
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
-from planner.routing.workspace import MAX_PART_EDGES
+from planner.routing.windows import MAX_PART_EDGES
 
 AT_STOP = -2
 

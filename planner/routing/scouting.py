@@ -49,7 +49,7 @@ def least_possible_time(trip: Trip, horizon: int) -> int:
     """A number of steps that no trip can beat, however lucky, or `horizon` if that is less."""
     steps = float(sum(pause.dwell for pause in trip.pauses))
     for stage in trip.stages:
-        least = trip.weights(stage, 0, horizon).weights[:, trip.probabilities > 0, LEAST_LANE]
+        least = trip.weights(stage, 0, [horizon]).weights[:, trip.probabilities > 0, LEAST_LANE]
         steps += shortest_way(trip, stage, np.ascontiguousarray(least.min(axis=1))).length
     return int(min(steps, horizon))
 

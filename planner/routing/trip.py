@@ -7,13 +7,12 @@ from math import floor
 import numpy as np
 
 from planner.arrays import Flags, Floats, Singles
-from planner.clock import clock_from
-from planner.kernels.weights import least_weights, lower_ratios
 from planner.routing.departure import Candidate, Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.landmarks import Landmarks
 from planner.routing.places import Path, Stage
-from planner.routing.workspace import WindowWeights, Workspace
+from planner.routing.windows import Window
+from planner.routing.workspace import Workspace
 
 
 def surcharges_for(avoided: Flags) -> Singles:
@@ -83,26 +82,18 @@ class Trip:
 
     def rough_means(self, stage: Stage, first_step: int, last_step: int) -> Singles:
         """Mean costs by row, for searches that prove nothing and so need not put parts on the grid."""
-        means = self._window(first_step, last_step)[0].means(self.probabilities)
+        means = self._window(first_step, [last_step]).means(self.probabilities)
         count, parts = self.departure.model.profile_count, len(stage.part_shares)
         means[count : count + parts] = means[stage.part_profiles] * stage.part_shares
         return means
 
-    def weights(self, stage: Stage, first_step: int, last_step: int) -> WindowWeights:
-        """Least weights for entries in a span of steps, with the rows of the stage's links filled in."""
-        model, workspace = self.departure.model, self.workspace
-        window, start, length_s = self._window(first_step, last_step)
-        # The table belongs to a cache, and stages that meet the same one need rows of their own.
-        weights = window.weights if len(self.stages) == 1 else window.weights.copy()
-        parts = weights[model.profile_count :][: len(stage.part_shares)]
-        traffic = model.traffic(workspace.taps, clock_from(start, model.zone))
-        least_weights(
-            traffic, stage.part_profiles, stage.part_shares, length_s, workspace.known_weights, parts
+    def weights(self, stage: Stage, first_step: int, last_steps: list[int]) -> Window:
+        """Least weights for entries up to a last step, for all regimes or each, with the stage's parts."""
+        window = self.workspace.windows.with_parts(
+            self._window(first_step, last_steps), stage.part_profiles, stage.part_shares
         )
-        ratios = window.ratios.copy()
-        lower_ratios(parts, ratios)
-        return WindowWeights(weights[: model.profile_count + len(parts)], ratios)
+        return window if len(self.stages) == 1 else replace(window, weights=window.weights.copy())
 
-    def _window(self, first_step: int, last_step: int) -> tuple[WindowWeights, datetime, int]:
-        length_s = max(last_step - first_step, 0) * self.departure.model.step_s
-        return self.workspace.window(self.departure.instant(first_step), length_s)
+    def _window(self, first_step: int, last_steps: list[int]) -> Window:
+        lengths_s = [max(last - first_step, 0) * self.departure.model.step_s for last in last_steps]
+        return self.workspace.windows.covering(self.departure.instant(first_step), lengths_s)
