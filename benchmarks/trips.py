@@ -1,6 +1,7 @@
 """Random trips on a map."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import timedelta
 from itertools import islice
 from typing import Any
@@ -30,14 +31,16 @@ def by_objective(trip: Query) -> dict[str, Query]:
     }
 
 
+def with_deadline(router: Router, points: np.ndarray, depart_at: str) -> Query:
+    """The trip between two points, with `arrive_by` at the 90th percentile of a good route."""
+    origin, destination = ({"lon": lon, "lat": lat} for lon, lat in points.tolist())
+    trip = {"origin": origin, "destination": destination, "depart_at": depart_at}
+    route = router.route(trip | {"time_limit_s": 0}).routes[0]
+    return trip | {"arrive_by": (route.depart_at + timedelta(seconds=route.quantiles_s["0.9"])).isoformat()}
+
+
 def _trips(router: Router, depart_at: str, rng: np.random.Generator) -> Iterator[Query]:
     while True:
         points = rng.choice(router.network.nodes.points, 2) + rng.normal(0, 1e-4, (2, 2))
-        origin, destination = ({"lon": lon, "lat": lat} for lon, lat in points.tolist())
-        trip = {"origin": origin, "destination": destination, "depart_at": depart_at}
-        try:
-            route = router.route(trip | {"time_limit_s": 0}).routes[0]
-        except (NoRouteError, OffNetworkError):
-            continue
-        deadline = route.depart_at + timedelta(seconds=route.quantiles_s["0.9"])
-        yield trip | {"arrive_by": deadline.isoformat()}
+        with suppress(NoRouteError, OffNetworkError):
+            yield with_deadline(router, points, depart_at)
