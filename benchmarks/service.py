@@ -74,9 +74,7 @@ def time_import(folder, map_file):
             content=exported.content,
             headers={"content-type": "application/json"},
         )
-        print(
-            f"Export of {len(exported.content) / 1e6:.0f} MB: {export_s:.1f} s; upload again: {upload_s:.1f} s"
-        )
+        print(f"Export of {len(exported.content) / 1e6:.0f} MB: {export_s:.1f} s; upload: {upload_s:.1f} s")
 
 
 def time_queries(folder, trips, actor):
@@ -103,9 +101,7 @@ def time_queries(folder, trips, actor):
             requests_per_second(process, port, trips * 2, some) for some in (cores, cores[:1], cores)
         )
         print(f"Requests a second: {one:.0f} on one core, {two:.0f} on two, ratio {two / one:.2f}")
-        print(
-            f"Memory after {CONNECTIONS} connections at once: {megabytes(process) - idle_mb:.0f} MB above idle"
-        )
+        print(f"Memory after {CONNECTIONS} at once: {megabytes(process) - idle_mb:.0f} MB above idle")
 
 
 def main():

@@ -161,7 +161,7 @@ def _open_windows(
     utilities.is_reached[vertex] = True
     for regime, probability in enumerate(probabilities):
         first, last = plausible_steps(
-            potentials, vertex, regime, goal.horizon - goal.handicap[regime], precision.log_odds
+            potentials, vertex, regime, goal.horizon - goal.cut[regime], precision.log_odds
         )
         window = utilities.windows[vertex, regime]
         window[OFFSET] = window[FIRST] = window[SIZE] = 0
@@ -180,11 +180,10 @@ def _open_windows(
 @helper
 def _fill_sink(utilities: Utilities, goal: Goal) -> None:
     for regime, window in enumerate(utilities.windows[SINK]):
+        top, horizon = goal.top - goal.cut[regime], goal.horizon - goal.cut[regime]
         for i in range(-BLOCK if window[SIZE] else 0, window[SIZE]):
-            step = window[FIRST] + max(i, 0) + goal.handicap[regime]
-            utilities.values[window[OFFSET] + i] = (
-                goal.top if step <= goal.deadline else max(goal.horizon - step, 0)
-            )
+            step = window[FIRST] + max(i, 0)
+            utilities.values[window[OFFSET] + i] = top if step <= goal.deadline else max(horizon - step, 0)
 
 
 @inlined

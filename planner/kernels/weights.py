@@ -26,14 +26,14 @@ ROUND_DOWN = 1 - 2e-5
 class Goal(NamedTuple):
     """An arrival at step t is worth `top` until `deadline`, then `horizon − t` while that is positive.
 
-    A chance of being on time has `top` 1 and its horizon at the deadline. In each regime, t counts as
-    later by its `handicap`, which brings the horizon nearer where all arrivals are early.
+    A chance of being on time has `top` 1 and its horizon at the deadline. In each regime, the horizon and
+    `top` are lower by its `cut`, which spares work where nearly all arrivals are early.
     """
 
     deadline: int
     top: float
     horizon: int
-    handicap: Longs = np.zeros(MAX_REGIMES, np.int64)
+    cut: Longs = np.zeros(MAX_REGIMES, np.int64)
 
 
 class Scale(NamedTuple):
@@ -98,14 +98,15 @@ def lower_ratios(weights: Singles, ratios: Singles) -> None:
 
 
 @inlined
-def best_worth(goal: Goal, lane: int, total: float) -> float:
+def best_worth(goal: Goal, regime: int, lane: int, total: float) -> float:
     """The most that a route whose weights in a lane add up to `total` can be worth."""
-    theta, spare, ramp_height = THETAS[lane], goal.horizon - total, goal.horizon - goal.deadline
+    top, horizon = goal.top - goal.cut[regime], goal.horizon - goal.cut[regime]
+    theta, spare, ramp_height = THETAS[lane], horizon - total, horizon - goal.deadline
     if lane == LEAST_LANE:
-        return goal.top if total < goal.deadline + 0.5 else max(spare, 0.0)
+        return top if total < goal.deadline + 0.5 else max(spare, 0.0)
     ramp = spare if theta * spare >= 1.0 else math.exp(theta * spare - 1.0) / theta
     chance = math.exp(min(theta * (goal.deadline - total), 0.0))
-    return min(ramp, ramp_height) + (goal.top - ramp_height) * chance
+    return min(ramp, ramp_height) + (top - ramp_height) * chance
 
 
 @kernel
@@ -115,7 +116,7 @@ def worth_of_lengths(goal: Goal, probabilities: Floats, lengths: Singles) -> flo
     for regime, probability in enumerate(probabilities):
         least = np.inf
         for lane in range(MEAN_LANE + 1, LANES):
-            least = min(least, best_worth(goal, lane, lengths[regime, lane] + goal.handicap[regime]))
+            least = min(least, best_worth(goal, regime, lane, lengths[regime, lane]))
         worth += probability * least
     return worth
 
@@ -125,8 +126,8 @@ def worth_at_length(goal: Goal, probabilities: Floats, scale: Scale, length: flo
     """The most that a route at least `length` long in the scale's base regime can be worth."""
     worth = 0.0
     for regime, probability in enumerate(probabilities):
-        total = scale.offsets[regime] + scale.ratios[regime] * length + goal.handicap[regime]
-        worth += probability * best_worth(goal, scale.lane, total)
+        total = scale.offsets[regime] + scale.ratios[regime] * length
+        worth += probability * best_worth(goal, regime, scale.lane, total)
     return worth
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Ragged
+from planner.arrays import Floats, Ints, Longs, Ragged
 from planner.clock import clock_from
 from planner.distribution import GridTime
 from planner.errors import TooLargeError
@@ -40,6 +40,10 @@ class Candidate:
     # The masses of the trips that meet every stop's window, if any stop can be missed.
     punctual: Floats | None
     departure: "Departure"
+
+    def horizons(self, excess: float) -> Longs:
+        """For each regime a step, such that the mean time past them all is at most `excess`."""
+        return np.array([GridTime(masses).horizon(excess / len(self.masses)) for masses in self.masses])
 
     def chance(self, deadline: int) -> float:
         """Of meeting every window and arriving within `deadline` steps."""

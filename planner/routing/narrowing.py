@@ -30,9 +30,9 @@ class Narrowing:
         trip = trip.avoiding(trip.departure.closed_throughout(goal.horizon))
         self._trip, self._scouting, self._goal, self._bar = trip, scouting, goal, bar
         spans = spans_of_stages(trip.pauses, goal.horizon)
-        handicaps = goal.handicap[: len(trip.probabilities)].tolist()
+        cuts = goal.cut[: len(trip.probabilities)].tolist()
         self._windows = [
-            trip.weights(stage, first, [last - handicap for handicap in handicaps])
+            trip.weights(stage, first, [last - cut for cut in cuts])
             for stage, (first, last) in zip(trip.stages, spans, strict=True)
         ]
         profiles = trip.departure.model.edge_profile

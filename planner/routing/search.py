@@ -28,7 +28,7 @@ from planner.routing.trip import Trip, surcharges_for
 # The rest of the margin is left to the approximations.
 _AIM_SHARE = 0.1
 _WINDOW_SHARE, _UNSENT_SHARE = 0.05, 0.25
-_LEAST_UNSENT = 1e-4  # of the bar: with no margin, the forward search makes up the difference
+_UNSENT_WITHOUT_MARGIN = 1e-4  # of the bar; the forward search makes up the difference
 
 
 class Contest(Protocol):
@@ -133,7 +133,7 @@ class Search:
         cuts = (LEAST_LANE - MEAN_LANE) * len(trip.stages)
         precision = Precision(
             log_odds=log(cuts * goal.top / allowance) if allowance else inf,
-            unsent=max(_UNSENT_SHARE * contest.margin, _LEAST_UNSENT * contest.bar),
+            unsent=_UNSENT_SHARE * contest.margin or _UNSENT_WITHOUT_MARGIN * contest.bar,
         )
         bar = max(min(_aim(contest), contest.bar - allowance - precision.unsent), 0.0)
         for room in ROOM_BYTES:

@@ -18,10 +18,13 @@ from planner.routing.objectives.quantile import least_quantile
 from planner.routing.scouting import least_possible_time
 from planner.routing.search import Search
 
+# The share of the tolerance that goes to making intervals wide, and so few. The rest is each search's margin.
+_WIDENING_SHARE = 0.8
+
 
 @dataclass
 class _Interval:
-    """The goal's worth is `horizon − low` less the expectation above, with times cut at the horizon."""
+    """The goal's worth is `most` less the expectation above, with times cut at each regime's horizon."""
 
     seen: list[Candidate]
     confidence: float
@@ -31,20 +34,23 @@ class _Interval:
     def __post_init__(self) -> None:
         tail = 1 - self.confidence
         self.value = min(candidate.time.tail_mean(self.confidence) for candidate in self.seen)
-        self.horizon = max(self.high, *(c.time.horizon(self.tolerance * tail / 8) for c in self.seen))
+        horizons = [candidate.horizons(self.tolerance * tail / 16) for candidate in self.seen]
+        self.horizons = np.maximum(np.max(horizons, axis=0), self.high)
         # The interval reaches as far down as leaves every route seen clear of the bar.
-        self.low, target = 0, self.value - self.tolerance / 2
+        self.low, target = 0, self.value - _WIDENING_SHARE * self.tolerance
         for chance, moment in map(self._beyond, self.seen):
             if chance < tail:
                 self.low = max(self.low, min(ceil((target * tail - moment) / (tail - chance)), self.high))
-        self.goal = Goal(self.high, float(self.horizon - self.low), self.horizon)
+        horizon = int(self.horizons.max())
+        self.goal = Goal(self.high, float(horizon - self.low), horizon, horizon - self.horizons)
+        self.most = float(self.seen[0].departure.probabilities @ self.horizons) - self.low
         self.best_worth = max(map(self._worth, self.seen))
         self.is_too_wide = False
 
     @property
     def bar(self) -> float:
         floor = self.value * (1 - ROUNDING) - self.tolerance
-        return inf if self.is_too_wide else self.goal.top - (floor - self.low) * (1 - self.confidence)
+        return inf if self.is_too_wide else self.most - (floor - self.low) * (1 - self.confidence)
 
     @property
     def margin(self) -> float:
@@ -58,16 +64,16 @@ class _Interval:
             self.is_too_wide |= self.best_worth > self.bar
 
     def floor_at(self, worth: float) -> float:
-        return self.low + (self.goal.top - worth) / (1 - self.confidence)
+        return self.low + (self.most - worth) / (1 - self.confidence)
 
     def _beyond(self, candidate: Candidate) -> tuple[float, float]:
-        masses = candidate.time.masses[self.high + 1 :]
-        steps = np.minimum(self.high + 1 + np.arange(len(masses)), self.horizon)
+        masses = candidate.masses[:, self.high + 1 :]
+        steps = np.minimum(self.high + 1 + np.arange(masses.shape[1]), self.horizons[:, None])
         return float(masses.sum()), float((masses * steps).sum())
 
     def _worth(self, candidate: Candidate) -> float:
         chance, moment = self._beyond(candidate)
-        return self.goal.top - (moment - self.low * chance)
+        return self.most - (moment - self.low * chance)
 
 
 def least_cvar(search: Search, first: Candidate, confidence: float, tolerance: float) -> Outcome:

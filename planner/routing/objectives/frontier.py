@@ -81,9 +81,12 @@ def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tup
                 )
             )
             for round_ in _rounds_with_room(search, prospect, rules):
-                while round_.advance(contest.bar, contest.bar):
-                    if not listing.covers((candidate := search.trip.candidate(round_.path)).time.cdf):
-                        listing.add(candidate)
+                # Only the best for this deadline is listed now, so that a search cut short has it.
+                if round_.advance(contest.bar, contest.bar):
+                    if not listing.covers((best := search.trip.candidate(round_.path)).time.cdf):
+                        listing.add(best)
+                    while round_.advance(contest.bar, contest.bar):
+                        pass
             found = round_.edges_above(contest.bar)
             edges[found[found >= 0]] = True
             is_whole &= round_.status == DONE

@@ -10,7 +10,6 @@ from math import inf
 import numpy as np
 
 from planner.arrays import Longs
-from planner.distribution import GridTime
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING, Outcome
 from planner.routing.scouting import least_possible_time
@@ -49,10 +48,9 @@ def least_mean(search: Search, first: Candidate, tolerance: float) -> Outcome:
     horizons = np.zeros(len(probabilities), np.int64)
     overrunning: Candidate | None = first
     while overrunning:
-        excess = _PAST_HORIZONS * tolerance / len(horizons)
-        horizons = np.maximum(horizons, [GridTime(masses).horizon(excess) for masses in overrunning.masses])
+        horizons = np.maximum(horizons, overrunning.horizons(_PAST_HORIZONS * tolerance))
         contest = _LeastMean(best, tolerance, horizons, float(probabilities @ horizons))
-        goal = mean_goal(int(horizons.max()))._replace(handicap=horizons.max() - horizons)
+        goal = mean_goal(int(horizons.max()))._replace(cut=horizons.max() - horizons)
         bound = max(bound, contest.mean_horizon - search.run(goal, contest))
         best, overrunning = contest.best, contest.overrunning
     bound = bound or least_possible_time(search.trip, int(horizons.max()))
