@@ -1,8 +1,12 @@
 """Read an OpenStreetMap file. An edge is one direction of a way between two junctions."""
 
+import zlib
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from io import BufferedIOBase
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,6 +23,7 @@ from planner.network import ASSUMED, Edges, Network, Nodes
 from planner.readers import osm_tags
 from planner.readers.maps import map_settings
 from planner.readers.osm_turns import Restriction, banned_sequences
+from planner.readers.table_files import check_inflation
 from planner.stated import StatedTimes
 
 
@@ -68,6 +73,22 @@ def read_osm(path: Path, file_format: str = "", **overrides: Any) -> Network:
     settings = parse(Settings, map_settings(nodes.points, is_osm=True) | overrides)
     restrictions = Ragged.of(banned_sequences(extract.restrictions, nodes, edges), np.int32)
     return Network(settings, nodes, edges, restrictions, *StatedTimes().tables())
+
+
+def read_packed_osm(path: Path, opener: Callable[[Path], BufferedIOBase], **overrides: Any) -> Network:
+    """Unpack XML first, so that a small file cannot keep the parser busy for hours."""
+    with TemporaryDirectory() as folder:
+        unpacked = Path(folder, "map.osm")
+        try:
+            with opener(path) as source, unpacked.open("wb") as target:
+                while block := source.read(1 << 22):
+                    target.write(block)
+                    check_inflation(target.tell(), path, "file")
+        except (OSError, EOFError, zlib.error) as error:
+            if getattr(error, "errno", None):  # the disk's fault, and not the file's
+                raise
+            raise InvalidInputError(f"the file cannot be unpacked: {error}") from None
+        return read_osm(unpacked, **overrides)
 
 
 def _scan(file: osmium.io.File, extract: _Extract) -> Any:

@@ -91,14 +91,18 @@ class _Streets:
         for way in restriction.from_ways:
             for edge in self._of_way[way]:
                 if restriction.via_ways:
-                    yield from self._through((edge,), set(restriction.via_ways))
+                    yield from self._through(edge, set(restriction.via_ways))
                 elif self.head[edge] in via_nodes:
                     yield (edge,)
 
-    def _through(self, driven: tuple[int, ...], via_ways: set[int]) -> Iterator[tuple[int, ...]]:
-        if via_ways <= {self._way[edge] for edge in driven[1:]}:
-            yield driven
-        visited = {self.head[edge] for edge in driven}
-        for edge in self._leaving[self.head[driven[-1]]] if len(driven) < _MAX_VIA_EDGES else ():
-            if self._way[edge] in via_ways and self.head[edge] not in visited:
-                yield from self._through((*driven, edge), via_ways)
+    def _through(self, entry: int, via_ways: set[int]) -> Iterator[tuple[int, ...]]:
+        unfinished: list[tuple[int, ...]] = [(entry,)]
+        visited = {self.head[entry]}
+        while unfinished:
+            driven = unfinished.pop()
+            if via_ways <= {self._way[edge] for edge in driven[1:]}:
+                yield driven
+            for edge in self._leaving[self.head[driven[-1]]] if len(driven) < _MAX_VIA_EDGES else ():
+                if self._way[edge] in via_ways and self.head[edge] not in visited:
+                    visited.add(self.head[edge])
+                    unfinished.append((*driven, edge))

@@ -17,7 +17,7 @@ from planner.routing.places import Link
 from planner.routing.trip import own_surcharges
 
 _WINDOW_S = 1800
-_WHOLE = 1 - 1e-12  # a mean needs all of the mass
+_WHOLE = 1 - 1e-11  # a mean needs all of the mass
 _MAX_STATES = 2e6
 
 

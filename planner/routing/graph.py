@@ -11,12 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from planner.arrays import Ints, Ragged, offsets
+from planner.errors import TooLargeError
 from planner.geometry import locality_order
 from planner.kernels.trees import EDGE, NO_SPUR, OTHER_END, Adjacency
 from planner.network import Edges, Network
 
 BANNED = -1
 _MAX_SPUR_DEPTH = 20
+_MAX_TURNS = 10_000_000
 
 
 def group_by(keys: Ints, key_count: int) -> Ragged:
@@ -46,6 +48,10 @@ class SearchGraph:
         self.vertex_count = node_count + len(approaches)
         self.approach_of = {vertex: approach for approach, vertex in vertex_of.items()}
 
+        if self.edges_from.sizes[edges.head[[approach[-1] for approach in approaches]]].sum() > _MAX_TURNS:
+            raise TooLargeError(
+                f"turn_restrictions: their junctions have over {_MAX_TURNS:,} turns; use fewer"
+            )
         turns = []
         for approach, vertex in vertex_of.items():
             junction = int(edges.head[approach[-1]])

@@ -7,13 +7,16 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Ragged, offsets
 from planner.assumed import distinct_roads
-from planner.kernels.tables import WEEK_S, Clock, Copula, Distributions, Holds, Schedules, Taps, Traffic
+from planner.errors import TooLargeError
+from planner.kernels.tables import WEEK_S, Clock, Copula, Distributions, Holds, Kind, Schedules, Taps, Traffic
 from planner.network import ASSUMED, Network
 from planner.regimes import derived_probabilities, gaussian_copula
 from planner.stated import in_force, timings_of
 from planner.week import lay_out
 
 NO_HOLDS = Holds(offsets([])[:0], np.empty(0), offsets([])[:0], offsets([]), np.empty((0, 2), np.int64))
+_MAX_GRID_POINTS = 1_000_000_000
+_MAX_ASSUMED_PROFILES = 50_000
 _Week = list[tuple[int, int]]
 
 
@@ -52,6 +55,10 @@ def build_model(network: Network) -> TravelModel:
     is_assumed = edges.profile == ASSUMED
     columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
     roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))
+    if len(roads) > _MAX_ASSUMED_PROFILES:
+        raise TooLargeError(
+            f"edges: over {_MAX_ASSUMED_PROFILES:,} differ in time, class or signals; check signals"
+        )
     stated = network.distributions
     assumed = network.assumed.distributions(roads, factors, network.assumed_correlation)
     edge_profile = edges.profile.copy()
@@ -60,6 +67,10 @@ def build_model(network: Network) -> TravelModel:
     variants = np.ones(len(stated.kind) + len(assumed.kind), np.int64)
     if settings.correlation:
         variants[: len(stated.kind)] = len(names)
+    if _grid_points(stated, settings.step_s) * variants.max() > _MAX_GRID_POINTS:
+        raise TooLargeError(
+            f"step_s: on a grid of {settings.step_s} s the distributions have too many points; raise it"
+        )
     slots = len(stated.kind) + np.arange(len(assumed.kind))
     assumed_slots = slots.reshape(len(roads), len(factors), -1 if len(roads) else 0)
     return TravelModel(
@@ -73,6 +84,17 @@ def build_model(network: Network) -> TravelModel:
         schedules=_schedules(network, len(names), assumed_slots),
         copula=gaussian_copula(settings.correlation or 0.0),
     )
+
+
+def _grid_points(table: Distributions, step_s: int) -> float:
+    """About how many points the distributions take. A few bytes can describe a very wide one."""
+    least, mean, deviation = table.moments.T
+    spans_s = np.minimum(16 * deviation * (1 + deviation / np.maximum(mean - least, 1e-6)), WEEK_S)
+    straight = np.flatnonzero(table.kind == Kind.LINEAR_CDF)
+    spans_s[straight] = (
+        table.seconds[table.first_point[straight + 1] - 1] - table.seconds[table.first_point[straight]]
+    )
+    return float(spans_s.sum()) / step_s + len(table.seconds)
 
 
 def _joined(first: Distributions, second: Distributions) -> Distributions:
