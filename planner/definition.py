@@ -9,13 +9,13 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, model_valida
 from planner.assumed import RoadClass
 from planner.clock import check_zone
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
-from planner.kernels.tables import WEEK_S
+from planner.kernels.tables import MAX_REGIMES, WEEK_S
 from planner.week import Day
 
 MAX_EDGES = 5_000_000
 MAX_POINTS = 100_000
 MAX_PERIODS = 20_160
-MAX_REGIMES = 32
+
 _SUM_TOLERANCE = 1e-6 + 1e-12
 
 

@@ -1,5 +1,7 @@
 """Read a network from a file of any supported kind."""
 
+import bz2
+import gzip
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +9,8 @@ from planner.errors import InvalidInputError
 from planner.network import Network
 from planner.readers.definition import read_json
 
-_OSM_FORMATS = {".pbf": "pbf", ".osm": "osm", ".xml": "osm", ".gz": "osm.gz", ".bz2": "osm.bz2"}
+_OSM_FORMATS = {".pbf": "pbf", ".osm": "osm", ".xml": "osm"}
+_OSM_PACKINGS = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 
 
 def read_network(path: Path | str, file_name: str | None = None, **overrides: Any) -> Network:
@@ -17,11 +20,15 @@ def read_network(path: Path | str, file_name: str | None = None, **overrides: An
     """
     path = Path(path)
     ending = Path(file_name or path).suffix.lower()
-    # These readers' libraries are slow to import, and a service that only routes needs neither.
+    # These readers' libraries are slow to import, and a service that only routes needs none.
     if ending in _OSM_FORMATS:
         from planner.readers.osm import read_osm
 
         return read_osm(path, _OSM_FORMATS[ending], **overrides)
+    if ending in _OSM_PACKINGS:
+        from planner.readers.osm import read_packed_osm
+
+        return read_packed_osm(path, _OSM_PACKINGS[ending], **overrides)
     if ending == ".graphml":
         from planner.readers.graph import read_graphml
 

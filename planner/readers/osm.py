@@ -61,7 +61,7 @@ class _Extract:
 
 
 def read_osm(path: Path, file_format: str = "", **overrides: Any) -> Network:
-    """`file_format`, such as `pbf` or `osm.gz`, defaults to what the name says."""
+    """`file_format`, `pbf` or `osm`, defaults to what the name says."""
     extract = _Extract()
     try:
         locations = _scan(osmium.io.File(str(path), file_format), extract)

@@ -79,7 +79,7 @@ class Departure:
     def local_time(self, step: int = 0) -> datetime:
         return self.instant(step).astimezone(self.model.zone)
 
-    def profiles(self, edges: Ints, misses_count: bool = False) -> Ints:
+    def profiles(self, edges: Ints, shares: Floats, misses_count: bool = False) -> Ints:
         """The profile or hold of each leg. With `misses_count`, whoever is late for a stop is lost."""
         profiles, first_hold = self.model.edge_profile[np.maximum(edges, 0)], self.model.profile_count
         if self.stops:
@@ -87,7 +87,7 @@ class Departure:
             profiles[is_stop] = first_hold + 2 * (AT_STOP - edges[is_stop]) + misses_count
         if self.closures:
             closed = np.array(sorted(self.closures))
-            is_closed = np.isin(edges, closed)
+            is_closed = np.isin(edges, closed) & (shares > 0)  # a leg of no length is on no edge
             profiles[is_closed] = first_hold + 2 * len(self.stops) + closed.searchsorted(edges[is_closed])
         return profiles
 
@@ -121,7 +121,7 @@ class Departure:
         workspace = self.workspace
         last = follow_route(
             self.traffic,
-            self.profiles(path.edges),
+            self.profiles(*path),
             path.shares,
             masses,
             coarsening,
@@ -156,7 +156,7 @@ class Departure:
         """About how much of the variance of the whole trip, in steps squared, each leg accounts for."""
         shares, scratch = np.zeros(len(path.edges)), np.empty(len(path.edges) * len(self.probabilities))
         share_out_variance(
-            self.traffic, self.profiles(path.edges), path.shares, self.probabilities, scratch, shares
+            self.traffic, self.profiles(*path), path.shares, self.probabilities, scratch, shares
         )
         return shares
 

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from planner.arrays import Flags, Ints
-from planner.errors import InvalidInputError, UnknownNodeError
+from planner.errors import InvalidInputError, NoRouteError, UnknownNodeError
 from planner.network import Network
 from planner.routing.graph import BANNED, SearchGraph
 from planner.routing.mainland import Mainland, find_mainland
@@ -23,8 +23,14 @@ class Locator:
 
     def place(self, end: End, radius_m: float, field: str, avoided: Flags = ANY_EDGE) -> Place:
         if isinstance(end, Point):
-            open_road = len(avoided) and self._snapper.nearest(end.lon, end.lat, radius_m, ~avoided)
-            return open_road or self._snapper.snap(end.lon, end.lat, radius_m, field)
+            nearest = self._snapper.snap(end.lon, end.lat, radius_m, field)
+            if (
+                place := self._snapper.nearest(end.lon, end.lat, radius_m, ~avoided)
+                if len(avoided)
+                else nearest
+            ):
+                return place
+            raise NoRouteError(f"{field}: every road within snap_radius_m of it is in avoid_edges")
         if end not in self._network.nodes.numbers:
             raise UnknownNodeError(f"{field}: the network has no node {end!r}")
         return Place(self._network.nodes.numbers[end])

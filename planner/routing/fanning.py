@@ -107,11 +107,9 @@ class Fan:
         tip_parents = np.full(len(is_rooted), ROOT, np.int32)
         tip_parents[~is_rooted] = positions
         edges, shares = np.concatenate([edges, tips.edges]), np.concatenate([shares, tips.shares])
-        # A leg of no length has no edge of its own, and so no closure.
-        profiles = np.where(shares > 0, departure.profiles(edges), 0).astype(np.int32)
         forest = Forest(
             parent=np.concatenate([parents, tip_parents]),
-            profile=profiles,
+            profile=departure.profiles(edges, shares),
             share=shares,
             horizon=np.concatenate([np.zeros(len(vertices), np.int32), horizons]),
             is_wanted=(np.arange(len(edges)) >= len(vertices)) | prunes,

@@ -66,7 +66,8 @@ class Narrowing:
             parts[0] if len(parts) == 1 else chain_corridors(parts, trip.pauses, goal.horizon)
         )
         if trip.departure.stops or trip.departure.closures:
-            corridor.arcs["profile"] = trip.departure.profiles(corridor.arcs["edge"], trip.misses_count)
+            arcs = corridor.arcs
+            arcs["profile"] = trip.departure.profiles(arcs["edge"], arcs["share"], trip.misses_count)
         return Narrowed(corridor, potentials, outside), join_at_stops(paths)
 
     def _ratios(self, number: int) -> Singles:

@@ -126,6 +126,20 @@ def test_avoided_edges_are_not_used():
         best(router, "a", "b", avoid_edges=["ab", "ab2"])
 
 
+def test_a_point_is_not_placed_on_an_avoided_edge(block):
+    assert best(block, point(480, 0), "c", avoid_edges=["ab"]).edges == ["bc"]
+    with pytest.raises(NoRouteError, match="avoid_edges"):
+        best(block, point(250, 0), "c", avoid_edges=["ab"], snap_radius_m=100)
+
+
+def test_a_closure_elsewhere_does_not_hold_up_a_stop_at_the_origin():
+    router = router_for(edge("xy", 1), edge("ab", pmf({1: 0.6, 100: 0.4})), edge("ab2", 50))
+    closures = [{"edge": "xy", "start": MORNING, "end": "2027-03-02T09:00"}]
+    assert best(router, "a", "b", via=["a"], depart_at=MORNING, confidence=0.9, closures=closures).edges == [
+        "ab2"
+    ]
+
+
 def test_evaluate_refuses_a_route_that_cannot_be_driven():
     router = router_for(edge("ab", 1), edge("bc", 1), turn_restrictions=[{"edges": ["ab", "bc"]}])
     for edges, fault in ((["ab", "bc"], "turn restriction"), (["bc", "ab"], "do not meet")):
