@@ -73,12 +73,14 @@ def rules_of_rounds(
 
 
 class Round:
-    def __init__(self, trip: Trip, prospect: Prospect, rules: Rules, room: int) -> None:
+    def __init__(
+        self, trip: Trip, prospect: Prospect, rules: Rules, room: int, max_labels: int = _UNCAPPED
+    ) -> None:
         self._trip, self._prospect, self._rules = trip, prospect, rules
         self.allowance = rules.window_allowance + rules.unsent_allowance
         self.status = DONE  # or the label that arrived last, or why the round broke off
         scratch, regimes = trip.workspace.scratch, len(trip.probabilities)
-        count = room // (128 + 24 * regimes)
+        count = min(room // (128 + 24 * regimes), max_labels)
         if rules.max_states != _UNCAPPED:
             count, room = min(count, _CAPPED_LABELS), ROOM_BYTES[1]
         self._labels = Labels(

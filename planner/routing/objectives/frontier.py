@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from planner.arrays import Flags, Floats
+from planner.arrays import Flags, Floats, Ints
 from planner.kernels.backward import DONE, OUT_OF_ROOM
 from planner.kernels.forward import Rules
 from planner.routing.departure import Candidate
@@ -17,8 +17,12 @@ from planner.routing.objectives.outcome import ROUNDING
 from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
 from planner.routing.search import FixedBar, Search, mean_goal, on_time_goal
 
-# Deadlines between which the first route's CDF rises by less than this share of the tolerance are one.
-_DEADLINE_SHARE = 0.4
+# Over a run of deadlines, the first route's CDF rises by at most this share of the tolerance,
+_RISE_SHARE = 0.4
+# or by this much once its rivals are many.
+_CROWDED_RISE = 0.01
+_RIVAL_LABELS = 10_000
+_FEW_ARCS = 500
 _EXCESS = 1e-8  # folded tails move a CDF by less
 
 
@@ -55,42 +59,41 @@ def _excess(cdf: Floats, other: Floats) -> float:
     return float((cdf[:shared] - other[:shared]).max())
 
 
-def _deadlines(cdf: Floats, tolerance: float) -> Iterator[tuple[int, float, float]]:
-    """Runs of steps: each one's last, and the CDF at its first and its last."""
-    first = 0
-    while cdf[first] + tolerance + _EXCESS < 1:
-        last = (
-            min(int(cdf.searchsorted(cdf[first] + _DEADLINE_SHARE * tolerance, side="right")), len(cdf) - 1)
-            - 1
-        )
-        yield last, float(cdf[first]), float(cdf[last])
-        first = last + 1
-
-
 def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tuple[Flags, bool]:
-    """The edges of all routes that the first does not cover, and whether they were all found."""
-    edges, is_whole = np.zeros(len(search.trip.departure.model.edge_profile), np.bool_), True
-    for deadline, low, high in _deadlines(listing.routes[0].time.cdf, tolerance):
-        contest = FixedBar(low * (1 + ROUNDING) + tolerance + _EXCESS, low + tolerance - high)
+    """Edges that hold all routes which the first does not cover, and whether that is proven."""
+    edges = np.zeros(len(search.trip.departure.model.edge_profile), np.bool_)
+    cdf, step, is_whole, is_crowded = listing.routes[0].time.cdf, 0, True, False
+    while cdf[step] + tolerance + _EXCESS < 1:
+        # One search, for the last of a run of deadlines and the bar of the first, serves them all.
+        rise = _CROWDED_RISE if is_crowded else _RISE_SHARE * tolerance
+        deadline = min(int(cdf.searchsorted(cdf[step] + rise, side="right")), len(cdf) - 1) - 1
+        contest = FixedBar(
+            float(cdf[step]) * (1 + ROUNDING) + tolerance + _EXCESS, (1 - _RISE_SHARE) * tolerance
+        )
         elsewhere, prospect = search.survey(on_time_goal(deadline), contest)
-        is_whole &= elsewhere <= contest.bar
+        step, is_whole = deadline + 1, is_whole and elsewhere <= contest.bar
         if prospect:
-            rules = next(
-                rules_of_rounds(
-                    prospect, contest.margin, len(listing.routes[0].path.edges), search.max_states
-                )
-            )
-            for round_ in _rounds_with_room(search, prospect, rules):
-                # Only the best for this deadline is listed now, so that a search cut short has it.
-                if round_.advance(contest.bar, contest.bar):
-                    if not listing.covers((best := search.trip.candidate(round_.path)).time.cdf):
-                        listing.add(best)
-                    while round_.advance(contest.bar, contest.bar):
-                        pass
-            found = round_.edges_above(contest.bar)
+            found = None if is_crowded else _edges_above(search, prospect, contest, listing)
+            if found is None:  # rivals too many to follow for one deadline are so for the next too
+                found, is_crowded = prospect.corridor.arcs["edge"][prospect.utilities.is_useful], True
             edges[found[found >= 0]] = True
-            is_whole &= round_.status == DONE
     return edges, is_whole
+
+
+def _edges_above(search: Search, prospect: Prospect, contest: FixedBar, listing: _Listing) -> Ints | None:
+    """The edges of the routes above the bar, unless those routes are too many to follow."""
+    rules = next(
+        rules_of_rounds(prospect, contest.margin, len(search.scouting.path.edges), search.max_states)
+    )
+    round_ = Round(search.trip, prospect, rules, ROOM_BYTES[0], _RIVAL_LABELS)
+    # Only the best for this deadline is listed now, so that a search cut short has it.
+    if round_.advance(contest.bar, contest.bar):
+        if not listing.covers((best := search.trip.candidate(round_.path)).time.cdf):
+            listing.add(best)
+        while round_.advance(contest.bar, contest.bar):
+            pass
+    round_.finish(search.counters)
+    return round_.edges_above(contest.bar) if round_.status == DONE else None
 
 
 def _list_all(search: Search, listing: _Listing, tolerance: float) -> bool:
@@ -117,7 +120,7 @@ def _list_all(search: Search, listing: _Listing, tolerance: float) -> bool:
 
 
 def _rounds_with_room(search: Search, prospect: Prospect, rules: Rules) -> Iterator[Round]:
-    for room in ROOM_BYTES:
+    for room in ROOM_BYTES[len(prospect.corridor.arcs) > _FEW_ARCS :]:
         round_ = Round(search.trip, prospect, rules, room)
         yield round_
         round_.finish(search.counters)
