@@ -20,7 +20,7 @@ from planner.routing.search import FixedBar, Search, mean_goal, on_time_goal
 # Over a run of deadlines, the first route's CDF rises by at most this share of the tolerance,
 _RISE_SHARE = 0.4
 # or by this much once its rivals are many.
-_CROWDED_RISE = 0.01
+_CROWDED_RISE = 0.002
 _RIVAL_LABELS = 10_000
 _FEW_ARCS = 500
 _EXCESS = 1e-8  # folded tails move a CDF by less
@@ -65,7 +65,7 @@ def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tup
     cdf, step, is_whole, is_crowded = listing.routes[0].time.cdf, 0, True, False
     while cdf[step] + tolerance + _EXCESS < 1:
         # One search, for the last of a run of deadlines and the bar of the first, serves them all.
-        rise = _CROWDED_RISE if is_crowded else _RISE_SHARE * tolerance
+        rise = max(_CROWDED_RISE * is_crowded, _RISE_SHARE * tolerance)
         deadline = min(int(cdf.searchsorted(cdf[step] + rise, side="right")), len(cdf) - 1) - 1
         contest = FixedBar(
             float(cdf[step]) * (1 + ROUNDING) + tolerance + _EXCESS, (1 - _RISE_SHARE) * tolerance
