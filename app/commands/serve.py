@@ -1,5 +1,6 @@
 """Run the service."""
 
+import gc
 import logging
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,7 @@ _DEMO_REQUEST = """
 The demo city is synthetic. Try:
 
 curl -s http://{host}:{port}/v1/networks/demo/route -H 'Content-Type: application/json' -d '{{
-  "origin": "x20y8", "destination": "x20y24", "depart_at": "2027-03-02T08:00", "confidence": 0.95}}'
+  "origin": "x20y8", "destination": "x20y24", "arrive_by": "2027-03-02T09:00", "confidence": 0.95}}'
 """
 
 
@@ -29,6 +30,8 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Load a synthetic city named demo.")] = False,
 ) -> None:
     """Run the HTTP service."""
+    # Start-up makes only lasting objects, and looking for garbage among them takes a fifth of its time.
+    gc.disable()
     import uvicorn
 
     from app.logs import start_logging
@@ -41,8 +44,11 @@ def serve(
     load_kernels()
     if demo:
         typer.echo(_DEMO_REQUEST.format(host=host, port=port))
+    app = create_app(settings, with_demo=demo)
+    gc.freeze()
+    gc.enable()
     uvicorn.run(
-        create_app(settings, with_demo=demo),
+        app,
         host=host,
         port=port,
         log_config=None,
