@@ -2,6 +2,8 @@
 
 import gc
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -30,23 +32,20 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Load a synthetic city named demo.")] = False,
 ) -> None:
     """Run the HTTP service."""
-    # Start-up makes only lasting objects, and looking for garbage among them takes a fifth of its time.
-    gc.disable()
-    import uvicorn
+    with _without_collecting():
+        import uvicorn
 
-    from app.logs import start_logging
-    from app.main import create_app
-    from planner.routing.router import load_kernels
+        from app.logs import start_logging
+        from app.main import create_app
+        from planner.routing.router import load_kernels
 
-    settings = _checked_settings(host)
-    start_logging(settings)
-    _log.info("Loading the search. The first start compiles it, which takes about a minute.")
-    load_kernels()
+        settings = _checked_settings(host)
+        start_logging(settings)
+        _log.info("Loading the search. The first start compiles it, which takes about a minute.")
+        load_kernels()
+        app = create_app(settings, with_demo=demo)
     if demo:
         typer.echo(_DEMO_REQUEST.format(host=host, port=port))
-    app = create_app(settings, with_demo=demo)
-    gc.freeze()
-    gc.enable()
     uvicorn.run(
         app,
         host=host,
@@ -56,6 +55,17 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_GRACE_S,
     )
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Start-up makes lasting objects, and looking for garbage among them only delays it."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _checked_settings(host: str) -> "Settings":
