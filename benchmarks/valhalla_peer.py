@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import osmium
 import valhalla
 from valhalla.baldr import GraphId, GraphTileHeader
 from valhalla.baldr.utils import BUCKETS_PER_WEEK, compress_speed_buckets, encode_compressed_speeds
@@ -25,7 +26,7 @@ def build_valhalla(map_file: Path, folder: Path) -> valhalla.Actor:
     config["service_limits"]["max_timedep_distance_matrix"] = 500_000  # or it ignores the clock
     config_file.write_text(json.dumps(config))
     if not done.exists():
-        _run("valhalla_build_tiles", "-c", config_file, map_file)
+        _run("valhalla_build_tiles", "-c", config_file, _sorted_copy(map_file, folder))
         _write_speeds(tiles, folder / "speeds")
         _run("valhalla_add_predicted_traffic", "-c", config_file, folder / "speeds")
         done.touch()
@@ -46,6 +47,15 @@ def route_request(origin: dict[str, float], destination: dict[str, float], local
 def matrix_request(sources: list[dict[str, float]], targets: list[dict[str, float]], local: str) -> str:
     timing = {"type": 1, "value": local}
     return json.dumps({"sources": sources, "targets": targets, "costing": "auto", "date_time": timing})
+
+
+def _sorted_copy(map_file: Path, folder: Path) -> Path:
+    """Valhalla reads only PBF that is sorted by id."""
+    copy, reader = folder / "sorted.osm.pbf", osmium.MergeInputReader()
+    reader.add_file(str(map_file))
+    with osmium.SimpleWriter(str(copy), overwrite=True) as writer:
+        reader.apply(writer)
+    return copy
 
 
 def _run(program: str, *arguments: str | Path) -> None:

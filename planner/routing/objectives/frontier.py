@@ -6,6 +6,7 @@ that such routes use. On those edges alone, the forward search then lists all ro
 """
 
 from collections.abc import Iterator
+from math import inf
 
 import numpy as np
 
@@ -17,12 +18,12 @@ from planner.routing.objectives.outcome import ROUNDING
 from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
 from planner.routing.search import FixedBar, Search, mean_goal, on_time_goal
 
-# Over a run of deadlines, the first route's CDF rises by at most this share of the tolerance,
+# Over a run of deadlines, the base route's CDF rises by at most this share of the tolerance,
 _RISE_SHARE = 0.4
 # or by this much once its rivals are many.
 _CROWDED_RISE = 0.002
 _RIVAL_LABELS = 10_000
-_FEW_ARCS = 500
+_FEW_EDGES, _MOST_BASES = 300, 4
 _EXCESS = 1e-8  # folded tails move a CDF by less
 
 
@@ -45,11 +46,17 @@ class _Listing:
 def find_frontier(search: Search, first: Candidate, tolerance: float) -> tuple[list[Candidate], bool]:
     """The routes by their means, and whether it is proven that they cover all others."""
     listing = _Listing(first, tolerance)
-    edges, is_proven = _edges_of_rivals(search, listing, tolerance)
-    if edges.any():
-        # The first route keeps the ends joined.
-        edges[first.path.edges[first.path.edges >= 0]] = True
-        is_proven &= _list_all(search.confined_to(edges), listing, tolerance)
+    bases, is_proven, edge_count = list[Candidate](), True, inf
+    # A route that no listed one covers is a rival of each, so while rivals are many, each narrows the edges.
+    while edge_count > _FEW_EDGES and len(bases) < _MOST_BASES:
+        unused = [route for route in listing.routes if all(route is not base for base in bases)]
+        if not unused:
+            break
+        bases.append(unused[-1])
+        edges, is_whole = _edges_of_rivals(search, bases[-1], listing, tolerance)
+        search, is_proven, edge_count = search.confined_to(edges), is_proven and is_whole, edges.sum()
+    if edge_count:
+        is_proven &= _list_all(search, listing, tolerance)
     return sorted(listing.routes, key=lambda route: route.time.mean), is_proven
 
 
@@ -59,10 +66,12 @@ def _excess(cdf: Floats, other: Floats) -> float:
     return float((cdf[:shared] - other[:shared]).max())
 
 
-def _edges_of_rivals(search: Search, listing: _Listing, tolerance: float) -> tuple[Flags, bool]:
-    """Edges that hold all routes which the first does not cover, and whether that is proven."""
+def _edges_of_rivals(
+    search: Search, base: Candidate, listing: _Listing, tolerance: float
+) -> tuple[Flags, bool]:
+    """Edges that hold all routes which `base` does not cover, and whether that is proven."""
     edges = np.zeros(len(search.trip.departure.model.edge_profile), np.bool_)
-    cdf, step, is_whole, is_crowded = listing.routes[0].time.cdf, 0, True, False
+    cdf, step, is_whole, is_crowded = base.time.cdf, 0, True, False
     while cdf[step] + tolerance + _EXCESS < 1:
         # One search, for the last of a run of deadlines and the bar of the first, serves them all.
         rise = max(_CROWDED_RISE * is_crowded, _RISE_SHARE * tolerance)
@@ -120,7 +129,7 @@ def _list_all(search: Search, listing: _Listing, tolerance: float) -> bool:
 
 
 def _rounds_with_room(search: Search, prospect: Prospect, rules: Rules) -> Iterator[Round]:
-    for room in ROOM_BYTES[len(prospect.corridor.arcs) > _FEW_ARCS :]:
+    for room in ROOM_BYTES[len(prospect.corridor.arcs) > _FEW_EDGES :]:
         round_ = Round(search.trip, prospect, rules, room)
         yield round_
         round_.finish(search.counters)
