@@ -51,6 +51,19 @@ def test_each_row_is_answered_as_a_single_query_is_and_fails_alone(town):
     assert all(map(JobResult.model_validate, lines(town, job)))
 
 
+def test_a_row_equals_its_matrix_cell_in_any_batch(town):
+    options = {"depart_at": MORNING, "confidence": 0.95}
+    rows = [{"id": a + b, "origin": a, "destination": b} | options for a, b in ("ab", "ac", "bc")]
+    plain, shuffled_and_extended = (
+        {line["id"]: line for line in results(town, submit(town, batch))}
+        for batch in (rows, [rows[2], TRIP, rows[0], TRIP | {"destination": "x"}, rows[1]])
+    )
+    places = {"origins": ["a", "b"], "destinations": ["b", "c"]}
+    (ab, ac), (_, bc) = town.post("/v1/networks/town/matrix", json=places | options).json()["values_s"]
+    assert [plain[row["id"]]["result"]["certificate"]["value"] for row in rows] == [ab, ac, bc]
+    assert plain == {name: shuffled_and_extended[name] for name in plain}
+
+
 def test_rows_that_are_not_queries_fail_alone(town):
     rows = b'[7, {"id": 1.5}, {"origin": 1e999}, {"id": "\xff"}, %s]' % json.dumps(TRIP).encode()
     job = town.post("/v1/jobs", content=b'{"network": "town", "queries": %s}' % rows).json()
