@@ -3,17 +3,19 @@
 import multiprocessing
 import os
 import signal
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from multiprocessing.context import BaseContext
 from threading import Thread
 
 from app.jobs.chunks import receive_network
 from app.jobs.workers import Workers
 
+_UNNOTICED_DEATH_S = 3.0
 _NICENESS = 5  # single queries come first
 
 
@@ -22,8 +24,21 @@ def local_workers(count: int, job_id: str, network_id: str, file: bytes) -> Iter
     """Each job has its own, so that a crash or a cancellation touches no other job."""
     lifeline, held_end = multiprocessing.Pipe(duplex=False)
     executor = ProcessPoolExecutor(count, _context(), _start_worker, (lifeline, job_id, network_id, file))
-    with lifeline, executor, held_end:
-        yield Workers(executor, lambda: count, BrokenProcessPool)
+    # A worker that dies part way through a result leaves the pool waiting for the rest. Only closing
+    # this process's own end of that pipe releases it, and the pool has no public way to do so.
+    results_end = executor._result_queue._writer  # type: ignore[attr-defined]
+    processes, whole_at = executor._processes, time.monotonic()
+
+    def headcount() -> int:
+        nonlocal whole_at
+        if not wait([process.sentinel for process in list(processes.values())], 0):
+            whole_at = time.monotonic()
+        elif time.monotonic() - whole_at > _UNNOTICED_DEATH_S:
+            raise BrokenProcessPool("a worker died while it sent a result")
+        return count
+
+    with lifeline, executor, results_end, held_end:
+        yield Workers(executor, headcount, BrokenProcessPool)
 
 
 def _context() -> BaseContext:
