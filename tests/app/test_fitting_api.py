@@ -81,7 +81,9 @@ def test_bad_uploads_are_refused_and_store_nothing(client, parent, action, conte
 def test_the_commands(settings, parent, trips, tmp_path):
     def run(*words):
         return CliRunner().invoke(
-            cli, list(map(str, words)), env={"BETIMES_DATA_DIR": str(settings.data_dir)}
+            cli,
+            list(map(str, words)),
+            env={"BETIMES_DATA_DIR": str(settings.data_dir), "BETIMES_DATABASE_URL": settings.database_url},
         )
 
     assert "Fitted 5 of 5 edges" in run("fit", "road", trips, "--name", "fitted").output
