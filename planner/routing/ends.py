@@ -24,12 +24,10 @@ class Locator:
     def place(self, end: End, radius_m: float, field: str, avoided: Flags = ANY_EDGE) -> Place:
         if isinstance(end, Point):
             nearest = self._snapper.snap(end.lon, end.lat, radius_m, field)
-            if (
-                place := self._snapper.nearest(end.lon, end.lat, radius_m, ~avoided)
-                if len(avoided)
-                else nearest
-            ):
-                return place
+            if not len(avoided):
+                return nearest
+            if open_road := self._snapper.nearest(end.lon, end.lat, radius_m, ~avoided):
+                return open_road
             raise NoRouteError(f"{field}: every road within snap_radius_m of it is in avoid_edges")
         if end not in self._network.nodes.numbers:
             raise UnknownNodeError(f"{field}: the network has no node {end!r}")
@@ -39,8 +37,10 @@ class Locator:
         self, radius_m: float, avoided: Flags, end: End, place: Place, is_left: bool, is_reached: bool
     ) -> list[Place]:
         """A place and, if that is a point's on a cut-off stub, the nearest on the network's main body."""
+        if not isinstance(end, Point):
+            return [place]
         mainland = self._mainland
-        if not isinstance(end, Point) or mainland.is_island[[spot.edge for spot in place.spots]].any():
+        if mainland.is_island[[spot.edge for spot in place.spots]].any():
             return [place]
         joined = (mainland.leads_in | (not is_left)) & (mainland.leads_out | (not is_reached))
         other = self._snapper.nearest(

@@ -43,16 +43,12 @@ class Fan:
         self, departure: Departure, graph: SearchGraph, surcharges: Singles, confidence: float | None
     ) -> None:
         self._departure, self._graph, self._confidence = departure, graph, confidence
-        self.tree, model, probabilities = (
-            departure.workspace.outward,
-            departure.model,
-            departure.probabilities,
-        )
-        means = departure.workspace.windows.covering(departure.start, [_WINDOW_S]).weights[
-            : model.profile_count, :, MEAN_LANE
-        ]
-        self.costs: Singles = np.einsum("pr,r->p", means, probabilities.astype(np.float32))
+        model, probabilities = departure.model, departure.probabilities
+        self.tree = departure.workspace.outward
+        window = departure.workspace.windows.covering(departure.start, [_WINDOW_S])
+        self.costs: Singles = window.means(probabilities)[: model.profile_count]
         if confidence:
+            means = window.weights[: model.profile_count, :, MEAN_LANE]
             by_speed = np.argsort(means.sum(axis=0), kind="stable")
             rank = min(
                 int(probabilities[by_speed].cumsum().searchsorted(confidence - QUANTILE_SLACK)),
@@ -62,8 +58,8 @@ class Fan:
         self._surcharges = surcharges
         if departure.closures:
             self._surcharges = own_surcharges(surcharges, departure)
+            soon = departure.start + timedelta(seconds=_WINDOW_S)
             for edge, times in departure.closures.items():
-                soon = departure.start + timedelta(seconds=_WINDOW_S)
                 self._surcharges[edge] += max(
                     departure.step_from(end) if start < soon else 0 for start, end in times
                 )
