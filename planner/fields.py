@@ -9,21 +9,46 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     PlainSerializer,
     ValidationError,
     WithJsonSchema,
+    model_validator,
 )
 
 from planner.errors import InvalidInputError
 
 _MAX_FAULTS_SHOWN = 3
+_MAX_FIELDS = 100
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def _stop_at_first_faulty_item(schema: Any) -> None:
+    if isinstance(schema, dict):
+        if schema.get("type") in ("list", "dict"):
+            schema["fail_fast"] = True
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        _stop_at_first_faulty_item(part)
 
 
 class Document(BaseModel):
     """Refuses unknown fields, NaN and infinities."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    # pydantic reports every fault, so a few megabytes of them would take gigabytes to refuse.
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_many_fields(cls, given: Any) -> Any:
+        if type(given) is dict and len(given) > _MAX_FIELDS:
+            raise ValueError(f"there are {len(given):,} fields, so most are unknown; remove them")
+        return given
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        _stop_at_first_faulty_item(handler.resolve_ref_schema(schema := handler(source)))
+        return schema
 
 
 def _integer_as_text(value: Any) -> Any:
