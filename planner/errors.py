@@ -39,3 +39,7 @@ class DownloadError(PlannerError):
     """The map service failed or did not answer in time."""
 
     code = "download_failed"
+
+
+class CancelledError(PlannerError):
+    """Nobody waits for the answer any more."""

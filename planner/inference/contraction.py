@@ -14,6 +14,7 @@ import numpy as np
 from planner.arrays import Floats
 from planner.errors import TooLargeError
 from planner.inference.elimination import Scope, order_variables
+from planner.routing.cancel import stop_if_cancelled
 
 MAX_MEMORY_MB = 2048
 # A step's interpreter overhead, in multiplications. About a billion of these take a second.
@@ -90,6 +91,7 @@ class Plan:
         for slot, (left, right, _, _) in zip(
             range(self._program.last_slot, -1, -1), steps[::-1], strict=False
         ):
+            stop_if_cancelled()
             first, second = operands.pop()
             outer = derivatives.pop(slot).reshape(left.stack[0], left.stack[1], right.stack[2])
             if is_rescaled:
@@ -134,6 +136,7 @@ class Plan:
         for slot in self._squeezed:
             values[slot] = values[slot].squeeze()
         for left, right, shape, is_outer in self._program.steps:
+            stop_if_cancelled()
             first = values[left.slot].transpose(left.axes).reshape(left.stack)
             second = values[right.slot].transpose(right.axes).reshape(right.stack)
             product = first * second if is_outer else first @ second

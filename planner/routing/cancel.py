@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from planner.arrays import Floats
+from planner.errors import CancelledError
 
 _current: ContextVar["Cancellation | None"] = ContextVar("cancellation", default=None)
 
@@ -39,3 +40,9 @@ def start_timer(limit_s: float) -> Floats:
         if cancellation.is_cancelled:
             timer[0] = -inf
     return timer
+
+
+def stop_if_cancelled() -> None:
+    """For work that has no partial answer to give."""
+    if (cancellation := _current.get()) and cancellation.is_cancelled:
+        raise CancelledError("the request was cancelled")

@@ -58,7 +58,8 @@ class Router:
 
     def route(self, query: RouteQuery | Fields) -> RouteReply:
         """The best route for the query's objective, with a certificate."""
-        return answer_route(self._ready(), parse(RouteQuery, query))
+        _load_search()
+        return answer_route(self._engine, parse(RouteQuery, query))
 
     def evaluate(self, query: EvaluateQuery | Fields) -> EvaluatedRoute:
         """The exact figures of a given route or tour and, with `max_states`, bounds on its CDF."""
@@ -66,11 +67,13 @@ class Router:
 
     def departures(self, query: DeparturesQuery | Fields) -> DeparturesReply:
         """The best route's chance and quantiles for each of a span of departures."""
-        return answer_departures(self._ready(), parse(DeparturesQuery, query))
+        _load_search()
+        return answer_departures(self._engine, parse(DeparturesQuery, query))
 
     def matrix(self, query: MatrixQuery | Fields) -> MatrixReply:
         """The least mean or quantile from each origin to each destination."""
-        return answer_matrix(self._ready(), parse(MatrixQuery, query))
+        _load_matrix()
+        return answer_matrix(self._engine, parse(MatrixQuery, query))
 
     def reach(self, query: ReachQuery | Fields) -> ReachReply:
         """The edges and areas that are reached within each budget, with a given confidence."""
@@ -78,25 +81,50 @@ class Router:
 
     def policy(self, query: PolicyQuery | Fields) -> PolicyReply:
         """The next edge by node and clock time, and how much that gains over the best fixed route."""
-        return answer_policy(self._ready(), parse(PolicyQuery, query))
+        _load_policy()
+        return answer_policy(self._engine, parse(PolicyQuery, query))
 
-    def _ready(self) -> Engine:
-        load_kernels()
-        return self._engine
+
+# Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.
+_TINY_TRIP = {
+    "origin": {"lon": 0.001, "lat": 0},
+    "destination": "b",
+    "depart_at": "2027-01-01T00:00",
+    "time_limit_s": 600,
+}
 
 
 @cache
 def load_kernels() -> None:
-    """Compile the search, or load it from the cache, so that no query's time limit pays for that."""
+    """All of them. A query loads only those that it needs."""
+    _load_policy()
+    _load_matrix()
+    _tiny_router().consistency()
+
+
+@cache
+def _load_search() -> None:
+    answer_route(_tiny_router()._engine, parse(RouteQuery, _TINY_TRIP | {"confidence": 0.95}))
+
+
+@cache
+def _load_policy() -> None:
+    _load_search()
+    answer_policy(
+        _tiny_router()._engine, parse(PolicyQuery, _TINY_TRIP | {"arrive_by": "2027-01-01T00:00:40"})
+    )
+
+
+@cache
+def _load_matrix() -> None:
+    _load_search()
+    query = {"origins": ["a"], "destinations": ["b"], "prove": False}
+    answer_matrix(_tiny_router()._engine, parse(MatrixQuery, query))
+
+
+def _tiny_router() -> Router:
     steady = {"kind": "constant", "seconds": 60}
     risky = {"kind": "pmf", "seconds": [30, 200], "probabilities": [0.9, 0.1]}
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
     edges = [{"from": "a", "to": "b", "distribution": times} for times in (steady, risky)]
-    engine = Engine(read_definition({"nodes": nodes, "edges": edges}))
-    start = {"origin": {"lon": 0.001, "lat": 0}, "depart_at": "2027-01-01T00:00"}
-    trip = start | {"destination": "b", "time_limit_s": 600}
-    answer_route(engine, parse(RouteQuery, trip | {"confidence": 0.95}))
-    answer_policy(engine, parse(PolicyQuery, trip | {"arrive_by": "2027-01-01T00:00:40"}))
-    answer_matrix(engine, parse(MatrixQuery, {"origins": ["a"], "destinations": ["b"], "prove": False}))
-    with engine.workspace() as workspace:
-        check_consistency(engine.network, engine.model, workspace)
+    return Router(read_definition({"nodes": nodes, "edges": edges}))

@@ -12,6 +12,7 @@ from planner.inference.contraction import MAX_MEMORY_MB
 from planner.inference.fhhmm.chain import Chain
 from planner.inference.learning import MISSING
 from planner.inference.potentials import MAX_FIT_COST
+from planner.routing.cancel import stop_if_cancelled
 
 # Readings' chances are rescaled after this many factors, so that their product cannot underflow.
 _FACTORS_BETWEEN_RESCALES = 8
@@ -96,6 +97,7 @@ def viterbi(chain: Chain, readings: Ints) -> tuple[Longs, float]:
     log_departure, log_arrival = np.log(transition.departure), np.log(transition.arrival)
     scores = np.log(chances) + np.zeros(space.shape)
     for step, score in enumerate(scores):
+        stop_if_cancelled()
         if step:
             best = (scores[step - 1] + log_departure).reshape(space.shape + (1,) * count)
             for links in by_source:
