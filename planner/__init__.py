@@ -1,10 +1,29 @@
 """Proven fastest routes under uncertain, time-dependent travel times."""
 
-from planner.fitting.backtest import backtest
-from planner.fitting.fit import fit
-from planner.network import Network
-from planner.readers.definition import read_definition
-from planner.readers.files import read_network
-from planner.routing.router import Router
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 __all__ = ["Network", "Router", "backtest", "fit", "read_definition", "read_network"]
+
+if TYPE_CHECKING:
+    from planner.fitting.backtest import backtest
+    from planner.fitting.fit import fit
+    from planner.network import Network
+    from planner.readers.definition import read_definition
+    from planner.readers.files import read_network
+    from planner.routing.router import Router
+else:
+    # Together these take a second to import, which a program that needs one module should not pay.
+    _HOMES = {
+        "Network": "network",
+        "Router": "routing.router",
+        "backtest": "fitting.backtest",
+        "fit": "fitting.fit",
+        "read_definition": "readers.definition",
+        "read_network": "readers.files",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'planner' has no attribute {name!r}")
+        return getattr(import_module(f"planner.{_HOMES[name]}"), name)

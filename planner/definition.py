@@ -160,8 +160,9 @@ class Line(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if any(abs(point[0]) > 180 or abs(point[1]) > 90 for point in self.coordinates):
-            raise ValueError("coordinates must be [lon, lat] in degrees")
+        for point in self.coordinates:
+            if abs(point[0]) > 180 or abs(point[1]) > 90:
+                raise ValueError("coordinates must be [lon, lat] in degrees")
         return self
 
 

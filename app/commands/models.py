@@ -42,7 +42,6 @@ def infer(
     as_json: AsJson = False,
 ) -> None:
     """Find a model's posteriors, given evidence or readings."""
-    from app.services.models import ModelService
     from planner.inference.fhhmm.model import Fhhmm
     from planner.inference.models import build_model, read_model
 
@@ -54,11 +53,9 @@ def infer(
     )
     sequential = console.given(readings=readings, task=task, steps_ahead=steps_ahead)
     with console.services(as_json) as services:
-        with console.working("Inferring"):
+        with console.progress_bar("Inferring"):
             is_file = Path(model).is_file()
-            loaded = (
-                build_model(read_model(model)) if is_file else ModelService(services.database).model(model)
-            )
+            loaded = build_model(read_model(model)) if is_file else services.models.model(model)
             if misplaced := list(static if isinstance(loaded, Fhhmm) else sequential):
                 option = "--" + misplaced[0].replace("_", "-")
                 raise typer.BadParameter("it does not apply to this kind of model", param_hint=option)
@@ -87,7 +84,7 @@ def _states(pairs: list[str]) -> dict[str, str]:
 
 
 def _rows(path: Path | None, model: "Fhhmm") -> list["Example"]:
-    from planner.readers.examples import read_examples
+    from planner.inference.examples import read_examples
 
     sequences = read_examples(path, model.states) if path else []
     if len(sequences) != 1:

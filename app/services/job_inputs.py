@@ -1,6 +1,6 @@
 """The rows of a job, from JSON or from two lists of places. Workers check each row's fields."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -10,6 +10,7 @@ import msgspec
 from app.schemas.jobs import JobOptions, JobRequest, NamedPoint
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
+from planner.readers.text import as_utf8, check_values, decode_json
 
 MAX_ROWS = 10_000_000
 MAX_JSON_BYTES = 256 << 20
@@ -30,20 +31,16 @@ class Batch:
     notes: list[str] = field(default_factory=list)
 
 
-def batch_of(queries: Iterable[dict[str, Any]], defaults: dict[str, Any] | None = None) -> Batch:
-    return Batch(map(msgspec.json.encode, queries), defaults or {})
-
-
 def read_request(body: bytes) -> tuple[JobOptions, Batch]:
     """Read a `JobRequest`. Its queries are only split apart, which is quick and takes little memory."""
-    if body.count(b",") > _MAX_JSON_VALUES:
-        raise TooLargeError(f"the body has over {_MAX_JSON_VALUES:,} values; send a CSV or Parquet file")
-    parts = _decode(body, dict[str, msgspec.Raw], "the body")
-    queries = _decode(parts.pop("queries", b"null"), list[msgspec.Raw] | None, "queries")
+    body = as_utf8(body, "the body")
+    check_values(body, _MAX_JSON_VALUES, "the body", "send a CSV or Parquet file")
+    parts = decode_json(body, dict[str, msgspec.Raw], "the body")
+    queries = decode_json(parts.pop("queries", b"null"), list[msgspec.Raw] | None, "queries")
     defaults = read_defaults(bytes(parts.pop("defaults", b"null")))
     if any(bytes(part).count(b",") > 3 * MAX_PLACES for part in parts.values()):
         raise TooLargeError(f"origins and destinations may each have {MAX_PLACES:,} places")
-    request = parse(JobRequest, {name: _decode(part, Any, name) for name, part in parts.items()})
+    request = parse(JobRequest, {name: decode_json(part, Any, name) for name, part in parts.items()})
     match queries, request.origins, request.destinations:
         case list(), None, None:
             check_size(len(queries), len(body))
@@ -56,7 +53,7 @@ def read_request(body: bytes) -> tuple[JobOptions, Batch]:
 def read_defaults(text: bytes) -> dict[str, Any]:
     if len(text) > MAX_DEFAULTS_BYTES:
         raise TooLargeError(f"defaults: they may have {MAX_DEFAULTS_BYTES >> 20} MB")
-    return _decode(text, dict[str, Any] | None, "defaults") or {}
+    return decode_json(text, dict[str, Any] | None, "defaults") or {}
 
 
 def all_pairs(origins: Sequence[Place], destinations: Sequence[Place]) -> Iterator[bytes]:
@@ -84,10 +81,3 @@ def _places(ends: list[str | NamedPoint]) -> list[Place]:
         (end, end) if isinstance(end, str) else (end.id or str(number), {"lon": end.lon, "lat": end.lat})
         for number, end in enumerate(ends, 1)
     ]
-
-
-def _decode(text: bytes | msgspec.Raw, kind: Any, where: str) -> Any:
-    try:
-        return msgspec.json.decode(text, type=kind)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"{where:.80}: {error}") from None

@@ -69,13 +69,14 @@ def _open(path: Path, spellings: Mapping[str, Sequence[str]], options: TableOpti
 
 def _encoded_queries(table: Table) -> Iterator[bytes]:
     count = size = 0
-    for rows in table.batches():
-        for query in _queries(_bounded(rows)):
-            text = msgspec.json.encode(query)
-            check_size(count := count + 1, size := size + len(text))
-            yield text
+    for rows in table.batches():  # counting rows is far quicker than making queries of them
+        check_size(count := count + len(rows), 0)
     if not count:
         raise InvalidInputError("file: it has no rows below its header")
+    for rows in table.batches():
+        for text in map(msgspec.json.encode, _queries(_bounded(rows))):
+            check_size(count, size := size + len(text))
+            yield text
 
 
 def _bounded(rows: Rows) -> Rows:

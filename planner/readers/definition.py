@@ -1,38 +1,36 @@
 """Read the JSON form of a network."""
 
-import json
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from math import nan
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from planner.arrays import Ragged
+from planner.arrays import Ragged, offsets
 from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
 from planner.definition import MAX_EDGES, Edge, Node, Settings, TurnRestriction
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Model, parse
 from planner.geometry import lengths_m
 from planner.network import ASSUMED, Edges, Network, Nodes
+from planner.readers.text import as_utf8, check_values, decode_json
 from planner.stated import StatedTimes
 
 _LISTS = ("nodes", "edges", "turn_restrictions")
+_MAX_VALUES = 100_000_000
 _MAX_FREE_FLOW_S = 86_400
 
 
 def read_json(data: bytes, **overrides: Any) -> Network:
     """Read a JSON document edge by edge, so that a large one needs little memory."""
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeError as error:
-        raise InvalidInputError(f"the network is not Unicode text; save it as UTF-8: {error}") from None
-    fields = _decode(text, dict[str, msgspec.Raw], "the network")
-    document = {}
-    for name, raw in fields.items():
-        if name in _LISTS:
-            document[name] = _decode_each(_decode(raw, list[msgspec.Raw] | None, name) or [], name)
-        else:
-            document[name] = _decode(raw, Any, name)
+    data = as_utf8(data, "the network")
+    check_values(data, _MAX_VALUES, "the network", "split it")
+    document = {
+        name: _decode_each(raw, name) if name in _LISTS else decode_json(raw, Any, name)
+        for name, raw in decode_json(data, dict[str, msgspec.Raw], "the network").items()
+    }
     return read_definition(document, **overrides)
 
 
@@ -50,17 +48,15 @@ def read_definition(document: Mapping[str, Any], **overrides: Any) -> Network:
     return builder.network()
 
 
-def _decode(text: str | msgspec.Raw, kind: Any, where: str) -> Any:
-    try:
-        return msgspec.json.decode(text, type=kind)
-    except msgspec.ValidationError as error:
-        raise InvalidInputError(f"{where}: {error}") from None
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise InvalidInputError(f"{where} is not valid JSON, which has no NaN or Infinity: {error}") from None
+def _decode_each(raw: msgspec.Raw, field: str) -> Iterator[Any]:
+    items = decode_json(raw, list[msgspec.Raw] | None, field) or []
+    _check_count(len(items), field)
+    return (decode_json(item, Any, f"{field}[{position}]") for position, item in enumerate(items))
 
 
-def _decode_each(items: list[msgspec.Raw], field: str) -> Iterator[Any]:
-    return (_decode(item, Any, f"{field}[{position}]") for position, item in enumerate(items))
+def _check_count(count: int, field: str) -> None:
+    if count > MAX_EDGES:
+        raise TooLargeError(f"{field}: there are more than {MAX_EDGES:,}; split the network")
 
 
 def _parse_each(model: type[Model], document: Mapping[str, Any], field: str) -> Iterator[tuple[str, Model]]:
@@ -68,22 +64,25 @@ def _parse_each(model: type[Model], document: Mapping[str, Any], field: str) -> 
     if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
         raise InvalidInputError(f"{field}: give a list")
     for position, item in enumerate(items):
-        if position >= MAX_EDGES:
-            raise TooLargeError(f"{field}: there are more than {MAX_EDGES:,}; split the network")
+        _check_count(position + 1, field)
         has_id = isinstance(item, Mapping) and "id" in item
         where = f"{field}[{position}]" + (f" (id {item['id']!r:.80})" if has_id else "")
         yield where, parse(model, item, where)
 
 
 class _Builder:
+    """Numbers go straight into arrays. As objects they would fill memory and keep the collector busy."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._times = StatedTimes([regime.name for regime in settings.regimes or ()])
         self._nodes: dict[str, int] = {}
         self._points: list[tuple[float, float] | None] = []
         self._edges: dict[str, int] = {}
-        self._rows: list[tuple[Any, ...]] = []
-        self._restrictions: list[list[int]] = []
+        self._names: list[str] = []
+        self._tails, self._heads, self._integers, self._reals = array("i"), array("i"), array("q"), array("d")
+        self._coordinates, self._osm_nodes = array("d"), array("q")
+        self._restrictions: list[tuple[int, ...]] = []
 
     def add_node(self, node: Node, where: str) -> None:
         if node.id in self._nodes:
@@ -93,73 +92,55 @@ class _Builder:
             self._points[number] = (node.lon, node.lat)
 
     def add_edge(self, edge: Edge, where: str) -> None:
-        edge_id = edge.id or str(len(self._rows))
-        if self._edges.setdefault(edge_id, len(self._rows)) != len(self._rows):
+        number = len(self._edges)
+        if self._edges.setdefault(edge_id := edge.id or str(number), number) != number:
             raise InvalidInputError(f"{where}: another edge has the id {edge_id!r}")
-        tail, head = self._node(edge.tail), self._node(edge.head)
-        ends = (self._points[tail], self._points[head])
-        line = ends if all(ends) else ()
-        self._rows.append(
-            (
-                tail,
-                head,
-                self._profile(edge, where),
-                edge.length_m,
-                edge.speed_kph,
-                ROAD_CLASSES.index(edge.road_class) if edge.road_class else UNKNOWN_CLASS,
-                edge.signals,
-                edge.sample_size,
-                edge.name or "",
-                [(p[0], p[1]) for p in edge.geometry.coordinates] if edge.geometry else line,
-                edge.osm_way or 0,
-                edge.osm_nodes or (),
-            )
-        )
+        self._tails.append(tail := self._node(edge.tail))
+        self._heads.append(head := self._node(edge.head))
+        start, end = self._points[tail], self._points[head]
+        line = edge.geometry.coordinates if edge.geometry else (start, end) if start and end else ()
+        for point in line:
+            self._coordinates.extend(point[:2])
+        self._osm_nodes.extend(osm_nodes := edge.osm_nodes or ())
+        self._names.append(edge.name or "")
+        self._reals.extend((nan if edge.length_m is None else edge.length_m, edge.speed_kph or nan))
+        road_class = ROAD_CLASSES.index(edge.road_class) if edge.road_class else UNKNOWN_CLASS
+        self._integers.extend((self._profile(edge, where), road_class, edge.signals, edge.sample_size))
+        self._integers.extend((edge.osm_way or 0, len(line), len(osm_nodes)))
 
     def add_restriction(self, restriction: TurnRestriction, where: str) -> None:
         numbers: list[int] = []
         for edge in restriction.edges:
             if edge not in self._edges:
                 raise InvalidInputError(f"{where}: the network has no edge {edge!r}")
-            if numbers and self._rows[numbers[-1]][1] != self._rows[self._edges[edge]][0]:
+            if numbers and self._heads[numbers[-1]] != self._tails[self._edges[edge]]:
                 raise InvalidInputError(f"{where}: {edge!r} does not start where the one before ends")
             numbers.append(self._edges[edge])
-        self._restrictions.append(numbers)
+        self._restrictions.append(tuple(numbers))
 
     def network(self) -> Network:
-        if not self._rows:
+        if not self._edges:
             raise InvalidInputError("edges: a network needs at least one")
-        (
-            tail,
-            head,
-            profile,
-            length_m,
-            speed_kph,
-            road_class,
-            signals,
-            samples,
-            names,
-            lines,
-            ways,
-            chains,
-        ) = zip(*self._rows, strict=True)
-        geometry, lengths = Ragged.of(lines, np.float64, width=2), np.array(length_m, np.float64)
+        integers = np.reshape(self._integers, (len(self._edges), -1)).T
+        profile, road_class, signals, sample_size, osm_way, line_sizes, chain_sizes = integers
+        length_m, speed_kph = np.reshape(self._reals, (len(self._edges), -1)).T
+        geometry = Ragged(offsets(line_sizes), np.array(self._coordinates).reshape(-1, 2))
         edges = Edges(
             ids=list(self._edges),
-            tail=np.array(tail, np.int32),
-            head=np.array(head, np.int32),
-            profile=np.array(profile, np.int32),
-            length_m=np.where(np.isnan(lengths), lengths_m(geometry), lengths),
-            speed_kph=np.array(speed_kph, np.float64),
-            road_class=np.array(road_class, np.int32),
-            signals=np.array(signals, np.int32),
-            sample_size=np.array(samples, np.int32),
-            names=list(names),
+            tail=np.array(self._tails, np.int32),
+            head=np.array(self._heads, np.int32),
+            profile=profile.astype(np.int32),
+            length_m=np.where(np.isnan(length_m), lengths_m(geometry), length_m),
+            speed_kph=speed_kph.copy(),
+            road_class=road_class.astype(np.int32),
+            signals=signals.astype(np.int32),
+            sample_size=sample_size.astype(np.int32),
+            names=self._names,
             geometry=geometry,
-            osm_way=np.array(ways, np.int64),
-            osm_nodes=Ragged.of(chains, np.int64),
+            osm_way=osm_way.copy(),
+            osm_nodes=Ragged(offsets(chain_sizes), np.array(self._osm_nodes, np.int64)),
         )
-        points = np.array([point or (np.nan, np.nan) for point in self._points], np.float64)
+        points = np.array([point or (nan, nan) for point in self._points], np.float64)
         restrictions = Ragged.of(self._restrictions, np.int32)
         nodes = Nodes(list(self._nodes), points)
         return Network(self._settings, nodes, edges, restrictions, *self._times.tables())

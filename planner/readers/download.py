@@ -4,21 +4,20 @@ OSMnx retries without limit and patches the process's resolver, so it runs in a 
 deadline. Its graphs hold no turn restrictions, so its Overpass client is given a query that does.
 """
 
-import json
 import subprocess
-import sys
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import osmium
 
-from planner.errors import DownloadError, InvalidInputError, PlannerError, TooLargeError
+from planner.errors import DownloadError, InvalidInputError, TooLargeError
 from planner.network import Network
-from planner.readers.osm import read_osm
+from planner.readers.child import ChildDiedError, call_in_child
+from planner.readers.osm import read_pbf
 from planner.readers.osm_tags import HIGHWAYS
 
 MAX_AREA_KM2 = 20_000
@@ -35,23 +34,20 @@ def download_map(area: str | Sequence[float], service: MapService, **overrides: 
     """`area` is a place's name, or west, south, east and north."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "map.osm.pbf")
-        order = json.dumps({"area": area, "service": asdict(service), "path": str(path)})
-        command = [sys.executable, "-P", "-m", __name__]
         try:
-            child = subprocess.run(
-                command, input=order, capture_output=True, text=True, timeout=service.time_limit_s
-            )
+            call_in_child(_save, area, astuple(service), str(path), wall_s=service.time_limit_s)
         except subprocess.TimeoutExpired:
             raise DownloadError(
                 f"the map service did not finish in {service.time_limit_s:g} s; "
                 "try later or a smaller area, or import an .osm.pbf extract"
             ) from None
-        if child.returncode:
-            raise DownloadError(f"the download stopped: {child.stderr.strip().rpartition(chr(10))[2]}")
-        if failure := json.loads(child.stdout):
-            kinds = {kind.code: kind for kind in (InvalidInputError, TooLargeError, DownloadError)}
-            raise kinds[failure["code"]](failure["detail"])
-        return read_osm(path, **overrides)
+        except ChildDiedError as error:
+            raise DownloadError(f"the download stopped: {error}") from None
+        return read_pbf(path, **overrides)
+
+
+def _save(area: str | Sequence[float], service: list[Any], path: str) -> None:
+    _write(_fetch(area, MapService(*service)), path)
 
 
 def _fetch(area: str | Sequence[float], service: MapService) -> list[dict[str, Any]]:
@@ -97,17 +93,3 @@ def _write(elements: list[dict[str, Any]], path: str) -> None:
             else:
                 members = [(m["type"][0], m["ref"], m["role"]) for m in element["members"]]
                 writer.add_relation(mutable.Relation(members=members, **common))
-
-
-def _serve_order() -> dict[str, str]:
-    """The child's work. It answers with a failure, or with nothing."""
-    order = json.load(sys.stdin)
-    try:
-        _write(_fetch(order["area"], MapService(**order["service"])), order["path"])
-    except PlannerError as error:
-        return {"code": error.code, "detail": str(error)}
-    return {}
-
-
-if __name__ == "__main__":
-    json.dump(_serve_order(), sys.stdout)

@@ -9,7 +9,6 @@ from planner.errors import InvalidInputError
 from planner.network import Network
 from planner.readers.definition import read_json
 
-_OSM_FORMATS = {".pbf": "pbf", ".osm": "osm", ".xml": "osm"}
 _OSM_PACKINGS = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 
 
@@ -21,10 +20,10 @@ def read_network(path: Path | str, file_name: str | None = None, **overrides: An
     path = Path(path)
     ending = Path(file_name or path).suffix.lower()
     # These readers' libraries are slow to import, and a service that only routes needs none.
-    if ending in _OSM_FORMATS:
-        from planner.readers.osm import read_osm
+    if ending in (".pbf", ".osm", ".xml"):
+        from planner.readers.osm import read_osm, read_pbf
 
-        return read_osm(path, _OSM_FORMATS[ending], **overrides)
+        return (read_pbf if ending == ".pbf" else read_osm)(path, **overrides)
     if ending in _OSM_PACKINGS:
         from planner.readers.osm import read_packed_osm
 

@@ -4,6 +4,7 @@ Nodes and edges keep their identity, so that ids from OSMnx work in queries.
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
@@ -27,7 +28,11 @@ from planner.readers.maps import map_settings
 
 _PASSED_ON = ("distribution", "periods", "speed_kph", "road_class", "signals", "sample_size", "osm_nodes")
 _MAX_TAG_COMBINATIONS = 256
-_FAULTS = (ValueError, TypeError, KeyError, AttributeError, shapely.errors.ShapelyError)
+# A registered code, or a PROJ string of plain parameters. Other forms can name files for PROJ to open.
+_PLAIN_CRS = re.compile(
+    r"(\+init=)?(epsg|esri):\d+|(\+(?!init|file|model|\w*grids)\w+(=[-+\w.,]+)?( +|\Z))+", re.IGNORECASE
+)
+_FAULTS = (RecursionError, ValueError, TypeError, KeyError, AttributeError, shapely.errors.ShapelyError)
 
 
 def read_graphml(path: Path, **overrides: Any) -> Network:
@@ -37,6 +42,10 @@ def read_graphml(path: Path, **overrides: Any) -> Network:
         graph = osmnx.load_graphml(path, node_dtypes={"osmid": str}, edge_dtypes={"osmid": str})
     except (ParseError, networkx.NetworkXError, LookupError, *_FAULTS) as error:
         raise InvalidInputError(f"the file is not GraphML as OSMnx saves it: {error}") from None
+    if not _PLAIN_CRS.fullmatch(crs := str(graph.graph.get("crs", "epsg:4326")).strip()):
+        raise InvalidInputError(
+            f"crs: {crs!r:.80} is not an EPSG code; project the graph to one, as EPSG:4326"
+        )
     return read_graph(graph, **overrides)
 
 

@@ -1,78 +1,34 @@
 """Read an OpenStreetMap file. An edge is one direction of a way between two junctions."""
 
 import zlib
-from array import array
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import osmium
-from osmium.filter import KeyFilter
 
-from planner.arrays import Flags, Floats, Longs, Ragged, offsets
+from planner.arrays import Flags, Longs, Ragged, offsets
 from planner.assumed import ROAD_CLASSES
 from planner.definition import MAX_EDGES, Settings
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.geometry import lengths_m
 from planner.network import ASSUMED, Edges, Network, Nodes
-from planner.readers import osm_tags
+from planner.readers.inflation import check_inflation
 from planner.readers.maps import map_settings
-from planner.readers.osm_turns import Restriction, banned_sequences
-from planner.readers.table_files import check_inflation
+from planner.readers.osm_scan import Extract, scan_pbf, scan_xml
+from planner.readers.osm_turns import banned_sequences
 from planner.stated import StatedTimes
 
 
-@dataclass
-class _Extract:
-    """The parts of a file that matter to cars."""
-
-    way_ids: list[int] = field(default_factory=list)
-    roads: list[osm_tags.Road] = field(default_factory=list)
-    way_sizes: list[int] = field(default_factory=list)
-    refs: "array[int]" = field(default_factory=lambda: array("q"))
-    barriers: list[int] = field(default_factory=list)
-    signals: tuple[list[int], list[int]] = field(default_factory=lambda: ([], []))
-    restrictions: list[Restriction] = field(default_factory=list)
-
-    def node(self, node: osmium.osm.Node) -> None:
-        tags = dict(node.tags)
-        if osm_tags.blocks_cars(tags):
-            self.barriers.append(node.id)
-        for nodes, stops in zip(self.signals, osm_tags.signal_directions(tags), strict=True):
-            if stops:
-                nodes.append(node.id)
-
-    def way(self, way: osmium.osm.Way) -> None:
-        if way.tags.get("highway") in osm_tags.HIGHWAYS and (road := osm_tags.read_road(dict(way.tags))):
-            self.way_ids.append(way.id)
-            self.roads.append(road)
-            self.way_sizes.append(len(way.nodes))
-            self.refs.extend([node.ref for node in way.nodes])
-
-    def relation(self, relation: osmium.osm.Relation) -> None:
-        if kind := osm_tags.restriction_kind(dict(relation.tags)):
-            members = [(member.role, member.type, member.ref) for member in relation.members]
-            self.restrictions.append(Restriction.of(kind, members))
+def read_pbf(path: Path, **overrides: Any) -> Network:
+    return _network(scan_pbf(path), overrides)
 
 
-def read_osm(path: Path, file_format: str = "", **overrides: Any) -> Network:
-    """`file_format`, `pbf` or `osm`, defaults to what the name says."""
-    extract = _Extract()
-    try:
-        locations = _scan(osmium.io.File(str(path), file_format), extract)
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
-        raise InvalidInputError(f"the file is not whole, valid OpenStreetMap data: {error}") from None
-    node_ids, node_of_ref = np.unique(np.array(extract.refs), return_inverse=True)
-    points = np.array([locations(node) for node in node_ids.tolist()]).reshape(-1, 2)
-    nodes, edges = _cut_into_edges(extract, node_ids[node_of_ref], points[node_of_ref])
-    settings = parse(Settings, map_settings(nodes.points, is_osm=True) | overrides)
-    restrictions = Ragged.of(banned_sequences(extract.restrictions, nodes, edges), np.int32)
-    return Network(settings, nodes, edges, restrictions, *StatedTimes().tables())
+def read_osm(path: Path, **overrides: Any) -> Network:
+    return _network(scan_xml(path), overrides)
 
 
 def read_packed_osm(path: Path, opener: Callable[[Path], BufferedIOBase], **overrides: Any) -> Network:
@@ -83,7 +39,7 @@ def read_packed_osm(path: Path, opener: Callable[[Path], BufferedIOBase], **over
             with opener(path) as source, unpacked.open("wb") as target:
                 while block := source.read(1 << 22):
                     target.write(block)
-                    check_inflation(target.tell(), path, "file")
+                    check_inflation(target.tell(), path.stat().st_size, "file")
         except (OSError, EOFError, zlib.error) as error:
             if getattr(error, "errno", None):  # the disk's fault, and not the file's
                 raise
@@ -91,34 +47,17 @@ def read_packed_osm(path: Path, opener: Callable[[Path], BufferedIOBase], **over
         return read_osm(unpacked, **overrides)
 
 
-def _scan(file: osmium.io.File, extract: _Extract) -> Any:
-    """Fill the extract, and return a function from a node's id to its point, or to NaNs."""
-    index = osmium.index.create_map("flex_mem")
-    locator = osmium.NodeLocationsForWays(index)
-    locator.ignore_errors()
-    relevant = KeyFilter("highway", "barrier", "type")
-    osmium.apply(file, locator, relevant, extract)
-    # Editors give new nodes negative ids, which the index does not hold.
-    drawn = {}
-    if min(extract.refs, default=0) < 0:
-        for node in osmium.FileProcessor(file, osmium.osm.NODE):
-            if isinstance(node, osmium.osm.Node) and node.id < 0 and node.location.valid():
-                drawn[node.id] = (node.lon, node.lat)
-
-    def locate(node: int) -> tuple[float, float]:
-        try:
-            location = index.get(node) if node >= 0 else None
-            return (location.lon, location.lat) if location else drawn[node]
-        except (KeyError, osmium.InvalidLocationError):
-            return np.nan, np.nan
-
-    return locate
+def _network(extract: Extract, overrides: dict[str, Any]) -> Network:
+    nodes, edges = _cut_into_edges(extract)
+    settings = parse(Settings, map_settings(nodes.points, is_osm=True) | overrides)
+    restrictions = Ragged.of(banned_sequences(extract.restrictions, nodes, edges), np.int32)
+    return Network(settings, nodes, edges, restrictions, *StatedTimes().tables())
 
 
-def _cut_into_edges(extract: _Extract, refs: Longs, points: Floats) -> tuple[Nodes, Edges]:
-    """`refs` and `points` run along all the ways, one after another."""
+def _cut_into_edges(extract: Extract) -> tuple[Nodes, Edges]:
+    refs, points = extract.refs, extract.points
     way = np.repeat(np.arange(len(extract.roads)), extract.way_sizes)
-    is_kept = np.ones(len(refs), np.bool_)
+    is_kept = np.ones(len(refs), np.bool_)  # a way may list a node twice running
     is_kept[1:] = (refs[1:] != refs[:-1]) | (way[1:] != way[:-1])
     refs, points, way = refs[is_kept], points[is_kept], way[is_kept]
     start, end = _pieces(refs, way, ~np.isnan(points[:, 0]) & ~np.isin(refs, extract.barriers))

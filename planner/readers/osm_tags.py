@@ -3,14 +3,15 @@
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from planner.assumed import RoadClass
+if TYPE_CHECKING:  # slow to import, for the process that only scans a file
+    from planner.assumed import RoadClass
 
 Tags = Mapping[str, str]
 
 # The class and the usual speed in km/h of each kind of road that cars may use.
-HIGHWAYS: dict[str, tuple[RoadClass, float]] = {
+HIGHWAYS: dict[str, tuple["RoadClass", float]] = {
     "motorway": ("motorway", 105),
     "motorway_link": ("motorway", 55),
     "trunk": ("motorway", 80),
@@ -57,7 +58,7 @@ WAY_KEYS = (
 class Road(NamedTuple):
     """A way that cars may use. A direction's speed is `None` if they may not go that way."""
 
-    road_class: RoadClass
+    road_class: str
     forward_kph: float | None
     backward_kph: float | None
     name: str

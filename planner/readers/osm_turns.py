@@ -3,29 +3,18 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from planner.errors import TooLargeError
 from planner.network import Edges, Nodes
+from planner.readers.osm_scan import Restriction
 
 # A route could dodge a ban by turning round just past it, so U-turns are banned this far beyond.
 _NO_U_TURN_M = 300
 _MAX_VIA_EDGES = 60
-
-
-class Restriction(NamedTuple):
-    kind: str
-    from_ways: list[int]
-    via_nodes: list[int]
-    via_ways: list[int]
-    to_ways: list[int]
-
-    @classmethod
-    def of(cls, kind: str, members: list[tuple[str, str, int]]) -> "Restriction":
-        """`members` are a role, a type (`n` or `w`) and an id."""
-        wanted = (("from", "w"), ("via", "n"), ("via", "w"), ("to", "w"))
-        return cls(kind, *([m[2] for m in members if m[:2] == role] for role in wanted))
+# Edges that may be looked at. Real maps need a few for each that they have.
+_BASE_LOOKS, _LOOKS_PER_EDGE = 1_000_000, 30
 
 
 def banned_sequences(restrictions: list[Restriction], nodes: Nodes, edges: Edges) -> list[tuple[int, ...]]:
@@ -40,6 +29,7 @@ def banned_sequences(restrictions: list[Restriction], nodes: Nodes, edges: Edges
 class _Streets:
     def __init__(self, nodes: Nodes, edges: Edges) -> None:
         self._nodes, self._edges = nodes, edges
+        self._looks_left = _BASE_LOOKS + _LOOKS_PER_EDGE * len(edges.ids)
         self.head: list[int] = edges.head.tolist()
         self._way: list[int] = edges.osm_way.tolist()
         self._leaving: dict[int, list[int]] = defaultdict(list)
@@ -49,19 +39,20 @@ class _Streets:
             self._of_way[self._way[edge]].append(edge)
 
     def bans(self, restriction: Restriction) -> Iterator[tuple[int, ...]]:
+        to_ways = set(restriction.to_ways)
         for approach in self._approaches(restriction):
-            exits = self._leaving[self.head[approach[-1]]]
-            named = [edge for edge in exits if self._way[edge] in restriction.to_ways]
-            if len(named) > 1 and self._way[approach[-1]] in restriction.to_ways:
+            exits = self._after(approach[-1])
+            named = {edge for edge in exits if self._way[edge] in to_ways}
+            if len(named) > 1 and self._way[approach[-1]] in to_ways:
                 # The way runs on through the junction, so only the kind tells which half is meant.
                 is_u_turn = restriction.kind.endswith("u_turn")
-                named = [edge for edge in named if self._reverses(approach[-1], edge) == is_u_turn]
+                named = {edge for edge in named if self._reverses(approach[-1], edge) == is_u_turn}
             if restriction.kind.startswith("no_"):
                 yield from ((*approach, edge) for edge in named)
             elif named:
                 yield from ((*approach, edge) for edge in exits if edge not in named)
                 for size in range(1, len(approach)):
-                    strays = set(self._leaving[self.head[approach[size - 1]]]) - {approach[size]}
+                    strays = set(self._after(approach[size - 1])) - {approach[size]}
                     yield from ((*approach[:size], edge) for edge in strays)
 
     def u_turns_near(self, junctions: set[int]) -> Iterator[tuple[int, int]]:
@@ -79,7 +70,7 @@ class _Streets:
                 heapq.heappush(queue, (distance_m + self._edges.length_m[edge], self.head[edge]))
 
     def _u_turns_after(self, edge: int) -> Iterator[tuple[int, int]]:
-        return ((edge, back) for back in self._leaving[self.head[edge]] if self._reverses(edge, back))
+        return ((edge, back) for back in self._after(edge) if self._reverses(edge, back))
 
     def _reverses(self, edge: int, other: int) -> bool:
         """The two directions of a piece of road are neighbours, and their ids differ only at the end."""
@@ -88,10 +79,11 @@ class _Streets:
     def _approaches(self, restriction: Restriction) -> Iterator[tuple[int, ...]]:
         """The last edge of a `from` way, followed by all the edges of the `via` ways."""
         via_nodes = {self._nodes.numbers.get(str(node)) for node in restriction.via_nodes}
+        via_ways = set(restriction.via_ways)
         for way in restriction.from_ways:
-            for edge in self._of_way[way]:
-                if restriction.via_ways:
-                    yield from self._through(edge, set(restriction.via_ways))
+            for edge in self._looked_at(self._of_way[way]):
+                if via_ways:
+                    yield from self._through(edge, via_ways)
                 elif self.head[edge] in via_nodes:
                     yield (edge,)
 
@@ -102,7 +94,17 @@ class _Streets:
             driven = unfinished.pop()
             if via_ways <= {self._way[edge] for edge in driven[1:]}:
                 yield driven
-            for edge in self._leaving[self.head[driven[-1]]] if len(driven) < _MAX_VIA_EDGES else ():
+            for edge in self._after(driven[-1]) if len(driven) < _MAX_VIA_EDGES else ():
                 if self._way[edge] in via_ways and self.head[edge] not in visited:
                     visited.add(self.head[edge])
                     unfinished.append((*driven, edge))
+
+    def _after(self, edge: int) -> list[int]:
+        return self._looked_at(self._leaving[self.head[edge]])
+
+    def _looked_at(self, edges: list[int]) -> list[int]:
+        """The work of a relation is the product of its members and their edges, and so needs a limit."""
+        self._looks_left -= len(edges)
+        if self._looks_left < 0:
+            raise TooLargeError("the map's restriction relations cover millions of turns; remove some")
+        return edges

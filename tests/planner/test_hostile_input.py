@@ -107,3 +107,14 @@ def test_a_junction_with_millions_of_turns_is_refused():
     edges = [edge(ends, 1) | {"id": f"{ends}{number}"} for ends in ("ab", "bc") for number in range(3500)]
     with pytest.raises(TooLargeError, match="turn_restrictions"):
         Router(read_definition({"edges": edges, "turn_restrictions": [{"edges": ["ab0", "bc0"]}]}))
+
+
+@pytest.mark.parametrize("crs", ["+proj=longlat +nadgrids={}", "+init={}:1", 'GEOGCS["a",EXTENSION["{}"]]'])
+def test_a_graph_s_crs_cannot_name_a_file(tmp_path, crs):
+    (path := tmp_path / "map.osm").write_bytes(MAP)
+    (tmp_path / "projections").write_text("<1> +proj=longlat +datum=WGS84 <>")
+    graph = to_networkx(read_network(path))
+    graph.graph["crs"] = crs.format(tmp_path / "projections")
+    osmnx.save_graphml(graph, path := path.with_suffix(".graphml"))
+    with pytest.raises(InvalidInputError, match="EPSG code"):
+        read_network(path)

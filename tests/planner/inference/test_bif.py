@@ -1,9 +1,13 @@
 """Reading BIF and XMLBIF."""
 
+import random
+import re
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
-from planner.errors import InvalidInputError, TooLargeError
+from planner.errors import InvalidInputError, PlannerError, TooLargeError
 from planner.inference.models import build_model, read_model
 
 HEAD = """
@@ -49,7 +53,7 @@ def read(tmp_path):
     ],
 )
 def test_each_way_of_writing_a_network_gives_the_same(read, text):
-    for definition in (read(text), read(text.replace("\n", "\r\n"), "utf-8-sig")):
+    for definition in (read(text), read(text.replace("\n", "\r\n"), "utf-8-sig"), read(text, "utf-16")):
         rain, day, jam = definition.variables
         assert (definition.name, rain.table, day.states) == ("wet roads", [[0.8, 0.2]], ["work day", "off"])
         assert (jam.states, jam.parents, jam.table) == (["<5 min", ">=5 min"], ["rain", "day"], JAM)
@@ -76,6 +80,18 @@ def test_each_way_of_writing_a_network_gives_the_same(read, text):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InvalidInputError, match=message):
         build_model(read(text))
+
+
+@pytest.mark.parametrize("text", [HEAD + ROWS % "default 0.9, 0.1;", XML])
+def test_a_damaged_file_gives_a_clear_error_or_a_usable_model(read, text):
+    whole, accepted = re.findall(r"\w+|\W", text), 0
+    for seed in range(500):
+        rng, pieces = random.Random(seed), whole.copy()
+        for _ in range(rng.randint(1, 2)):
+            pieces[rng.randrange(len(pieces))] = rng.choice([rng.choice(whole), "", "1e999", "-1", "\0"])
+        with suppress(PlannerError):
+            accepted += bool(build_model(read("".join(pieces))).infer({}).posteriors)
+    assert 0 < accepted < 500
 
 
 def test_a_default_row_cannot_buy_a_huge_table(read):

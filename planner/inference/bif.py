@@ -10,6 +10,7 @@ from xml.parsers import expat
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition, look_up, numbered
+from planner.readers.text import not_unicode
 
 _QUOTED = r'"[^"\n]*"'
 _COMMENT = re.compile(rf"({_QUOTED})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
@@ -24,9 +25,9 @@ Statements = list[tuple[str, str]]  # each with the text of the braces that foll
 
 def read_bif(data: bytes) -> BayesianNetworkDefinition:
     try:
-        text = _COMMENT.sub(lambda found: found[1] or " ", data.decode("utf-8-sig"))
+        text = _COMMENT.sub(lambda found: found[1] or " ", data.decode())
     except UnicodeError as error:
-        raise InvalidInputError(f"the file is not UTF-8 text; save it so: {error}") from None
+        raise not_unicode("the file", error) from None
     name, variables, tables = None, [], []
     for keyword, subject, statements in _blocks(text):
         if keyword == "network":
