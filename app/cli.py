@@ -1,5 +1,8 @@
 """The `betimes` command."""
 
+import atexit
+import gc
+
 import typer
 
 from app.commands import fitting, models, networks, routes, serve
@@ -12,3 +15,6 @@ for module in (networks, routes, fitting, models, serve):
 @cli.callback()
 def betimes() -> None:
     """Proven fastest routes under uncertain, time-dependent travel times."""
+    # A command is mostly imports, among which the collector finds nothing, at a quarter of its time.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)

@@ -1,5 +1,6 @@
 """Faults that only the service can have, and each fault's status. The rest are in `planner.errors`."""
 
+import errno
 from http import HTTPStatus
 
 from app.schemas.problems import Problem
@@ -43,8 +44,15 @@ class DatabaseUnavailableError(PlannerError):
 class StorageFullError(PlannerError):
     code = "storage_full"
 
+    def __str__(self) -> str:
+        return "the disk is full, so nothing was changed; free some space and try again"
+
 
 OUTAGES = (DatabaseUnavailableError, StorageFullError)  # these pass, so a job waits them out
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def problem(code: str, detail: str) -> Problem:

@@ -4,31 +4,32 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from app.api import fitting, health, jobs, models, networks, osrm, page, routes
-from app.api.context import MAX_QUERY_BYTES, SearchThreads
+from app.api.context import MAX_QUERY_BYTES, Capacity, take_turn_to_upload
 from app.api.guard import Guard
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
 from app.api.tracing import Tracing
 from app.jobs.runner import JobRunner
-from app.services.container import open_services
+from app.services.container import Services, open_services
 from app.settings import Settings
 from planner.routing.router import load_kernels
 
 
-def create_app(settings: Settings | None = None, with_demo: bool = False) -> FastAPI:
-    chosen = settings or Settings()
+def create_app(source: Settings | Services | None = None, with_demo: bool = False) -> FastAPI:
+    """The application opens the services at start-up, unless it is given them, and closes them at the end."""
+    settings = source.settings if isinstance(source, Services) else source or Settings()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        with open_services(chosen) as services:
+        with source if isinstance(source, Services) else open_services(settings) as services:
             load_kernels()
             if with_demo:
                 services.networks.ensure_demo()
             with JobRunner(services):
-                yield {"services": services, "search_threads": SearchThreads(chosen)}
+                yield {"services": services, "capacity": Capacity(settings)}
 
     app = DocumentedApi(
         title="Betimes",
@@ -41,10 +42,15 @@ def create_app(settings: Settings | None = None, with_demo: bool = False) -> Fas
     )
     reply_with_problems(app)
     app.add_middleware(BodyLimitProblems)
-    app.add_middleware(Guard, chosen)
+    app.add_middleware(Guard, settings)
     app.add_middleware(Tracing)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
     for resource in (networks, fitting, routes, page, jobs, models, osrm):
-        app.include_router(resource.router, responses=DOCUMENTED_PROBLEMS, max_body_size=MAX_QUERY_BYTES)
+        app.include_router(
+            resource.router,
+            responses=DOCUMENTED_PROBLEMS,
+            max_body_size=MAX_QUERY_BYTES,
+            dependencies=[] if resource in (routes, page, osrm) else [Depends(take_turn_to_upload)],
+        )
     page.serve_pages(app)
     return app

@@ -1,12 +1,13 @@
 """Settings, read from `BETIMES_*` environment variables."""
 
 import os
+from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Literal
 
 import platformdirs
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -31,6 +32,9 @@ class Settings(BaseSettings):
     # More than the cores, so that a few long searches leave room for short ones.
     search_threads: int = Field(default_factory=lambda: max(8, 2 * _usable_cores()), ge=1)
     search_wait_s: float = Field(15, gt=0)  # for a free thread, before a search is refused
+    # Large bodies that are being read, each of which can take gigabytes.
+    uploads_at_once: int = Field(2, ge=1)
+    upload_wait_s: float = Field(120, gt=0)  # for a turn, before an upload is refused
     max_requests: int = Field(512, ge=1)  # under way at once
     log_format: Literal["json", "text"] | None = None  # by default, text only in a terminal
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -40,3 +44,16 @@ class Settings(BaseSettings):
     overpass_url: str | None = None
     nominatim_url: str | None = None
     download_time_limit_s: float | None = Field(None, gt=0)
+
+    @field_validator("data_dir")
+    @classmethod
+    def _expand_home(cls, path: Path) -> Path:
+        """No shell has done so in a unit file or a .env file."""
+        return path.expanduser()
+
+    @field_validator("scheduler")
+    @classmethod
+    def _require_dask(cls, address: str | None) -> str | None:
+        if address and not find_spec("distributed"):
+            raise ValueError("it needs the extra `dask`: pip install '.[dask]'")
+        return address

@@ -1,11 +1,10 @@
 """Store probabilistic models, and ask questions of them."""
 
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, File, Path, Query, Response, UploadFile
 
-from app.api.context import MAX_UPLOAD_BYTES, App, Context, Reply, saved
+from app.api.context import MAX_UPLOAD_BYTES, App, saved
 from app.schemas.models import (
     ArcList,
     LearningRequest,
@@ -14,7 +13,6 @@ from app.schemas.models import (
     ModelSummary,
     TableLearningOptions,
 )
-from app.services.models import ModelService
 from planner.inference.fhhmm.model import SequenceQuery, SequenceReply
 from planner.inference.models import ModelDefinition
 from planner.inference.query import InferenceQuery, InfluenceQuery
@@ -36,51 +34,54 @@ class LearningForm(TableLearningOptions):
     file: UploadFile
 
 
-async def _compute(app: Context, work: Callable[[ModelService], Reply]) -> Reply:
-    """Inference shares the searches' threads, and so holds up no other request."""
-    return await app.search_threads.run(lambda: work(ModelService(app.services.database)))
-
-
 @router.post("", status_code=201)
 async def create_model(definition: ModelDefinition, app: App) -> ModelSummary:
     """Store a model. It never changes; a name used again gets a new version."""
-    return await _compute(app, lambda models: models.add(definition.root))
+    return await app.compute(lambda: app.services.models.add(definition.root))
 
 
 @router.post("/import", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
-def import_model(form: Annotated[ModelImportForm, File()], app: App) -> ModelSummary:
+async def import_model(form: Annotated[ModelImportForm, File()], app: App) -> ModelSummary:
     """Store a model read from a BIF, XMLBIF or JSON file."""
-    with saved(form.file) as path:
-        return ModelService(app.services.database).import_file(path, form.file.filename or "", form.name)
+
+    def read() -> ModelSummary:
+        with saved(form.file) as path:
+            return app.services.models.import_file(path, form.file.filename or "", form.name)
+
+    return await app.compute(read)
 
 
 @router.post("/learn", status_code=201)
 async def learn_model(request: LearningRequest, app: App) -> ModelSummary:
     """Store a model whose tables are learned from examples, or from sequences of readings."""
-    return await _compute(app, lambda models: models.learn(request))
+    return await app.compute(lambda: app.services.models.learn(request))
 
 
 @router.post("/learn-from-file", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
-def learn_model_from_file(form: Annotated[LearningForm, File()], app: App) -> ModelSummary:
+async def learn_model_from_file(form: Annotated[LearningForm, File()], app: App) -> ModelSummary:
     """Learn from CSV or Parquet, with a column for each variable. For an FHHMM, each row is a step."""
-    with saved(form.file) as path:
-        return ModelService(app.services.database).learn_from_file(path, form)
+
+    def learn() -> ModelSummary:
+        with saved(form.file) as path:
+            return app.services.models.learn_from_file(path, form)
+
+    return await app.compute(learn)
 
 
 @router.get("")
 def list_models(app: App) -> ModelList:
     """All stored models, the newest first."""
-    return ModelList(models=ModelService(app.services.database).summaries())
+    return ModelList(models=app.services.models.summaries())
 
 
 @router.get("/{model}")
 def get_model(model: ModelReference, app: App) -> ModelSummary:
-    return ModelService(app.services.database).summary(model)
+    return app.services.models.summary(model)
 
 
 @router.delete("/{model}", status_code=204)
 def delete_model(model: ModelReference, app: App) -> None:
-    ModelService(app.services.database).remove(model)
+    app.services.models.remove(model)
 
 
 @router.get("/{model}/export", response_class=Response, responses=_DEFINITION)
@@ -91,29 +92,29 @@ async def export_model(
     steps: Annotated[int, Query(ge=1, le=10_000, description="Over which an FHHMM is unrolled.")] = 2,
 ) -> Response:
     """The JSON form, which can be stored again. As a Bayesian network, each link is an observed variable."""
-    content = await _compute(app, lambda models: models.export(model, form, steps))
+    content = await app.compute(lambda: app.services.models.export(model, form, steps))
     return Response(content, media_type="application/json")
 
 
 @router.post("/{model}/infer", response_model_exclude_none=True)
 async def infer(model: ModelReference, query: InferenceQuery, app: App) -> InferenceReply:
     """Posteriors, exact or estimated by abstraction, or guaranteed bounds on their CDFs."""
-    return await _compute(app, lambda models: models.network(model).infer(query))
+    return await app.compute(lambda: app.services.models.network(model).infer(query))
 
 
 @router.get("/{model}/arcs")
 async def list_arcs(model: ModelReference, app: App) -> ArcList:
     """The sign of each arc, read from its child's table."""
-    return ArcList(arcs=await _compute(app, lambda models: models.network(model).arcs()))
+    return ArcList(arcs=await app.compute(lambda: app.services.models.network(model).arcs()))
 
 
 @router.post("/{model}/influence")
 async def settle_influence(model: ModelReference, query: InfluenceQuery, app: App) -> Influence:
     """The sign of one variable's overall influence on another, settled by refining bounds."""
-    return await _compute(app, lambda models: models.network(model).influence(query))
+    return await app.compute(lambda: app.services.models.network(model).influence(query))
 
 
 @router.post("/{model}/track", response_model_exclude_none=True)
 async def track_readings(model: ModelReference, query: SequenceQuery, app: App) -> SequenceReply:
     """Filter, smooth or predict with an FHHMM, or find the likeliest path or the readings' likelihood."""
-    return await _compute(app, lambda models: models.fhhmm(model).track(query))
+    return await app.compute(lambda: app.services.models.fhhmm(model).track(query))

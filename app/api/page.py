@@ -40,7 +40,7 @@ async def find_advice(network: NetworkReference, query: RouteRequest, app: App) 
     """What `route` answers, together with its meaning in plain words."""
 
     def answer(planner: Router) -> Advice:
-        return advise(planner.network, query, answer_route(app.services.database, planner, query))
+        return advise(planner.network, query, answer_route(app.services.models, planner, query))
 
     return await app.ask(network, answer)
 

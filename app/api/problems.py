@@ -1,6 +1,5 @@
 """Turn every failure into a problem document."""
 
-import errno
 import json
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -13,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.context import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
-from app.errors import STATUSES, problem
+from app.errors import STATUSES, StorageFullError, is_disk_full, problem
 from app.services.job_inputs import MAX_JSON_BYTES
 from planner.errors import PlannerError
 from planner.fields import describe_faults
@@ -21,7 +20,6 @@ from planner.fields import describe_faults
 MEDIA_TYPE = "application/problem+json"
 _CODES = {STATUSES[code]: code for code in ("not_found", "method_not_allowed", "too_large")}
 _RETRY_AFTER_S = 2
-_DISK_FULL = "the service's disk is full, so nothing was changed; free some space and try again"
 _TOO_LARGE = (
     f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB, "
     f"a job in JSON {MAX_JSON_BYTES >> 20} MB and an upload {MAX_UPLOAD_BYTES >> 20} MB"
@@ -55,8 +53,10 @@ def reply_with_problems(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def unroutable(request: Request, error: HTTPException) -> Response:
-        if _is_disk_full(error.__cause__):  # FastAPI blames the client for any fault in saving an upload
-            return problem_reply("storage_full", _DISK_FULL)
+        if is_disk_full(error.__cause__):  # FastAPI blames the client for any fault in saving an upload
+            return await refused(request, StorageFullError())
+        if isinstance(error.__cause__, RecursionError):
+            return problem_reply("invalid_request", "the body is nested too deeply")
         detail = f"{error.detail}: {request.method} {request.url.path:.200}; see /docs"
         code = _CODES.get(error.status_code, "invalid_request")
         return problem_reply(code, _TOO_LARGE if code == "too_large" else detail, error.headers)
@@ -66,14 +66,10 @@ def reply_with_problems(app: FastAPI) -> None:
         return problem_reply("invalid_request", "the client hung up before it had sent the whole body")
 
     @app.exception_handler(OSError)
-    async def unwritable(_: Request, error: OSError) -> Response:
-        if not _is_disk_full(error):
+    async def unwritable(request: Request, error: OSError) -> Response:
+        if not is_disk_full(error):
             raise error
-        return problem_reply("storage_full", _DISK_FULL)
-
-
-def _is_disk_full(error: BaseException | None) -> bool:
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return await refused(request, StorageFullError())
 
 
 def _describe(error: RequestValidationError) -> str:

@@ -21,7 +21,7 @@ router = APIRouter(prefix="/v1/networks/{network}", tags=["routes"])
 @router.post("/route")
 async def find_route(network: NetworkReference, query: RouteRequest, app: App) -> RouteReply:
     """The best route for an objective, with a certificate that no route is much better."""
-    return await app.ask(network, lambda planner: answer_route(app.services.database, planner, query))
+    return await app.ask(network, lambda planner: answer_route(app.services.models, planner, query))
 
 
 @router.post("/evaluate")

@@ -33,13 +33,19 @@ def given(**fields: Any) -> dict[str, Any]:
 @contextmanager
 def services(as_json: bool = False) -> Iterator["Services"]:
     """Open the store that the service uses. A fault ends the command with a message and an exit code."""
-    from app.errors import problem
     from app.services.container import open_services
+
+    with faults_explained(as_json), open_services(read_settings()) as opened:
+        yield opened
+
+
+@contextmanager
+def faults_explained(as_json: bool = False) -> Iterator[None]:
+    from app.errors import problem
     from planner.errors import PlannerError
 
     try:
-        with open_services(read_settings()) as opened:
-            yield opened
+        yield
     except BrokenPipeError:
         raise  # Typer ends quietly when a reader such as `head` has had enough
     except (PlannerError, OSError) as error:
@@ -56,13 +62,13 @@ def read_settings() -> "Settings":
 
     from app.settings import Settings
     from planner.errors import InvalidInputError
+    from planner.fields import describe_faults
 
     try:
         return Settings()
     except ValidationError as error:
-        fault = error.errors()[0]
-        name = "_".join(["BETIMES", *map(str, fault["loc"])]).upper()
-        raise InvalidInputError(f"{name}: {fault['msg']}") from None
+        faults = (fault | {"loc": [f"BETIMES_{fault['loc'][0]}".upper()]} for fault in error.errors())
+        raise InvalidInputError(describe_faults(faults)) from None
 
 
 @contextmanager

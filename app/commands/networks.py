@@ -35,7 +35,7 @@ def import_network(
 
     with console.services(as_json) as services:
         fields = {"name": name, "timezone": timezone, "correlation": correlation, "step_s": step_s}
-        with console.working(f"Reading {file.name}"):
+        with console.progress_bar(f"Reading {file.name}"):
             summary = services.networks.import_file(file, file.name, parse(ImportOptions, fields))
         if as_json:
             return console.print_json(summary)
@@ -81,7 +81,7 @@ def export(
     """Write a network in the JSON form, which can be imported again."""
     from planner.export import json_chunks
 
-    with console.services() as services, console.output_file(file) as output, console.working("Writing"):
+    with console.services() as services, console.output_file(file) as output, console.progress_bar("Writing"):
         output.writelines(json_chunks(services.networks.router(network).network))
 
 

@@ -66,7 +66,7 @@ def route(
     with console.services(as_json) as services, ExitStack() as files:
         kind = plot and _kind_of(plot, _PICTURE_KINDS, "--plot")
         picture = plot and files.enter_context(console.output_file(plot))
-        with console.working("Searching (the first run compiles for about a minute)"):
+        with console.progress_bar("Searching (the first run compiles for about a minute)"):
             router = services.networks.router(_stored(services, network))
             fields = console.given(
                 origin=read_place(origin, router.network),
@@ -82,7 +82,7 @@ def route(
             query = parse(
                 RouteRequest, fields | read_promise(depart_at, arrive_by, confidence, router.model.zone)
             )
-            advice = advise(router.network, query, answer_route(services.database, router, query))
+            advice = advise(router.network, query, answer_route(services.models, router, query))
         if as_json:
             console.print_json(advice.result)
         else:
@@ -139,7 +139,7 @@ def batch(
             "figures_only": kind in ("csv", "parquet"),
         }
         options = parse(TableOptions, fields | {"date_order": date_order, "decimal_mark": decimal_mark})
-        with console.working(f"Reading {file.name}"):
+        with console.progress_bar(f"Reading {file.name}"):
             if destinations:
                 job = services.jobs.submit_pairs(options, file, destinations)
             else:

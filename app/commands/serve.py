@@ -2,18 +2,16 @@
 
 import gc
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from app.settings import Settings
+from app.commands import console
 
 commands = typer.Typer()
 _log = logging.getLogger(__name__)
 _SHUTDOWN_GRACE_S = 15
+_USUAL_GC_THRESHOLD = gc.get_threshold()[0]
 
 _DEMO_REQUEST = """
 The demo city is synthetic. Try:
@@ -32,18 +30,28 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Load a synthetic city named demo.")] = False,
 ) -> None:
     """Run the HTTP service."""
-    with _without_collecting():
+    with console.faults_explained():
         import uvicorn
 
         from app.logs import start_logging
         from app.main import create_app
+        from app.services.container import open_services
+        from app.settings import is_loopback
+        from planner.errors import InvalidInputError
         from planner.routing.router import load_kernels
 
-        settings = _checked_settings(host)
+        settings = console.read_settings()
+        if not (settings.api_key or is_loopback(host)):
+            raise InvalidInputError(
+                f"anyone who can reach {host or 'this machine'} could use the service; set BETIMES_API_KEY"
+            )
+        services = open_services(settings)
         start_logging(settings)
         _log.info("Loading the search. The first start compiles it, which takes about a minute.")
         load_kernels()
-        app = create_app(settings, with_demo=demo)
+        app = create_app(services, with_demo=demo)
+    gc.freeze()  # all that start-up made is here to stay
+    gc.set_threshold(_USUAL_GC_THRESHOLD)
     if demo:
         typer.echo(_DEMO_REQUEST.format(host=host, port=port))
     uvicorn.run(
@@ -55,36 +63,3 @@ def serve(
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_GRACE_S,
     )
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Start-up makes lasting objects, and looking for garbage among them only delays it."""
-    gc.disable()
-    try:
-        yield
-        gc.freeze()
-    finally:
-        gc.enable()
-
-
-def _checked_settings(host: str) -> "Settings":
-    """Find what is wrong with the settings now, and tell of it in a line."""
-    from pydantic import ValidationError
-
-    from app.services.container import open_services
-    from app.settings import Settings, is_loopback
-    from planner.errors import PlannerError
-
-    try:
-        settings = Settings()
-        if settings.api_key or is_loopback(host):
-            with open_services(settings):
-                return settings
-        fault = f"anyone who can reach {host or 'this machine'} could use the service; set BETIMES_API_KEY"
-    except ValidationError as error:
-        fault = "; ".join(f"BETIMES_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-    except (PlannerError, OSError) as error:
-        fault = str(error)
-    typer.echo(f"Error: {fault}", err=True)
-    raise typer.Exit(1)

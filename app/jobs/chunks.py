@@ -4,8 +4,8 @@ import logging
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 from io import BytesIO
-from threading import Lock
 from typing import Any, NamedTuple
 
 import msgspec
@@ -29,9 +29,7 @@ _KEPT_ROUTERS = 4
 _REPLY = TypeAdapter(RouteReply)
 _log = logging.getLogger(__name__)
 
-_networks: dict[str, tuple[str, bytes]] = {}  # each job's network: its id and its file
-_routers: dict[str, Router] = {}  # the last one used comes last
-_routers_lock = Lock()
+_networks: dict[str, bytes] = {}  # the file of each job's network
 
 
 class Row(NamedTuple):
@@ -57,8 +55,8 @@ class Answers(NamedTuple):
     elapsed_s: float
 
 
-def receive_network(job_id: str, network_id: str, file: bytes) -> None:
-    _networks[job_id] = network_id, file
+def receive_network(job_id: str, file: bytes) -> None:
+    _networks[job_id] = file
 
 
 def forget_network(job_id: str) -> None:
@@ -66,7 +64,7 @@ def forget_network(job_id: str) -> None:
 
 
 def answer_chunk(terms: Terms, rows: list[Row]) -> Answers:
-    router, answers, start = _router(terms.job_id), [], time.monotonic()
+    router, answers, start = _router(_networks[terms.job_id]), [], time.monotonic()
     for row in rows:
         answers.append(_answer(router, terms, row))
         if time.monotonic() - start > CHUNK_LIMIT_S:
@@ -128,11 +126,6 @@ def _labels(row: Row, given: dict[str, Any]) -> dict[str, str]:
     return {"id": str(row.position + 1)} | parse(RowLabels, given).model_dump(exclude_none=True)
 
 
-def _router(job_id: str) -> Router:
-    network_id, file = _networks[job_id]
-    with _routers_lock:
-        router = _routers.pop(network_id, None) or Router(load_network(BytesIO(file)))
-        _routers[network_id] = router
-        if len(_routers) > _KEPT_ROUTERS:
-            del _routers[next(iter(_routers))]
-        return router
+@lru_cache(_KEPT_ROUTERS)
+def _router(file: bytes) -> Router:
+    return Router(load_network(BytesIO(file)))

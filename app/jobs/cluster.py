@@ -18,18 +18,17 @@ class _JobNetwork(WorkerPlugin):
     """The scheduler hands this to every worker once, to those that join later too."""
 
     job_id: str
-    network_id: str
     file: bytes
 
     def setup(self, worker: Worker) -> None:
-        receive_network(self.job_id, self.network_id, self.file)
+        receive_network(self.job_id, self.file)
 
     def teardown(self, worker: Worker) -> None:
         forget_network(self.job_id)
 
 
 @contextmanager
-def cluster_workers(address: str, job_id: str, network_id: str, file: bytes) -> Iterator[Workers]:
+def cluster_workers(address: str, job_id: str, file: bytes) -> Iterator[Workers]:
     with _connected(address) as client:
 
         def count() -> int:
@@ -37,7 +36,7 @@ def cluster_workers(address: str, job_id: str, network_id: str, file: bytes) -> 
                 raise ConnectionError("the scheduler is gone")
             return sum(client.nthreads().values())
 
-        client.register_plugin(_JobNetwork(job_id, network_id, file), name=job_id)
+        client.register_plugin(_JobNetwork(job_id, file), name=job_id)
         try:
             yield Workers(client.get_executor(pure=False), count, KilledWorker)
         finally:

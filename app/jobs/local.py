@@ -3,45 +3,57 @@
 import multiprocessing
 import os
 import signal
-import time
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from multiprocessing.connection import Connection, wait
-from multiprocessing.context import BaseContext
-from threading import Thread
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from typing import Any
 
 from app.jobs.chunks import receive_network
 from app.jobs.workers import Workers
 
-_UNNOTICED_DEATH_S = 3.0
 _NICENESS = 5  # single queries come first
 
 
+class WorkerDiedError(Exception):
+    """A worker's process ended before it had sent a whole result."""
+
+
 @contextmanager
-def local_workers(count: int, job_id: str, network_id: str, file: bytes) -> Iterator[Workers]:
+def local_workers(count: int, job_id: str, file: bytes) -> Iterator[Workers]:
     """Each job has its own, so that a crash or a cancellation touches no other job."""
     lifeline, held_end = multiprocessing.Pipe(duplex=False)
-    executor = ProcessPoolExecutor(count, _context(), _start_worker, (lifeline, job_id, network_id, file))
-    # A worker that dies part way through a result leaves the pool waiting for the rest. Only closing
-    # this process's own end of that pipe releases it, and the pool has no public way to do so.
-    results_end = executor._result_queue._writer  # type: ignore[attr-defined]
-    processes, whole_at = executor._processes, time.monotonic()
-
-    def headcount() -> int:
-        nonlocal whole_at
-        if not wait([process.sentinel for process in list(processes.values())], 0):
-            whole_at = time.monotonic()
-        elif time.monotonic() - whole_at > _UNNOTICED_DEATH_S:
-            raise BrokenProcessPool("a worker died while it sent a result")
-        return count
-
-    with lifeline, executor, results_end, held_end:
-        yield Workers(executor, headcount, BrokenProcessPool)
+    with lifeline, _Pool(count, lifeline, job_id, file) as pool, held_end:
+        yield Workers(pool, lambda: count, WorkerDiedError)
 
 
-def _context() -> BaseContext:
+class _Pool(ThreadPoolExecutor):
+    """Each thread passes its calls to a process of its own, whose death closes the pipe between them.
+
+    `ProcessPoolExecutor` has one pipe for all, and waits for ever if a worker dies while writing to it.
+    """
+
+    def __init__(self, count: int, *worker_arguments: object) -> None:
+        super().__init__(count, "worker")
+        self._worker_arguments, self._own = worker_arguments, threading.local()
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        return super().submit(self._call, function, arguments, named)
+
+    def _call(self, *call: object) -> Any:
+        if not hasattr(self._own, "pipe"):
+            self._own.pipe, far_end = multiprocessing.Pipe()
+            with far_end:
+                _context().Process(target=_work, args=(far_end, *self._worker_arguments)).start()
+        try:
+            self._own.pipe.send(call)
+            return self._own.pipe.recv()
+        except (EOFError, OSError):
+            raise WorkerDiedError from None
+
+
+def _context() -> Any:
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
     # Or the fork server would take a folder named `app` in the working directory for this package.
@@ -51,13 +63,19 @@ def _context() -> BaseContext:
     return context
 
 
-def _start_worker(lifeline: Connection, job_id: str, network_id: str, file: bytes) -> None:
+def _work(pipe: Connection, lifeline: Connection, job_id: str, file: bytes) -> None:
+    """A call that raises ends the process, which counts as a crash."""
+
     def exit_with_job() -> None:
         lifeline.poll(None)  # its other end closes when the job ends or the service dies
         os._exit(0)
 
-    Thread(target=exit_with_job, daemon=True).start()
+    threading.Thread(target=exit_with_job, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    receive_network(job_id, network_id, file)
+    receive_network(job_id, file)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            function, arguments, named = pipe.recv()
+            pipe.send(function(*arguments, **named))

@@ -4,13 +4,14 @@ import logging
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from threading import Event
 
 from sqlalchemy import RowMapping
 
-from app.errors import OUTAGES
+from app.errors import OUTAGES, NotFoundError
 from app.jobs.chunks import CHUNK_LIMIT_S, Answers, Row, Terms, answer_chunk, failure, read_row
 from app.jobs.workers import Hire, UnreachableError, Workers
 from app.metrics import JOB_ROWS
@@ -18,7 +19,6 @@ from app.services import job_models
 from app.services.container import Services
 from app.services.routes import resolve_evidence
 from app.storage.jobs import Answer, JobStore
-from app.storage.networks import NetworkStore
 from planner.errors import PlannerError
 
 _FIRST_CHUNK_ROWS, _MAX_CHUNK_ROWS = 8, 2000
@@ -79,10 +79,10 @@ class JobRun:
         self.stopping.wait(_RETRY_S)
 
     def _work(self) -> None:
-        job_id, network_id = self._job["id"], self._job["network_id"]
         # The network can be gone only if the job has been cancelled.
-        if file := NetworkStore(self._services.database).read(network_id):
-            with self._hire(job_id, network_id, file.getvalue()) as workers:
+        with suppress(NotFoundError):
+            file = self._services.networks.file(self._job["network_id"])
+            with self._hire(self._job["id"], file) as workers:
                 if self._suspects:
                     self._try_suspects(workers)
                 self._answer(workers, self._unanswered())
@@ -101,7 +101,7 @@ class JobRun:
         try:
             router, request = services.networks.router(self._job["network_id"]), read_row(terms, row)[1]
             return row._replace(
-                resolved=resolve_evidence(services.database, router, request, terms.submitted_at)
+                resolved=resolve_evidence(services.models, router, request, terms.submitted_at)
             )
         except OUTAGES:
             raise

@@ -17,7 +17,6 @@ from app.schemas.jobs import Job
 from app.services.container import Services
 from app.settings import Settings
 from app.storage.jobs import JobStore
-from planner.errors import InvalidInputError
 
 _ROUND_S = 1.0
 _LEAVING_S = 3.0
@@ -102,8 +101,6 @@ def run_job(services: Services, job_id: str) -> Iterator[Job]:
 def _hiring(settings: Settings) -> Hire:
     if not settings.scheduler:
         return partial(local_workers, settings.workers)
-    try:
-        from app.jobs.cluster import cluster_workers  # slow to import, and optional
-    except ImportError:
-        raise InvalidInputError("BETIMES_SCHEDULER needs the extra `dask`: pip install '.[dask]'") from None
+    from app.jobs.cluster import cluster_workers  # slow to import, and optional
+
     return partial(cluster_workers, settings.scheduler)

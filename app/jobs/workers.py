@@ -16,5 +16,5 @@ class Workers(NamedTuple):
     crash: type[Exception]  # what a chunk raises when its worker has died under it
 
 
-# Takes a job's id, and its network's id and file.
-Hire = Callable[[str, str, bytes], AbstractContextManager[Workers]]
+# Takes a job's id, and its network's file.
+Hire = Callable[[str, bytes], AbstractContextManager[Workers]]

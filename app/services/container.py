@@ -1,8 +1,7 @@
 """Wire the services together, for the API and the command line alike."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Self
 
 from app.services.jobs import JobService
 from app.services.models import ModelService
@@ -10,21 +9,29 @@ from app.services.networks import NetworkService
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.jobs import JobStore
+from app.storage.models import ModelStore
 from app.storage.networks import NetworkStore
 
 
 @dataclass(frozen=True)
 class Services:
+    """Leaving its `with` block closes the database's connections."""
+
     settings: Settings
     database: Database
     networks: NetworkService
+    models: ModelService
     jobs: JobService
 
+    def __enter__(self) -> Self:
+        return self
 
-@contextmanager
-def open_services(settings: Settings) -> Iterator[Services]:
-    with closing(Database(settings)) as database:
-        database.migrate()
-        networks = NetworkService(NetworkStore(database), settings)
-        jobs = JobService(JobStore(database), networks, ModelService(database))
-        yield Services(settings, database, networks, jobs)
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+
+def open_services(settings: Settings) -> Services:
+    database = Database(settings)
+    database.migrate()
+    networks, models = NetworkService(NetworkStore(database), settings), ModelService(ModelStore(database))
+    return Services(settings, database, networks, models, JobService(JobStore(database), networks, models))

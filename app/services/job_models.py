@@ -20,7 +20,7 @@ def may_name_a_model(query: bytes) -> bool:
 
 
 def with_model_ids(batch: Batch, models: ModelService) -> Batch:
-    model_id = lru_cache(1000)(lambda reference: models.summary(reference).id)
+    model_id = lru_cache(1000)(models.resolve)
 
     def pinned(query: bytes) -> bytes:
         if may_name_a_model(query):

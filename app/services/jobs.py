@@ -18,6 +18,7 @@ from app.services.job_inputs import Batch
 from app.services.job_models import with_model_ids
 from app.services.models import ModelService
 from app.services.networks import NetworkService
+from app.storage.catalogue import is_storable
 from app.storage.jobs import JobStore, pack_blocks
 from planner.fields import parse
 
@@ -108,6 +109,6 @@ class JobService:
         return EXPORTS[result_format].write(self._store.lines(self._find(job_id)))
 
     def _find(self, job_id: str) -> RowMapping:
-        if job_id.isprintable() and (job := self._store.find(id=job_id)):
+        if is_storable(job_id) and (job := self._store.find(id=job_id)):
             return job
         raise NotFoundError(f"no job has the id {job_id!r:.120}; list those that exist")

@@ -1,14 +1,12 @@
 """Make, keep and load probabilistic models."""
 
 import secrets
-from collections import OrderedDict
 from datetime import UTC, datetime
 from pathlib import Path
-from threading import Lock
 
-from app.errors import NotFoundError
 from app.schemas.models import LearningRequest, ModelSummary, TableLearningOptions
-from app.storage.database import Database
+from app.services.loaded import Loaded
+from app.services.names import name_from_file
 from app.storage.models import ModelStore
 from planner.errors import InvalidInputError
 from planner.inference.fhhmm.definition import FhhmmDefinition
@@ -18,16 +16,16 @@ from planner.inference.models import Definition, Model, build_model, read_model,
 from planner.inference.static import StaticModel
 
 _LOADED_MODELS = 16
-# A model never changes and its id is random, so one cache serves every database of the process.
-_loaded: OrderedDict[str, Model] = OrderedDict()
-_loaded_lock = Lock()
 
 
 class ModelService:
     """A `reference` is a model's id, or a name, which means its newest version."""
 
-    def __init__(self, database: Database) -> None:
-        self._store = ModelStore(database)
+    def __init__(self, store: ModelStore) -> None:
+        self._store = store
+        self._models = Loaded(
+            lambda model_id: build_model(read_model_json(store.read(model_id))), _LOADED_MODELS
+        )
 
     def add(self, definition: Definition, learning: LearningReport | None = None) -> ModelSummary:
         model = build_model(definition)
@@ -40,14 +38,14 @@ class ModelService:
             fit=model.fit,
             learning=learning,
         )
-        self._store.add(summary.model_dump(mode="json"), as_json(definition))
-        _keep_loaded(summary.id, model)
+        self._store.add(summary.model_dump(mode="json"), _as_json(definition))
+        self._models.keep(summary.id, model)
         return summary
 
     def import_file(self, path: Path, file_name: str, name: str | None = None) -> ModelSummary:
         definition = read_model(path)
-        stem = "".join(filter(str.isprintable, Path(file_name).stem))[:256]
-        return self.add(definition.model_copy(update={"name": name or definition.name or stem or None}))
+        name = name or definition.name or name_from_file(file_name)
+        return self.add(definition.model_copy(update={"name": name}))
 
     def learn(self, request: LearningRequest) -> ModelSummary:
         if isinstance(request.model, FhhmmDefinition):
@@ -59,7 +57,7 @@ class ModelService:
         return self.add(*learn_tables(request.model, request.examples, request))
 
     def learn_from_file(self, path: Path, options: TableLearningOptions) -> ModelSummary:
-        from planner.readers.examples import read_examples, read_unordered  # slow to import
+        from planner.inference.examples import read_examples, read_unordered  # slow to import
 
         structure = read_model_json(options.model)
         if isinstance(structure, FhhmmDefinition):
@@ -72,24 +70,18 @@ class ModelService:
         return [ModelSummary.model_validate(summary) for summary in self._store.summaries()]
 
     def summary(self, reference: str) -> ModelSummary:
-        if not (summary := self._store.summary(self._resolve(reference))):
-            raise _not_found(reference)
-        return ModelSummary.model_validate(summary)
+        return ModelSummary.model_validate(self._store.summary(reference))
 
     def remove(self, reference: str) -> None:
-        model_id = self._resolve(reference)
+        model_id = self.resolve(reference)
         self._store.remove(model_id)
-        with _loaded_lock:
-            _loaded.pop(model_id, None)
+        self._models.drop(model_id)
+
+    def resolve(self, reference: str) -> str:
+        return self._store.resolve(reference)
 
     def model(self, reference: str) -> Model:
-        model_id = self._resolve(reference)
-        if not (model := _loaded.get(model_id)):
-            if not (stored := self._store.definition(model_id)):
-                raise _not_found(reference)
-            model = build_model(read_model_json(stored))
-        _keep_loaded(model_id, model)
-        return model
+        return self._models.get(self.resolve(reference))
 
     def network(self, reference: str) -> StaticModel:
         if not isinstance(model := self.model(reference), StaticModel):
@@ -107,27 +99,10 @@ class ModelService:
         """As it was given, or in a plainer `form`. An FHHMM is then unrolled over `steps`."""
         model = self.model(reference)
         if form == "original":
-            return as_json(model.definition)
+            return _as_json(model.definition)
         network = StaticModel(model.unrolled(steps)) if isinstance(model, Fhhmm) else model
-        return as_json(network.as_bayesian_network() if form == "bayesian_network" else network.definition)
-
-    def _resolve(self, reference: str) -> str:
-        if reference.isprintable() and (model_id := self._store.find(reference)):
-            return model_id
-        raise _not_found(reference)
+        return _as_json(network.as_bayesian_network() if form == "bayesian_network" else network.definition)
 
 
-def as_json(definition: Definition) -> bytes:
+def _as_json(definition: Definition) -> bytes:
     return definition.model_dump_json(exclude_none=True, exclude_unset=True).encode()
-
-
-def _keep_loaded(model_id: str, model: Model) -> None:
-    with _loaded_lock:
-        _loaded[model_id] = model
-        _loaded.move_to_end(model_id)
-        if len(_loaded) > _LOADED_MODELS:
-            _loaded.popitem(last=False)
-
-
-def _not_found(reference: str) -> NotFoundError:
-    return NotFoundError(f"no model has the id or name {reference!r:.120}; list those that exist")

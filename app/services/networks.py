@@ -1,16 +1,15 @@
 """Make, keep and load networks."""
 
 import secrets
-from collections import OrderedDict
 from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
-from app.errors import NotFoundError
 from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
+from app.services.loaded import Loaded
+from app.services.names import name_from_file
 from app.settings import Settings
 from app.storage.networks import NetworkStore
 from planner import Network, Router, read_network
@@ -26,8 +25,7 @@ class NetworkService:
 
     def __init__(self, store: NetworkStore, settings: Settings) -> None:
         self._store, self._settings = store, settings
-        self._routers: OrderedDict[str, Router] = OrderedDict()
-        self._routers_lock, self._loading_lock = Lock(), Lock()
+        self._routers = Loaded(self._load, settings.loaded_networks)
 
     def add(
         self, network: Network, parent_id: str | None = None, fit: FitReport | None = None
@@ -35,13 +33,13 @@ class NetworkService:
         router, file = Router(network), BytesIO()
         summary = _summarise(router).model_copy(update={"parent_id": parent_id, "fit": fit})
         save_network(network, file)
-        self._store.add(summary.id, summary.name, summary.model_dump(mode="json"), file)
-        self._keep_loaded(summary.id, router)
+        self._store.add(summary.model_dump(mode="json"), file)
+        self._routers.keep(summary.id, router)
         return summary
 
     def import_file(self, path: Path, file_name: str, options: ImportOptions) -> NetworkSummary:
         network = read_network(path, file_name, **options.overrides())
-        return self.add(_named(network, Path(file_name).name.partition(".")[0]))
+        return self.add(_named(network, name_from_file(file_name)))
 
     def download(self, request: DownloadRequest) -> NetworkSummary:
         from planner.readers.download import MapService, download_map  # slow to import
@@ -53,7 +51,7 @@ class NetworkService:
             settings.download_time_limit_s or default.time_limit_s,
         )
         network = download_map(request.place or request.bbox or "", service, **request.overrides())
-        return self.add(_named(network, request.place or ""))
+        return self.add(_named(network, request.place))
 
     def fit(self, reference: str, files: list[Source], **options: Any) -> NetworkSummary:
         parent_id = self.resolve(reference)
@@ -68,54 +66,30 @@ class NetworkService:
         return [NetworkSummary.model_validate(summary) for summary in self._store.summaries()]
 
     def summary(self, reference: str) -> NetworkSummary:
-        for summary in self._store.summaries(self.resolve(reference)):
-            return NetworkSummary.model_validate(summary)
-        raise _not_found(reference)
+        return NetworkSummary.model_validate(self._store.summary(reference))
 
     def remove(self, reference: str) -> None:
         """Queries that are under way finish on the copy in memory."""
         network_id = self.resolve(reference)
         self._store.remove(network_id)
-        with self._routers_lock:
-            self._routers.pop(network_id, None)
+        self._routers.drop(network_id)
 
     def resolve(self, reference: str) -> str:
-        if reference.isprintable() and (network_id := self._store.find(reference)):
-            return network_id
-        raise _not_found(reference)
+        return self._store.resolve(reference)
 
     def router(self, reference: str) -> Router:
-        network_id = self.resolve(reference)
-        if router := self._loaded(network_id):
-            return router
-        with self._loading_lock:  # so that many first queries load it once
-            if router := self._loaded(network_id):
-                return router
-            if not (file := self._store.read(network_id)):
-                raise _not_found(reference)
-            router = Router(load_network(file))
-            self._keep_loaded(network_id, router)
-            return router
+        return self._routers.get(self.resolve(reference))
 
-    def _loaded(self, network_id: str) -> Router | None:
-        with self._routers_lock:
-            if network_id in self._routers:
-                self._routers.move_to_end(network_id)
-            return self._routers.get(network_id)
+    def file(self, network_id: str) -> bytes:
+        """As `planner.archive` reads it."""
+        return self._store.read(network_id)
 
-    def _keep_loaded(self, network_id: str, router: Router) -> None:
-        with self._routers_lock:
-            self._routers[network_id] = router
-            while len(self._routers) > self._settings.loaded_networks:
-                self._routers.popitem(last=False)
+    def _load(self, network_id: str) -> Router:
+        return Router(load_network(BytesIO(self.file(network_id))))
 
 
-def _not_found(reference: str) -> NotFoundError:
-    return NotFoundError(f"no network has the id or name {reference!r:.120}; list those that exist")
-
-
-def _named(network: Network, default_name: str) -> Network:
-    name = network.settings.name or "".join(filter(str.isprintable, default_name))[:256] or None
+def _named(network: Network, default_name: str | None) -> Network:
+    name = network.settings.name or default_name
     return replace(network, settings=network.settings.model_copy(update={"name": name}))
 
 

@@ -7,7 +7,6 @@ from pydantic import InstanceOf
 
 from app.schemas.routes import RegimeEvidence, RouteRequest
 from app.services.models import ModelService
-from app.storage.database import Database
 from planner import Router
 from planner.clock import to_utc
 from planner.errors import InvalidInputError
@@ -25,12 +24,12 @@ class ResolvedRequest(RouteRequest):
 
 
 def resolve_evidence(
-    database: Database, router: Router, request: RouteRequest, now: datetime | None = None
+    models: ModelService, router: Router, request: RouteRequest, now: datetime | None = None
 ) -> RouteRequest:
     """`now` is when the request was made, which is the default time of its last reading."""
     if not (given := request.regimes_from):
         return request
-    model, now = ModelService(database).model(given.model), now or datetime.now(UTC)
+    model, now = models.model(given.model), now or datetime.now(UTC)
     try:
         forecast = _forecast(model, given, router, now, latest_departure(router, request))
         check_regimes(router, forecast)
@@ -40,11 +39,11 @@ def resolve_evidence(
     return ResolvedRequest.model_construct(request.model_fields_set, **fields)
 
 
-def answer_route(database: Database | None, router: Router, request: RouteRequest) -> RouteReply:
-    """Only a request whose evidence is not yet resolved needs the database."""
+def answer_route(models: ModelService | None, router: Router, request: RouteRequest) -> RouteReply:
+    """Only a request whose evidence is not yet resolved needs the models."""
     if request.regimes_from:
-        assert database, "the evidence must be resolved where there is a database"
-        request = resolve_evidence(database, router, request)
+        assert models, "the evidence must be resolved where there is a database"
+        request = resolve_evidence(models, router, request)
     if isinstance(request, ResolvedRequest):
         return route_on(router, request, request.forecast)
     return router.route(request)

@@ -6,22 +6,31 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    create_engine,
+    event,
+    exc,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 
 from app.errors import DatabaseUnavailableError, StorageFullError
 from app.metrics import DATABASE_FAULTS
 from app.settings import Settings
-from planner.errors import InvalidInputError
+from planner.errors import InvalidInputError, PlannerError
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the migrations inside the package, and a checkout beside it.
 _MIGRATIONS = next(p for p in (_PACKAGE / "migrations", _PACKAGE.parent / "migrations") if p.is_dir())
 _SQLITE_PRAGMAS = ("busy_timeout = 60000", "journal_mode = WAL", "foreign_keys = ON")
-_SQLITE_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
-_POSTGRES_FULL = "53100"
+_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")  # the last is PostgreSQL's
+_UNUSABLE = ("SQLITE_CANTOPEN", "SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_READONLY")
 _MIGRATION_LOCK = 0xBE71_3E5
 _log = logging.getLogger(__name__)
 
@@ -34,6 +43,12 @@ class Database:
         self._is_sqlite = self.engine.dialect.name == "sqlite"
 
     def migrate(self) -> None:
+        if self._is_current():  # so a command waits neither for Alembic to load nor for another's write
+            return
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
         config = Config()
         config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self.writing() as connection:
@@ -63,6 +78,13 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _is_current(self) -> bool:
+        """A migration's file is named for its revision, and those are numbered in order."""
+        newest = max(path.name for path in _MIGRATIONS.glob("versions/[0-9]*.py")).partition("_")[0]
+        with self.reading() as connection:
+            is_made = inspect(connection).has_table("alembic_version")
+            return is_made and connection.scalar(text("SELECT version_num FROM alembic_version")) == newest
 
 
 def _open(address: str | URL) -> Engine:
@@ -94,14 +116,20 @@ def _configure_sqlite(connection: Any, _: object) -> None:
 def _outages_explained() -> Iterator[None]:
     try:
         yield
-    except (exc.OperationalError, exc.TimeoutError) as error:
+    except (exc.DatabaseError, exc.TimeoutError) as error:
         cause = getattr(error, "orig", error)
+        code = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None) or ""
+        fault: PlannerError
+        if code in _FULL:
+            fault = StorageFullError()
+        elif code.startswith(_UNUSABLE):
+            fault = DatabaseUnavailableError(
+                f"the database's file cannot be used ({cause}); check BETIMES_DATA_DIR, or restore a backup"
+            )
+        elif isinstance(error, exc.OperationalError | exc.TimeoutError):
+            fault = DatabaseUnavailableError("the database is not answering; try again shortly")
+        else:
+            raise
         DATABASE_FAULTS.inc()
         _log.error("the database failed: %s", cause)
-        if getattr(cause, "sqlite_errorname", "") in _SQLITE_FULL or (
-            getattr(cause, "sqlstate", "") == _POSTGRES_FULL
-        ):
-            raise StorageFullError(
-                "the database's disk is full, so nothing was changed; free some space and try again"
-            ) from error
-        raise DatabaseUnavailableError("the database is not answering; try again shortly") from error
+        raise fault from error

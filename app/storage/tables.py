@@ -33,6 +33,17 @@ network_pieces = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+models = Table(
+    "models",
+    metadata,
+    Column("number", Integer, primary_key=True),  # orders the versions of a name
+    Column("id", String, nullable=False, unique=True),
+    Column("name", String, index=True),
+    Column("summary", JSON, nullable=False),
+    Column("format_version", Integer, nullable=False),
+    Column("definition", LargeBinary, nullable=False),  # compressed
+)
+
 jobs = Table(
     "jobs",
     metadata,

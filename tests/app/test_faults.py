@@ -1,11 +1,14 @@
 """Overload, clients that leave and a full disk, and what the log and the metrics tell."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from threading import Event, Thread
 
 import httpx2
@@ -13,34 +16,68 @@ import psutil
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
+from sqlalchemy import select
 
 from app.main import create_app
+from app.services.container import open_services
+from app.services.networks import NetworkService
+from app.storage.tables import network_pieces
 from planner import Router
 from planner.routing.cancel import start_timer
+from tests.app.test_models_api import SENSED
 from tests.builders import chain
 from tests.jobs.support import TOWN, TRIP, assert_problem, results, submit, wait_for
 from tests.live import live_service, samples
 
 ROUTE = "/v1/networks/town/route"
+IMPORT_AND_DIE = """
+import os, signal, sqlalchemy, app.cli, app.storage.networks
+
+@sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_execute")
+def die_at_the_third_piece(connection, statement, many, parameters, *_):
+    if parameters.get("position") == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+app.storage.networks._PIECE_BYTES = 1000
+app.cli.cli()
+"""
+
+
+@contextmanager
+def held_up(monkeypatch, owner, method, send, *arguments, **named):
+    """Send a request whose call of a method waits until the block ends. Yields its future reply."""
+    has_begun, may_end, original = Event(), Event(), getattr(owner, method)
+
+    def wait_the_first_time(*given):
+        if not has_begun.is_set():
+            has_begun.set()
+            assert may_end.wait(60)
+        return original(*given)
+
+    monkeypatch.setattr(owner, method, wait_the_first_time)
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(send, *arguments, **named)
+        assert has_begun.wait(60)
+        try:
+            yield reply
+        finally:
+            may_end.set()
+
+
+def test_a_search_under_way_blocks_no_other_request(client, monkeypatch):
+    client.post("/v1/networks", json=TOWN)
+    with held_up(monkeypatch, Router, "route", client.post, ROUTE, json=TRIP) as slow:
+        assert client.get("/healthz").is_success and client.post(ROUTE, json=TRIP).is_success
+        assert not slow.done()
+    assert slow.result().is_success
 
 
 @pytest.mark.parametrize("limits", [{"search_threads": 1, "search_wait_s": 0.05}, {"max_requests": 1}])
 def test_overload_is_refused_and_then_passes(settings, monkeypatch, limits):
-    has_begun, may_end, route = Event(), Event(), Router.route
-
-    def held_up(router, query):
-        has_begun.set()
-        assert may_end.wait(60)
-        return route(router, query)
-
-    app = create_app(settings.model_copy(update=limits))
-    with TestClient(app, base_url="http://127.0.0.1") as client, ThreadPoolExecutor() as pool:
+    with TestClient(create_app(settings.model_copy(update=limits)), base_url="http://127.0.0.1") as client:
         client.post("/v1/networks", json=TOWN)
-        monkeypatch.setattr(Router, "route", held_up)
-        slow = pool.submit(client.post, ROUTE, json=TRIP)
-        assert has_begun.wait(60)
-        refused, health = client.post(ROUTE, json=TRIP), client.get("/healthz")
-        may_end.set()
+        with held_up(monkeypatch, Router, "route", client.post, ROUTE, json=TRIP) as slow:
+            refused, health = client.post(ROUTE, json=TRIP), client.get("/healthz")
         assert_problem(refused, 503, "overloaded")
         assert int(refused.headers["retry-after"]) > 0
         assert health.is_success and slow.result().is_success and client.post(ROUTE, json=TRIP).is_success
@@ -63,6 +100,15 @@ def served_in_thread(app):
             thread.join()
 
 
+def ask_and_hang_up(client, path, query):
+    body = json.dumps(query)
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as caller:
+        caller.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+        wait_for(lambda: samples(client, "betimes_searches") == 1)
+    wait_for(lambda: samples(client, "betimes_searches") == 0, limit_s=30)
+
+
 def test_a_client_that_hangs_up_frees_its_search(settings, monkeypatch):
     route = Router.route
 
@@ -74,12 +120,54 @@ def test_a_client_that_hangs_up_frees_its_search(settings, monkeypatch):
     with served_in_thread(create_app(settings)) as client:
         client.post("/v1/networks", json=TOWN)
         monkeypatch.setattr(Router, "route", until_out_of_time)
-        body = json.dumps(TRIP)
-        head = f"POST {ROUTE} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-        with socket.create_connection(("127.0.0.1", client.base_url.port)) as caller:
-            caller.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
-            wait_for(lambda: samples(client, "betimes_searches") == 1)
-        wait_for(lambda: samples(client, "betimes_searches") == 0, limit_s=30)
+        ask_and_hang_up(client, ROUTE, TRIP)
+
+
+def test_a_client_that_hangs_up_stops_its_inference_and_nothing_is_stored(settings):
+    readings = [{"loop": "fast"}, {"loop": "slow"}] * 5000
+    endless = {"max_iterations": 10_000, "tolerance": 0, "time_limit_s": 600}
+    with served_in_thread(create_app(settings)) as client:
+        ask_and_hang_up(client, "/v1/models/learn", {"model": SENSED, "sequences": [readings]} | endless)
+        assert client.get("/v1/models").json() == {"models": []}
+
+
+def test_a_search_finishes_on_a_network_that_is_deleted_under_it(client, monkeypatch):
+    client.post("/v1/networks", json=TOWN)
+    undisturbed = client.post(ROUTE, json=TRIP).json()
+    with held_up(monkeypatch, Router, "route", client.post, ROUTE, json=TRIP) as slow:
+        assert client.delete("/v1/networks/town").status_code == 204
+        assert_problem(client.post(ROUTE, json=TRIP), 404, "not_found", "town")
+    assert slow.result().json() == undisturbed
+
+
+def test_large_uploads_take_turns_and_hold_up_nothing_else(settings, monkeypatch):
+    large = json.dumps(TOWN) + " " * 300_000
+    app = create_app(settings.model_copy(update={"uploads_at_once": 1, "upload_wait_s": 0.05}))
+    with TestClient(app, base_url="http://127.0.0.1") as client:
+        send = partial(client.post, "/v1/networks/import", files={"file": ("town.json", large)})
+        with held_up(monkeypatch, NetworkService, "import_file", send) as slow:
+            assert_problem(client.post("/v1/networks", content=large), 503, "overloaded", "uploads")
+            assert_problem(client.post("/v1/networks", content=iter([b"{}"])), 503, "overloaded", "uploads")
+            assert client.post("/v1/networks", json=TOWN).is_success
+        assert slow.result().is_success and send().is_success
+
+
+def test_a_kill_part_way_through_storing_an_import_leaves_no_trace(client, settings, tmp_path):
+    stored = client.post("/v1/networks", json=TOWN).json()
+    (path := tmp_path / "town.json").write_text(json.dumps(TOWN))
+    environment = {
+        "BETIMES_DATA_DIR": str(settings.data_dir),
+        "BETIMES_DATABASE_URL": settings.database_url or "",
+    }
+    killed = subprocess.run(
+        [sys.executable, "-c", IMPORT_AND_DIE, "import", path], env=os.environ | environment
+    )
+    assert killed.returncode == -signal.SIGKILL
+    assert client.get("/v1/networks").json() == {"networks": [stored]}
+    with open_services(settings) as services, services.database.reading() as connection:
+        assert set(connection.scalars(select(network_pieces.c.network_id))) == {stored["id"]}
+        assert services.networks.router("town").route(TRIP).routes
+    assert client.post("/v1/networks", json=TOWN).status_code == 201
 
 
 @pytest.mark.slow

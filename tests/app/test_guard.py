@@ -85,6 +85,6 @@ def test_serve_listens_only_with_sound_settings(tmp_path, monkeypatch, host, env
     monkeypatch.setattr("app.logs.start_logging", lambda _: None)
     environment = environment | {"BETIMES_DATA_DIR": str(tmp_path)}
     outcome = CliRunner().invoke(cli, ["serve", "--host", host], env=environment)
-    assert (outcome.exit_code, listened) == ((1, []) if complaint else (0, [host]))
+    assert (outcome.exit_code, listened) == ((2, []) if complaint else (0, [host]))
     assert (complaint or "") in outcome.output
     assert "sesame" not in outcome.output

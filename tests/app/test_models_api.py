@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from app.schemas.routes import RouteRequest
-from app.services import models
 from app.services.container import open_services
 from app.services.routes import answer_route, resolve_evidence
 from tests.builders import edge, period
@@ -62,10 +61,12 @@ def route(client):
     return lambda **fields: client.post("/v1/networks/road/route", json=TRIP | fields)
 
 
-def test_models_are_stored_listed_exported_and_deleted(client):
+def test_models_are_stored_listed_exported_and_deleted(client, settings):
     urls = [created(client.post("/v1/models", json=model)) for model in (WEATHER, PAIR, SENSED)]
-    models._loaded.clear()
     assert [client.get(f"{url}/export").json() for url in urls] == [WEATHER, PAIR, SENSED]
+    with open_services(settings) as restarted:
+        exports = [restarted.models.export(url.rpartition("/")[2], "original", 1) for url in urls]
+    assert list(map(json.loads, exports)) == [WEATHER, PAIR, SENSED]
     assert client.get("/v1/models").json()["models"] == [client.get(url).json() for url in urls[::-1]]
     assert client.get(urls[1]).json()["fit"]["converged"]
     newer = created(client.post("/v1/models", json=WEATHER))
@@ -218,5 +219,5 @@ def test_resolved_evidence_needs_no_database(route, settings):
     fields = {"arrive_by": "2027-03-02T08:30", "confidence": 0.35, "regimes_from": SLOW_AT_EIGHT}
     with open_services(settings) as services:
         router, request = services.networks.router("road"), RouteRequest(**TRIP, **fields)
-        resolved = pickle.loads(pickle.dumps(resolve_evidence(services.database, router, request)))
-        assert answer_route(None, router, resolved) == answer_route(services.database, router, request)
+        resolved = pickle.loads(pickle.dumps(resolve_evidence(services.models, router, request)))
+        assert answer_route(None, router, resolved) == answer_route(services.models, router, request)

@@ -195,3 +195,12 @@ def test_the_openapi_document_refers_only_to_schemas_that_it_has(client):
     references = {text.split('"')[0] for text in document.text.split("#/components/schemas/")[1:]}
     assert {"NetworkDefinition", "Problem", "RouteReply"} <= references
     assert references <= document.json()["components"]["schemas"].keys()
+
+
+@pytest.mark.parametrize("name", ["St. Louis", "2027.03", "São\u00a0Paulo", "می\u200cشود"])
+def test_a_network_is_found_by_the_name_that_it_was_given(client, name):
+    network = {"edges": [edge("ab", 5)]}
+    stored = client.post("/v1/networks", json=network | {"name": name}).json()
+    assert client.get(f"/v1/networks/{name}").json() == stored
+    upload = {"file": (f"{name}.JSON", json.dumps(network))}
+    assert client.post("/v1/networks/import", files=upload).json()["name"] == name

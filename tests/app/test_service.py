@@ -1,23 +1,21 @@
-"""The service as a whole: its database, its process and its threads."""
+"""The service as a whole: its database and its process."""
 
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.services.container import open_services
+from app.settings import Settings
 from app.storage.tables import metadata
-from planner import Router
 from planner.errors import PlannerError
 from tests.builders import edge
 from tests.live import live_service
 
-_OPEN_SERVICES = "from app.services.container import *; open_services(Settings()).__enter__()"
+_OPEN_SERVICES = "from app.services.container import *; open_services(Settings())"
 TRIP = {"origin": "x20y8", "destination": "x20y24", "depart_at": "2027-03-02T08:00"}
 
 
@@ -56,23 +54,8 @@ def test_networks_survive_a_kill(tmp_path):
     assert "synthetic" in before[1]["notes"][0]
 
 
-def test_a_search_under_way_blocks_no_other_request(client, monkeypatch):
-    client.post("/v1/networks", json={"name": "n", "edges": [edge("ab", 5)]})
-    has_begun, may_end, route = Event(), Event(), Router.route
-
-    def held_up(router, query):
-        if query.time_limit_s == 600:
-            has_begun.set()
-            assert may_end.wait(60)
-        return route(router, query)
-
-    def ask(**options):
-        return client.post("/v1/networks/n/route", json={"origin": "a", "destination": "b"} | options)
-
-    monkeypatch.setattr(Router, "route", held_up)
-    with ThreadPoolExecutor() as pool:
-        slow = pool.submit(ask, time_limit_s=600)
-        assert has_begun.wait(60)
-        assert (client.get("/healthz").status_code, ask().status_code, slow.done()) == (200, 200, False)
-        may_end.set()
-        assert slow.result().status_code == 200
+def test_a_damaged_database_is_named_and_left_as_it_is(tmp_path):
+    (path := tmp_path / "betimes.sqlite").write_text(notes := "someone's notes\n" * 100)
+    with pytest.raises(PlannerError, match=r"not a database.*BETIMES_DATA_DIR"):
+        open_services(Settings(data_dir=tmp_path))
+    assert path.read_text() == notes

@@ -1,5 +1,6 @@
 """Whatever dies in mid-job, the results are those of an undisturbed run."""
 
+import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from app.jobs.runner import run_job
 from app.main import create_app
 from app.schemas.jobs import JobOptions
 from app.services.container import open_services
-from app.services.job_inputs import batch_of
+from app.services.job_inputs import Batch
 from app.settings import Settings
 from app.storage.jobs import Answer, JobStore
 from app.storage.tables import jobs
@@ -183,7 +184,7 @@ def test_workers_that_always_die_fail_the_job_and_blame_no_row(town, monkeypatch
 
 def test_one_claimant_wins_and_one_whose_lease_has_passed_can_store_nothing(idle, settings):
     with open_services(settings) as services, ThreadPoolExecutor(8) as pool:
-        job = services.jobs.submit(JobOptions(network="town"), batch_of([TRIP]))
+        job = services.jobs.submit(JobOptions(network="town"), Batch(iter([json.dumps(TRIP).encode()])))
         store = JobStore(services.database)
         (claimed,) = filter(None, pool.map(lambda owner: store.claim(owner, []), "abcdefgh"))
         with services.database.writing() as connection:
