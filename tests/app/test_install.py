@@ -1,0 +1,64 @@
+"""A wheel works outside the checkout, from a folder that it cannot change."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from numba.core.caching import UserProvidedCacheLocator
+
+from planner.kernels import jit
+from planner.kernels.nearest import __file__ as kernel_file
+from planner.routing.router import load_kernels
+from tests.commands.test_commands import write_street_grid
+from tests.jobs.support import results, submit
+from tests.live import live_service
+
+CHECKOUT = Path(__file__).parents[2]
+TRIP = {"origin": 1, "destination": 64, "arrive_by": "2027-03-02T09:00"}
+
+
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments, "--no-deps"], check=True)
+
+
+def lend_compiled_kernels(site, cache):
+    """numba files them under their source's path. Compiling the same source again would take a minute."""
+    load_kernels()
+    folder_for, compiled = UserProvidedCacheLocator.get_suitable_cache_subpath, Path(jit._CACHE_FOLDER)
+    borrower = cache / "kernels" / compiled.name / folder_for(site / "planner/kernels/nearest.py")
+    shutil.copytree(compiled / folder_for(kernel_file), borrower)
+
+
+def listing(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+@pytest.mark.slow
+def test_an_installed_wheel_imports_a_map_routes_and_serves_the_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    site, cache = tmp_path / "site", tmp_path / "cache"
+    pip("wheel", CHECKOUT)
+    pip("install", "--target", site, *tmp_path.glob("*.whl"))
+    for path in (installed := listing(site)):
+        path.chmod(path.stat().st_mode & ~0o222)
+    lend_compiled_kernels(site, cache)
+    environment = {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(cache), "BETIMES_WORKERS": "1"}
+    finding = [sys.executable, "-c", "import app, planner; print(app.__file__, planner.__file__)"]
+    assert subprocess.check_output(finding, env=os.environ | environment, text=True).count(str(site)) == 2
+    subprocess.run([site / "bin/betimes", "--help"], env=os.environ | environment, check=True)
+
+    write_street_grid("grid.osm.pbf")
+    with live_service(tmp_path / "data", **environment) as (client, _):
+        upload = {"file": ("grid.osm.pbf", Path("grid.osm.pbf").read_bytes())}
+        client.post("/v1/networks/import", files=upload).raise_for_status()
+        reply = client.post("/v1/networks/grid/route", json=TRIP).json()
+        assert reply["certificate"]["status"] == "proven"
+        assert results(client, submit(client, [TRIP], "grid"))[0]["result"] == reply
+        links = re.findall(r'"(static/[^"]+)"', client.get("/").text + client.get("/docs").text)
+        assert len(links) > 5
+        assert {client.get(f"/{link}").status_code for link in links} == {200}
+    assert listing(site) == installed  # root may write in spite of the modes
