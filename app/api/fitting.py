@@ -11,7 +11,7 @@ from app.schemas.fitting import BacktestForm, BacktestReply, FitForm
 from app.schemas.networks import NetworkSummary
 from planner.fitting.backtest import backtest
 from planner.fitting.plot import reliability_plot
-from planner.fitting.reports import Source
+from planner.readers.sources import Source
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])
 

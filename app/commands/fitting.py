@@ -11,7 +11,8 @@ from app.commands import console
 from app.commands.console import AsJson, NetworkName, say
 
 if TYPE_CHECKING:
-    from planner.fitting.reports import Progress, RowCounts
+    from planner.readers.row_counts import RowCounts
+    from planner.readers.sources import Progress
 
 commands = typer.Typer()
 

@@ -7,7 +7,8 @@ from fastapi import UploadFile
 from pydantic import Field, Json
 
 from planner.fields import Text
-from planner.fitting.reports import BacktestOptions, BacktestReport, PlainColumn, ReadOptions
+from planner.fitting.reports import BacktestOptions, BacktestReport
+from planner.readers.sources import PlainColumn, ReadOptions
 
 MAX_FILES = 400
 

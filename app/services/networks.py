@@ -17,7 +17,8 @@ from planner.archive import load_network, save_network
 from planner.definition import Regime
 from planner.demo import DEMO_NAME, demo_city
 from planner.fitting.fit import fit
-from planner.fitting.reports import FitReport, Source
+from planner.fitting.reports import FitReport
+from planner.readers.sources import Source
 
 
 class NetworkService:

@@ -12,21 +12,15 @@ from planner.arrays import Flags, Floats, Longs
 from planner.errors import InvalidInputError
 from planner.fields import parse
 from planner.fitting.correlation import PROMISES
+from planner.fitting.dates import as_date
+from planner.fitting.driving import driven_routes, single_readings
 from planner.fitting.forecasts import Forecaster
-from planner.fitting.history import as_date
-from planner.fitting.journeys import Journeys, driven_routes, recorded_trips, single_readings
-from planner.fitting.readings import Readings
-from planner.fitting.reports import (
-    BacktestOptions,
-    BacktestReport,
-    Progress,
-    Promise,
-    Score,
-    Source,
-    no_progress,
-)
+from planner.fitting.journeys import Journeys, recorded_trips
+from planner.fitting.reports import BacktestOptions, BacktestReport, Promise, Score
 from planner.kernels.tables import DAY_S
 from planner.network import Network
+from planner.readers.readings import Readings
+from planner.readers.sources import Progress, Source, no_progress
 
 CONFIDENCES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 _TRIES_PER_ROUTE = 8  # most lack a reading somewhere

@@ -1,6 +1,7 @@
 """Fit a network's travel times and correlation to observations."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,18 +12,21 @@ from planner.definition import FitHistory, Settings
 from planner.fields import parse
 from planner.fitting.atoms import Atoms
 from planner.fitting.correlation import Dependence, calibrate
+from planner.fitting.dates import as_date
+from planner.fitting.driving import driven_routes
 from planner.fitting.forecasts import Forecaster
-from planner.fitting.history import as_date, replay_history
+from planner.fitting.history import replay_history
 from planner.fitting.holdout import held_out
-from planner.fitting.journeys import driven_routes, recorded_trips
+from planner.fitting.journeys import recorded_trips
 from planner.fitting.periods import Periods
 from planner.fitting.profiles import FittedProfiles
-from planner.fitting.readings import Readings
-from planner.fitting.reports import FitReport, Progress, ReadOptions, Source, no_progress
+from planner.fitting.reports import FitReport
 from planner.fitting.rhythm import Rhythm, learn_rhythm
 from planner.fitting.shapes import Shapes
 from planner.kernels.tables import DAY_S
 from planner.network import ASSUMED, Network
+from planner.readers.readings import Readings
+from planner.readers.sources import Progress, ReadOptions, Source, no_progress
 from planner.week import DAYS
 
 _SAMPLE_ROWS, _SAMPLE_EDGES = 1_000_000, 20_000
@@ -55,7 +59,8 @@ def fit(
     with closing(Readings(len(network.edges.ids))) as readings:
         speeds = read_observations(network, files, parse(ReadOptions, options), readings, report, progress)
         if speeds:
-            return Fit(speeds.applied(settings, report), report)
+            changed, report.fitted_edges = speeds.applied(report.notes)
+            return Fit(replace(changed, settings=settings), report)
         return Fit(_fit_readings(network, settings, readings, report, progress), report)
 
 

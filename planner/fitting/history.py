@@ -1,24 +1,18 @@
 """Carry an earlier fit into the next one, without its observations."""
 
-from datetime import date, timedelta
-
 import numpy as np
 
 from planner.arrays import Longs
-from planner.fitting.readings import Readings, even_levels, make_readings
+from planner.fitting.dates import as_day
 from planner.kernels.tables import DAY_S, WEEK_S, Kind
 from planner.network import ASSUMED, Network
+from planner.readers.readings import Readings, even_levels, make_readings
 from planner.stated import timings_of
 from planner.week import lay_out
 
-_EPOCH = date(1970, 1, 1)
 _MAX_ROWS = 6_000_000
 _MAX_EDGE_ROWS = 20_000
 _BATCH_ROWS = 250_000
-
-
-def as_date(day: int) -> date:
-    return _EPOCH + timedelta(days=int(day))
 
 
 def replay_history(network: Network, readings: Readings) -> Longs:
@@ -31,7 +25,7 @@ def replay_history(network: Network, readings: Readings) -> Longs:
     carried, history = np.zeros(len(readings.by_edge), np.int64), network.settings.fitted
     if history is None:
         return carried
-    first_day, end_day = (history.first_day - _EPOCH).days, (history.last_day - _EPOCH).days + 1
+    first_day, end_day = as_day(history.first_day), as_day(history.last_day) + 1
     days = np.clip(readings.first_day, first_day, end_day) - first_day
     is_refitted = (readings.by_edge > 0) & (network.edges.profile != ASSUMED)
     carried = is_refitted * network.edges.sample_size.astype(np.int64) * days // (end_day - first_day)

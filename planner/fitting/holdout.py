@@ -4,14 +4,15 @@ import numpy as np
 
 from planner.arrays import Floats, Longs, Records, offsets
 from planner.fitting.atoms import LEVELS, Atoms
+from planner.fitting.dates import week
 from planner.fitting.forecasts import Forecaster
 from planner.fitting.journeys import Journeys
 from planner.fitting.periods import Periods
-from planner.fitting.readings import LAST_DAY, Readings, week
-from planner.fitting.reports import Progress
 from planner.fitting.rhythm import Rhythm
 from planner.fitting.shapes import Shapes
 from planner.kernels.tables import DAY_S
+from planner.readers.readings import LAST_DAY, Readings
+from planner.readers.sources import Progress
 
 _FOLDS = 8
 _WEEKS_FOR_WEEKLY_FOLDS = 6

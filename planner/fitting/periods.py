@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from planner.arrays import Flags, Floats, Longs, Records
 from planner.fitting.partition import period_starts
-from planner.fitting.readings import LAST_DAY
 from planner.fitting.rhythm import Rhythm
 from planner.kernels.tables import DAY_S
+from planner.readers.readings import LAST_DAY
 
 _SAME_DAY_CORRELATION = 0.5
 _ROWS_FOR_OWN_CUTS = 24

@@ -10,10 +10,11 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, Records
 from planner.assumed import AssumedTraffic
+from planner.fitting.dates import week, weekday
 from planner.fitting.days import DAYTIME, Hours, holidays, kinds_of_day
 from planner.fitting.partition import period_starts
-from planner.fitting.readings import Readings, week, weekday
 from planner.kernels.tables import DAY_S
+from planner.readers.readings import Readings
 
 _ASSUMED_PEAK = 0.25
 _ASSUMED_ROWS_PER_HOUR = 2.0

@@ -11,13 +11,13 @@ from planner.errors import InvalidInputError
 from planner.network import Network
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
+from planner.readers.speeds import METRES_PER_MILE
 from planner.readers.table import Table
 
 _ENDS = ("start_longitude", "start_latitude", "end_longitude", "end_latitude")
 _TEXTS = ("tmc", "road", "direction", "county", "timezone_name", "active_start_date")
 _NUMBERS = ("miles", "road_order", "f_system", *_ENDS)
 SEGMENT_COLUMNS = _TEXTS + _NUMBERS
-METRES_PER_MILE = 1609.344
 # By the functional system. The list has no speeds, and a fit replaces these.
 _ROADS = {1: ("motorway", 105), 2: ("motorway", 90), 3: ("arterial", 65), 4: ("arterial", 55)}
 _MINOR_ROAD = ("collector", 45)

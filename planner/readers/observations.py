@@ -11,12 +11,15 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.fitting.readings import KPH_PER_MPH, TRIP_KEYS, Readings, crossing_s, make_readings
-from planner.fitting.reports import Layout, PlainColumn, Progress, ReadOptions, RowCounts, Source
 from planner.kernels.tables import DAY_S
 from planner.network import Network
+from planner.readers.node_chains import NodeChains
 from planner.readers.npmrds import SEGMENT_COLUMNS
-from planner.readers.osm_speeds import OSRM_COLUMNS, LinkSpeeds, NodeChains
+from planner.readers.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
+from planner.readers.readings import TRIP_KEYS, Readings, make_readings
+from planner.readers.row_counts import Layout, RowCounts
+from planner.readers.sources import PlainColumn, Progress, ReadOptions, Source
+from planner.readers.speeds import KPH_PER_MPH, crossing_s
 from planner.readers.table import Rows, Table
 from planner.readers.uber import UBER_COLUMNS, UberReader
 from planner.readers.verdicts import Verdicts
@@ -89,7 +92,7 @@ class _Reader:
 
     @cached_property
     def _chains(self) -> NodeChains:
-        return NodeChains(self._network, "file")
+        return NodeChains(self._network)
 
     @cached_property
     def _uber(self) -> UberReader:

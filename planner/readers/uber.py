@@ -7,16 +7,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from planner.arrays import Floats
-from planner.fitting.readings import (
-    KPH_PER_MPH,
-    MAX_SPEED_KPH,
-    Readings,
-    crossing_s,
-    even_levels,
-    make_readings,
-)
 from planner.kernels.tables import DAY_S
-from planner.readers.osm_speeds import NodeChains, joined
+from planner.readers.node_chains import NodeChains, joined
+from planner.readers.readings import Readings, even_levels, make_readings
+from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
 from planner.readers.table import Rows
 from planner.readers.verdicts import Verdicts
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs
-from planner.fitting.readings import FIRST_DAY, LAST_DAY
-from planner.fitting.reports import RowCounts, RowFault
 from planner.kernels.tables import DAY_S
+from planner.readers.readings import FIRST_DAY, LAST_DAY
+from planner.readers.row_counts import RowCounts, RowFault
 from planner.readers.table import Rows
 
 _EXAMPLES = 20

@@ -5,8 +5,8 @@ import pytest
 
 from planner import Router, backtest, fit, read_definition
 from planner.export import to_definition
-from planner.fitting import readings
 from planner.fitting.partition import period_starts
+from planner.readers import readings
 from tests.builders import edge, period, pmf
 from tests.observing import crossing, moments, road, write, write_trips
 

@@ -1,33 +1,27 @@
-"""Join speeds between OpenStreetMap nodes to a network's edges, through each edge's chain of nodes."""
+"""Join pairs of OpenStreetMap nodes to a network's edges, through each edge's chain of nodes."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Floats, Longs, Ragged
-from planner.definition import Settings
+from planner.arrays import Floats, Ragged
 from planner.errors import InvalidInputError
-from planner.fitting.readings import MAX_SPEED_KPH
-from planner.fitting.reports import FitReport
 from planner.geometry import distances_m
-from planner.network import ASSUMED, Network
+from planner.network import Network
 from planner.readers.table import Rows
-from planner.readers.verdicts import Verdicts
 
-OSRM_COLUMNS = ("from_osm_id", "to_osm_id", "speed_kph")
 _MAX_SEGMENT_LINKS = 500
 
 
 class NodeChains:
     """A link joins two adjacent nodes, and is numbered by the place of its first among all chains' nodes."""
 
-    def __init__(self, network: Network, label: str) -> None:
+    def __init__(self, network: Network) -> None:
         self.network, chains = network, network.edges.osm_nodes
         if not len(chains.values):
             raise InvalidInputError(
-                f"{label}: it names OpenStreetMap nodes, but the network has none; import it from an OSM file"
+                "file: it names OpenStreetMap nodes, but the network has none; import it from an OSM file"
             )
         self.edge_of_link = np.repeat(np.arange(len(chains)), chains.sizes)
         self._nodes: list[int] = chains.values.tolist()
@@ -89,54 +83,3 @@ def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]])
 def _osm_id(text: str | None) -> int:
     digits = (text or "").removesuffix(".0")
     return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else 0
-
-
-class LinkSpeeds:
-    """Speeds without a time or a spread, as in OSRM's files. They replace the speeds of the map."""
-
-    def __init__(self, chains: NodeChains) -> None:
-        self._chains = chains
-        self._speed_kph = np.full(len(chains.edge_of_link), np.nan)
-
-    def read(self, rows: Rows, verdicts: Verdicts) -> None:
-        rows.table.require(*OSRM_COLUMNS)
-        links = joined(rows, OSRM_COLUMNS[:2], self._chains.adjacent)
-        verdicts.unmatched(
-            links.sizes == 0, "no edge runs from node {} straight to node {}", *OSRM_COLUMNS[:2]
-        )
-        speed_kph = rows.numbers("speed_kph")
-        is_speed = (speed_kph == 0) | ((speed_kph >= 0.1) & (speed_kph <= MAX_SPEED_KPH))
-        verdicts.reject(~is_speed, "{} is not a speed in km/h", "speed_kph")
-        good = verdicts.close()
-        self._speed_kph[links.take(good).values] = np.repeat(speed_kph[good], links.sizes[good])
-
-    def applied(self, settings: Settings, report: FitReport) -> Network:
-        network, edge = self._chains.network, self._chains.edge_of_link
-        edges, count = network.edges, len(network.edges.ids)
-        is_closed = np.bincount(edge, self._speed_kph == 0, count) > 0
-        is_given = (np.bincount(edge, self._speed_kph > 0, count) > 0) & ~is_closed
-        speed_kph = np.where(self._speed_kph > 0, self._speed_kph, edges.speed_kph[edge])
-        pace = np.bincount(edge, self._chains.share_of_edge / speed_kph, count)
-        is_changed = is_given & (edges.profile == ASSUMED)
-        speeds = np.where(is_changed, 1 / np.where(is_changed, pace, 1), edges.speed_kph)
-        report.fitted_edges = int(is_changed.sum())
-        report.notes.append(
-            "The file has no times and no spread, so it sets the speeds of the assumed model."
-        )
-        if (kept := int((is_given & ~is_changed).sum())) > 0:
-            report.notes.append(f"{kept} edges have stated or fitted times, and keep them.")
-        if is_closed.all():
-            raise InvalidInputError("file: its speeds of zero close every edge of the network")
-        if is_closed.any():
-            report.notes.append(f"{int(is_closed.sum())} edges have a speed of zero, and are removed.")
-        network = replace(network, settings=settings, edges=replace(edges, speed_kph=speeds))
-        return _only(network, np.flatnonzero(~is_closed))
-
-
-def _only(network: Network, kept: Longs) -> Network:
-    number = np.full(len(network.edges.ids), -1, np.int32)
-    number[kept] = np.arange(len(kept))
-    bans = network.turn_restrictions
-    renumbered = (number[bans[ban]].tolist() for ban in range(len(bans)))
-    restrictions = Ragged.of([ban for ban in renumbered if min(ban) >= 0], np.int32)
-    return replace(network, edges=network.edges.take(kept), turn_restrictions=restrictions)

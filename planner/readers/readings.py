@@ -12,30 +12,14 @@ from planner.kernels.tables import DAY_S
 READING = np.dtype([("edge", np.int32), ("seconds", np.float32), ("clock_s", np.int64)])
 TRIP_READING = np.dtype([*READING.descr, ("trip", np.int64)])
 FIRST_DAY, LAST_DAY = 7305, 47_482  # when 1990 and 2100 begin
-KPH_PER_MPH = 1.609344
-MAX_SPEED_KPH = 1000
 TRIP_KEYS = 1 << 62
-_LEAST_SECONDS = 0.01
+LEAST_SECONDS = 0.01
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _SLOTS_S = (3600, 1800, 900, 600, 300)
 _BUCKETS = 4096
 _CHUNK_ROWS = 500_000
 _MAX_CHUNK_ROWS = 2_000_000
 _TRIP_ROWS = 200_000
-
-
-def weekday(day: Longs) -> Longs:
-    return (day + 3) % 7
-
-
-def week(day: Longs) -> Longs:
-    return (day + 3) // 7
-
-
-def crossing_s(length_m: Floats, speed_kph: Floats) -> Floats:
-    """NaN where the length is unknown, or the speed is none that a vehicle could have."""
-    speed_kph = np.where((speed_kph > 0) & (speed_kph <= MAX_SPEED_KPH), speed_kph, np.nan)
-    return np.maximum(3.6 * length_m / speed_kph, _LEAST_SECONDS)
 
 
 def even_levels(position: Floats | Longs) -> Floats:
@@ -45,7 +29,7 @@ def even_levels(position: Floats | Longs) -> Floats:
 
 def make_readings(edge: Longs, clock_s: Floats | Longs, seconds: Floats) -> Records:
     rows = np.empty(len(edge), READING)
-    rows["edge"], rows["seconds"], rows["clock_s"] = edge, np.maximum(seconds, _LEAST_SECONDS), clock_s
+    rows["edge"], rows["seconds"], rows["clock_s"] = edge, np.maximum(seconds, LEAST_SECONDS), clock_s
     return rows
 
 

@@ -1,0 +1,25 @@
+"""Files of observations, and what a user says of them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from planner.fields import Document, Text
+
+PlainColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id"]
+Source = Path | str | tuple[Path, str]  # a file, or a file and the name to call it by
+Progress = Callable[[str, float], None]  # reading, fitting or testing, and the share of it that is done
+
+
+def no_progress(stage: str, share: float) -> None:
+    pass
+
+
+class ReadOptions(Document):
+    """Needed only where a file leaves them open."""
+
+    columns: dict[PlainColumn, Text] = Field({}, description="The file's own name for any plain column.")
+    date_order: Literal["day_first", "month_first"] | None = None
+    decimal_mark: Literal["point", "comma"] | None = None
