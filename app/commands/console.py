@@ -143,9 +143,6 @@ def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-working = progress_bar
-
-
 def printable(text: str) -> str:
     """Names come from users' files, and must not steer the terminal."""
     return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)

@@ -73,6 +73,12 @@ def _offset_s(zone: ZoneInfo, spell: float) -> float:
     return offset.total_seconds() if offset else 0.0
 
 
+def whole_id(text: str) -> str:
+    """One blank cell makes pandas save a column of whole numbers as `12.0`."""
+    digits = text.removesuffix(".0")
+    return digits if digits.removeprefix("-").isdecimal() else text
+
+
 def _matches(texts: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(texts, pattern).fill_null(False)
 
@@ -93,6 +99,7 @@ def read_numbers(texts: pa.Array, mark: DecimalMark) -> Floats:
     if mark == "point":
         with suppress(pa.ArrowInvalid):
             return floats(texts)
+    texts = pc.replace_substring(texts, "\N{MINUS SIGN}", "-")
     texts = pc.if_else(_matches(texts, _DECIMAL.format(decimal, grouping)), texts, None)
     digits = pc.replace_substring_regex(texts, rf"[^-+\deE{decimal}]", "")
     return _plain_numbers(pc.replace_substring(digits, ",", "."))
@@ -200,11 +207,8 @@ def read_instants(texts: pa.Array, order: DateOrder) -> Instants:
     is_am, is_pm = (floats(pc.starts_with(parts["half"], letter)) == 1 for letter in "ap")
     hour = np.where((is_am | is_pm) & (hour <= 12), hour % 12 + 12 * is_pm, hour)
     day_s = hour * 3600 + minute * 60 + np.nan_to_num(second)
-    months = np.nan_to_num((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    first_day, next_first_day = ((months + later).astype("datetime64[D]").astype(float) for later in (0, 1))
-    is_real = (month >= 1) & (month <= 12) & (day >= 1) & (first_day + day <= next_first_day) & (year > 0)
-    is_real &= (day_s <= DAY_S) & (minute < 60) & ~(second >= 61) & ~(hours > 14) & ~(minutes > 59)
-    clock_s = np.where(is_real, (first_day + day - 1) * DAY_S + day_s, np.nan)
+    is_real = (day_s <= DAY_S) & (minute < 60) & ~(second >= 61) & ~(hours > 14) & ~(minutes > 59)
+    clock_s = np.where(is_real, days_since_1970(year, month, day) * DAY_S + day_s, np.nan)
 
     sign = 1 - 2 * floats(pc.equal(parts["sign"], "-"))
     offset_s = sign * (hours * 3600 + np.nan_to_num(minutes) * 60)
@@ -215,6 +219,14 @@ def read_instants(texts: pa.Array, order: DateOrder) -> Instants:
     return _within_range(
         np.where(is_counted, counted.clock_s, clock_s), np.where(is_counted, counted.offset_s, offset_s)
     )
+
+
+def days_since_1970(year: Floats, month: Floats, day: Floats) -> Floats:
+    """NaN where there is no such date."""
+    is_month = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12)
+    months = np.where(is_month, (year.clip(1, 9999) - 1970) * 12 + month - 1, 0).astype("datetime64[M]")
+    first_day, next_first_day = ((months + later).astype("datetime64[D]").astype(float) for later in (0, 1))
+    return np.where(is_month & (day >= 1) & (first_day + day <= next_first_day), first_day + day - 1, np.nan)
 
 
 def _within_range(clock_s: Floats, offset_s: Floats) -> Instants:

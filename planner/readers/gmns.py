@@ -3,19 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyproj
-import shapely
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.network import Network
 from planner.readers.definition import read_definition
-from planner.readers.gmns_tables import Row, Tables
+from planner.readers.gmns_places import link_lines, place_nodes, projection
+from planner.readers.gmns_tables import Row, Tables, require_known
 from planner.readers.gmns_times import speed_periods, speed_windows
 from planner.readers.maps import map_settings
 from planner.readers.speeds import KPH_PER_MPH, METRES_PER_MILE
@@ -31,11 +31,11 @@ _KPH = {
     **dict.fromkeys(("kph", "kmh", "km/h", "kmph", "km/hr"), 1.0),
     **dict.fromkeys(("m/s", "mps"), 3.6),
 }
-_CAR_USES = {"all", "auto", "car", "sov", "hov", "hov2", "hov3+", "drive", "motor_vehicle"}
+_CAR_USES = {"all", "auto", "car", "sov", "hov", "hov2", "hov3", "drive", "motor_vehicle"}
 _DEFAULT_SPEED_KPH = 40.0
 _MAX_DETOUR = 1.5  # a stated unit must give lengths this near to those of the drawn lines, as a rule
 _MAX_JUNCTION_TURNS = 10_000
-_FALSE = ("0", "false", "f", "no")
+_LINK_DETAILS = ("name", "directed", "geometry_id", "geometry", "length", "free_speed", "allowed_uses")
 _REVERSED = ":reverse"
 
 
@@ -45,56 +45,31 @@ def read_gmns(files: dict[str, Path], **overrides: Any) -> Network:
     config: Row = next(
         tables.rows("config", (), ("dataset_name", "long_length", "speed", "crs")), defaultdict(str)
     )
-    try:
-        to_degrees = pyproj.Transformer.from_crs(config["crs"] or 4326, 4326, always_xy=True)
-    except pyproj.exceptions.ProjError:
-        raise InvalidInputError(
-            f"config.csv: the crs {config['crs']!r:.80} is unknown; give an EPSG code"
-        ) from None
-    nodes = list(tables.rows("node", ("node_id", "x_coord", "y_coord"), ("ctrl_type",)))
-    x, y = ([node[column] for node in nodes] for column in ("x_coord", "y_coord"))
-    points = np.column_stack(to_degrees.transform(x, y))
-    if (np.abs(points) > (180, 90)).any():
-        raise InvalidInputError("node.csv: the coordinates are not degrees; give their crs in config.csv")
-    point_of = {node["node_id"]: point for node, point in zip(nodes, points, strict=True)}
-    signalled = {node["node_id"] for node in nodes if "signal" in (node["ctrl_type"] or "").lower()}
-
-    optional = ("name", "directed", "geometry_id", "geometry", "length", "free_speed", "allowed_uses")
-    links = [
-        link
-        for link in tables.rows("link", ("link_id", "from_node_id", "to_node_id"), optional)
-        if _is_for_cars(link)
-    ]
-    shapes = {
-        row["geometry_id"]: row["geometry"] for row in tables.rows("geometry", ("geometry_id", "geometry"))
-    }
-    lines = [_line(link, shapes, point_of, to_degrees) for link in links]
-    lengths_m = _lengths_m(links, lines, config["long_length"])
+    to_degrees = projection(config["crs"])
+    nodes = tables.by_id("node", ("node_id", "x_coord", "y_coord"), ("ctrl_type",))
+    points = place_nodes(nodes, to_degrees)
+    all_links = tables.by_id("link", ("link_id", "from_node_id", "to_node_id"), _LINK_DETAILS)
+    links = list(filter(_is_for_cars, all_links.values()))
+    shapes = tables.by_id("geometry", ("geometry_id", "geometry"))
+    lines = link_lines(links, shapes, nodes, to_degrees)
+    lengths_m = _lengths_m(links, lines, config["long_length"]).tolist()
     kph = _unit(_KPH, config["speed"], "speed") if any(link["free_speed"] > 0 for link in links) else 1.0
-
-    edges: list[Row] = []
-    for link, line, length_m in zip(links, lines, lengths_m.tolist(), strict=True):
-        speed_kph = link["free_speed"] * kph if link["free_speed"] > 0 else _DEFAULT_SPEED_KPH
-        ways = [(link["link_id"], link["from_node_id"], link["to_node_id"], line)]
-        if (link["directed"] or "").lower() in _FALSE:
-            ways.append((link["link_id"] + _REVERSED, link["to_node_id"], link["from_node_id"], line[::-1]))
-        for edge, tail, head, points_along in ways:
-            geometry = (
-                None if np.isnan(line).any() else {"type": "LineString", "coordinates": points_along.tolist()}
-            )
-            edges.append(
-                {"id": edge, "from": tail, "to": head, "name": link["name"], "geometry": geometry}
-                | {"length_m": length_m, "speed_kph": speed_kph, "signals": int(head in signalled)}
-            )
-    placed = [
-        {"id": node, "lon": p[0].item(), "lat": p[1].item()}
-        for node, p in point_of.items()
-        if not np.isnan(p).any()
+    edges = [
+        edge
+        for link, line, length_m in zip(links, lines, lengths_m, strict=True)
+        for edge in _edges(link, line, length_m, kph, nodes)
     ]
-    settings = map_settings(points, is_osm=False) | {"name": config["dataset_name"] or None}
-    document = settings | {"nodes": placed, "edges": edges, "turn_restrictions": list(_bans(tables, edges))}
+    placed = zip(nodes, points.tolist(), strict=True)
+    document = map_settings(points, is_osm=False) | {
+        "name": config["dataset_name"] or None,
+        "nodes": [
+            {"id": node, "lon": lon, "lat": lat} for node, (lon, lat) in placed if not isnan(lon + lat)
+        ],
+        "edges": edges,
+        "turn_restrictions": list(_bans(tables, all_links, edges)),
+    }
     network = read_definition(document, **overrides)
-    if not (windows := speed_windows(tables, kph, network)):
+    if not (windows := speed_windows(tables, all_links, kph)):
         return network
     for edge in edges:
         if speeds := windows.get(edge["id"].removesuffix(_REVERSED)):
@@ -103,8 +78,27 @@ def read_gmns(files: dict[str, Path], **overrides: Any) -> Network:
     return read_definition(document | {"correlation": network.correlation}, **overrides)
 
 
+def _edges(link: Row, line: Floats, length_m: float, kph: float, nodes: dict[str, Row]) -> Iterator[Row]:
+    ways = [(link["link_id"], link["from_node_id"], link["to_node_id"], line)]
+    if link["directed"] is False:
+        ways.append((link["link_id"] + _REVERSED, link["to_node_id"], link["from_node_id"], line[::-1]))
+    for edge, tail, head, points in ways:
+        yield {
+            "id": edge,
+            "from": tail,
+            "to": head,
+            "name": link["name"],
+            "geometry": None
+            if np.isnan(line).any()
+            else {"type": "LineString", "coordinates": points.tolist()},
+            "length_m": length_m,
+            "speed_kph": link["free_speed"] * kph if link["free_speed"] > 0 else _DEFAULT_SPEED_KPH,
+            "signals": int("signal" in (nodes[head]["ctrl_type"] or "").lower()),
+        }
+
+
 def _is_for_cars(link: Row) -> bool:
-    return bool(_CAR_USES & set(re.split(r"[\s,;|]+", (link["allowed_uses"] or "all").lower())))
+    return bool(_CAR_USES & set(re.findall(r"\w+", (link["allowed_uses"] or "all").lower())))
 
 
 def _unit(units: dict[str, float], name: str | None, column: str) -> float:
@@ -112,25 +106,6 @@ def _unit(units: dict[str, float], name: str | None, column: str) -> float:
     if unit := units.get(key) or units.get(key.removesuffix("s")):
         return unit
     raise InvalidInputError(f"config.csv: the column {column} must name the unit, one of {', '.join(units)}")
-
-
-def _line(
-    link: Row, shapes: dict[str, str], point_of: dict[str, Floats], to_degrees: pyproj.Transformer
-) -> Floats:
-    for end in ("from_node_id", "to_node_id"):
-        if link[end] not in point_of:
-            raise InvalidInputError(f"{link['where']}: node.csv has no node {link[end]!r:.80}")
-    ends = np.array([point_of[link["from_node_id"]], point_of[link["to_node_id"]]])
-    shape = shapely.from_wkt(link["geometry"] or shapes.get(link["geometry_id"]), on_invalid="ignore")
-    if len(planar := shapely.get_coordinates(shape)) < 2:
-        return ends
-    line = np.column_stack(to_degrees.transform(*planar.T))
-    # Two links may share one shape, and `dir_flag` is often left out.
-    return (
-        line[::-1]
-        if distances_m(line[[-1, 0]], ends).sum() < distances_m(line[[0, -1]], ends).sum()
-        else line
-    )
 
 
 def _lengths_m(links: list[Row], lines: list[Floats], unit_name: str | None) -> Floats:
@@ -153,10 +128,11 @@ def _lengths_m(links: list[Row], lines: list[Floats], unit_name: str | None) -> 
     return lengths_m
 
 
-def _bans(tables: Tables, edges: list[Row]) -> Iterator[dict[str, list[str]]]:
+def _bans(tables: Tables, links: dict[str, Row], edges: list[Row]) -> Iterator[dict[str, list[str]]]:
     """From a link that has movements at a node, only those may be made there."""
     allowed: dict[tuple[str, str], set[str]] = defaultdict(set)
     for movement in tables.rows("movement", ("node_id", "ib_link_id", "ob_link_id"), ("allowed_uses",)):
+        require_known(movement, "link", links, "ib_link_id", "ob_link_id")
         if _is_for_cars(movement):
             allowed[movement["node_id"], movement["ib_link_id"]].add(movement["ob_link_id"])
     leaving = defaultdict(list)

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Floats, Ragged
+from planner.arrays import Floats, Longs, Ragged
 from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.network import Network
+from planner.readers.cells import whole_id
 from planner.readers.table import Rows
 
 _MAX_SEGMENT_LINKS = 500
@@ -68,8 +69,8 @@ class NodeChains:
         return shares
 
 
-def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]]) -> Ragged:
-    """What `find` gives for each row's OpenStreetMap ids. It is asked once for each distinct set."""
+def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]]) -> tuple[Ragged, Longs]:
+    """The links that `find` gives for each distinct set of OpenStreetMap ids, and which set each row has."""
     positions, texts = zip(*map(rows.distinct, columns), strict=True)
     key = np.ravel_multi_index(positions, [len(column) for column in texts])
     _, example, number = np.unique(key, return_index=True, return_inverse=True)
@@ -77,9 +78,9 @@ def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]])
         map(_osm_id, column.take(at[example]).to_pylist())
         for at, column in zip(positions, texts, strict=True)
     )
-    return Ragged.of(list(map(find, *ids)), np.int64).take(number)
+    return Ragged.of(list(map(find, *ids)), np.int64), number
 
 
 def _osm_id(text: str | None) -> int:
-    digits = (text or "").removesuffix(".0")
+    digits = whole_id(text or "")
     return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else 0

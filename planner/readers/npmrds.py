@@ -1,5 +1,6 @@
 """Build a network from the segment list that comes with NPMRDS readings."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,12 +13,12 @@ from planner.network import Network
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
 from planner.readers.speeds import METRES_PER_MILE
-from planner.readers.table import Table
+from planner.readers.table import Rows, Table
 
 _ENDS = ("start_longitude", "start_latitude", "end_longitude", "end_latitude")
-_TEXTS = ("tmc", "road", "direction", "county", "timezone_name", "active_start_date")
+_TEXTS = ("tmc", "road", "direction", "county", "timezone_name")
 _NUMBERS = ("miles", "road_order", "f_system", *_ENDS)
-SEGMENT_COLUMNS = _TEXTS + _NUMBERS
+SEGMENT_COLUMNS = (*_TEXTS, *_NUMBERS, "active_start_date")
 # By the functional system. The list has no speeds, and a fit replaces these.
 _ROADS = {1: ("motorway", 105), 2: ("motorway", 90), 3: ("arterial", 65), 4: ("arterial", 55)}
 _MINOR_ROAD = ("collector", 45)
@@ -31,9 +32,7 @@ def read_segments(path: Path, label: str = "file", **overrides: Any) -> Network:
     table = Table(path, SEGMENT_COLUMNS, label=label)
     if not {"tmc", "miles"} <= set(table.columns):
         raise table.lacks("the columns tmc and miles of an NPMRDS segment list; observations go to fit")
-    # A segment is listed again for each year's map.
-    by_age = sorted(_segments(table), key=lambda segment: segment["active_start_date"] or "")
-    segments = list({segment["tmc"]: segment for segment in by_age}.values())
+    segments = _newest(_segments(table))
     points: dict[str, tuple[float, float]] = {}
     for segment in segments:
         for end, (lon, lat) in (("start", _ENDS[:2]), ("end", _ENDS[2:])):
@@ -57,11 +56,30 @@ def read_segments(path: Path, label: str = "file", **overrides: Any) -> Network:
 def _segments(table: Table) -> Iterator[_Segment]:
     for rows in table.batches():
         columns = [*map(rows.text, _TEXTS), *(rows.numbers(column).tolist() for column in _NUMBERS)]
-        for line, *cells in zip(rows.lines.tolist(), *columns, strict=True):
+        for row, cells in enumerate(zip(*columns, _years(rows), strict=True)):
             segment = dict(zip(SEGMENT_COLUMNS, cells, strict=True))
+            where = f"{table.label}: line {rows.lines[row]}"
+            if rows.is_overlong[row]:
+                raise InvalidInputError(f"{where} has more cells than the header")
             if not (segment["tmc"] and segment["miles"] >= 0):
-                raise InvalidInputError(f"{table.label}: line {line} needs a tmc and its length in miles")
-            yield segment
+                raise InvalidInputError(f"{where} needs a tmc and its length in miles")
+            if not segment["tmc"].lower().endswith("total"):  # a spreadsheet's last row
+                yield segment
+
+
+def _years(rows: Rows) -> list[int]:
+    """The year alone tells maps apart, and is found however a spreadsheet spelt the date."""
+    years = (re.search(r"(19|20)\d\d", text or "") for text in rows.text("active_start_date"))
+    return [int(year[0]) if year else 0 for year in years]
+
+
+def _newest(segments: Iterator[_Segment]) -> list[_Segment]:
+    """A segment is listed again for each year's map."""
+    newest: dict[str, _Segment] = {}
+    for segment in segments:
+        if segment["active_start_date"] >= newest.get(segment["tmc"], segment)["active_start_date"]:
+            newest[segment["tmc"]] = segment
+    return list(newest.values())
 
 
 def _edge(segment: _Segment) -> dict[str, Any]:

@@ -13,10 +13,12 @@ import numpy as np
 from planner.errors import InvalidInputError
 from planner.kernels.tables import DAY_S
 from planner.network import Network
+from planner.readers.cells import whole_id
+from planner.readers.inflation import check_inflation
 from planner.readers.node_chains import NodeChains
 from planner.readers.npmrds import SEGMENT_COLUMNS
 from planner.readers.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
-from planner.readers.readings import TRIP_KEYS, Readings, make_readings
+from planner.readers.readings import READING, TRIP_KEYS, Readings, make_readings
 from planner.readers.row_counts import Layout, RowCounts
 from planner.readers.sources import PlainColumn, Progress, ReadOptions, Source
 from planner.readers.speeds import KPH_PER_MPH, crossing_s
@@ -47,8 +49,16 @@ def read_observations(
 ) -> LinkSpeeds | None:
     """Fill `readings` and `counts`. Files of bare speeds give no readings, and their speeds are returned."""
     reader = _Reader(network, readings, counts)
-    for table in _tables(files if isinstance(files, list) else [files], options):
-        reader.read(table, progress)
+    named = [_named(file) for file in (files if isinstance(files, list) else [files])]
+    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in named), 0
+    for table in _tables(named, options):
+        # Each of many small files may be within the limit, and one row may give many readings.
+        for _ in reader.read(table):
+            size = max(unpacked_bytes + table.unpacked_bytes, len(readings) * READING.itemsize)
+            check_inflation(size, packed_bytes, table.label)
+            progress("reading", table.progress)
+        unpacked_bytes += table.unpacked_bytes
+        check_inflation(unpacked_bytes, packed_bytes, table.label)
     if not (counts.matched and (len(readings) or reader.link_speeds)):
         examples = counts.unmatched_examples[:2] + counts.rejected_examples[:2]
         shown = "; ".join(f"line {fault.line}: {fault.reason}" for fault in examples)
@@ -65,9 +75,12 @@ def read_observations(
     return reader.link_speeds
 
 
-def _tables(files: list[Source], options: ReadOptions) -> Iterator[Table]:
-    for file in files:
-        path, name = file if isinstance(file, tuple) else (Path(file), Path(file).name)
+def _named(file: Source) -> tuple[Path, str]:
+    return file if isinstance(file, tuple) else (Path(file), Path(file).name)
+
+
+def _tables(files: list[tuple[Path, str]], options: ReadOptions) -> Iterator[Table]:
+    for path, name in files:
         with ExitStack() as stack:
             is_archive = is_zip(path)
             for member, label in stack.enter_context(unzipped(path, name)) if is_archive else [(path, name)]:
@@ -98,7 +111,8 @@ class _Reader:
     def _uber(self) -> UberReader:
         return UberReader(self._chains, self._readings)
 
-    def read(self, table: Table, progress: Progress) -> None:
+    def read(self, table: Table) -> Iterator[Rows]:
+        """Yields each batch when it has been taken in."""
         layout: Layout
         read_rows: Callable[[Rows, Verdicts], None]
         wanted: tuple[str, ...]
@@ -121,13 +135,15 @@ class _Reader:
         self._counts.layout = layout
         for rows in table.batches([column for column in wanted if column in table.columns]):
             read_rows(rows, Verdicts(rows, self._counts))
-            progress("reading", table.progress)
+            yield rows
 
     def _read_links(self, rows: Rows, verdicts: Verdicts) -> None:
         id_column, time_column, *_ = rows.values
         positions, ids = rows.distinct(id_column)
         numbers = self._network.edges.numbers
-        edge = np.array([numbers.get(text, -1) for text in ids.to_pylist()])[positions]
+        edge = np.array(
+            [numbers.get(text, numbers.get(whole_id(text), -1)) for text in ids.fill_null("").to_pylist()]
+        )[positions]
         verdicts.reject(np.asarray(ids.is_null())[positions], f"{id_column} is blank")
         verdicts.unmatched(edge < 0, "the network has no edge {}", id_column)
 

@@ -22,7 +22,8 @@ class LinkSpeeds:
 
     def read(self, rows: Rows, verdicts: Verdicts) -> None:
         rows.table.require(*OSRM_COLUMNS)
-        links = joined(rows, OSRM_COLUMNS[:2], self._chains.adjacent)
+        links_of_pair, pair = joined(rows, OSRM_COLUMNS[:2], self._chains.adjacent)
+        links = links_of_pair.take(pair)
         verdicts.unmatched(
             links.sizes == 0, "no edge runs from node {} straight to node {}", *OSRM_COLUMNS[:2]
         )

@@ -8,9 +8,10 @@ from planner.readers.readings import LEAST_SECONDS
 METRES_PER_MILE = 1609.344
 KPH_PER_MPH = METRES_PER_MILE / 1000
 MAX_SPEED_KPH = 1000
+_STANDING_KPH = 1e-6
 
 
 def crossing_s(length_m: Floats, speed_kph: Floats) -> Floats:
     """NaN where the length is unknown, or the speed is none that a vehicle could have."""
-    speed_kph = np.where((speed_kph > 0) & (speed_kph <= MAX_SPEED_KPH), speed_kph, np.nan)
+    speed_kph = np.where((speed_kph > _STANDING_KPH) & (speed_kph <= MAX_SPEED_KPH), speed_kph, np.nan)
     return np.maximum(3.6 * length_m / speed_kph, LEAST_SECONDS)

@@ -18,7 +18,9 @@ from planner.arrays import Flags, Floats, Ints, Longs
 from planner.errors import InvalidInputError
 from planner.readers import cells
 from planner.readers.cells import DateOrder, DecimalMark, Instants
-from planner.readers.table_files import CsvFile, ParquetFile, column_key
+from planner.readers.table_files import PARQUET_MARK, CsvFile, ParquetFile, column_key
+
+_MAX_NUMBER = 1e100
 
 
 class Table:
@@ -26,7 +28,8 @@ class Table:
 
     `known` are the column names that the caller understands. They find the header, and match whatever
     the file's letter case, spaces and punctuation. `mapping` gives the file's own name for any of them.
-    `headless` names the columns of a file that has only numbers. `label` begins each error message.
+    `headless` names the columns of a file whose rows begin with two ids, and that has no
+    header. `label` begins each error message.
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class Table:
         names = {column_key(name): name for name in known if name not in mapping}
         names |= {column_key(theirs): ours for ours, theirs in mapping.items()}
         with Path(path).open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
+            is_parquet = file.read(len(PARQUET_MARK)) == PARQUET_MARK
         self._file = (
             ParquetFile(Path(path), label) if is_parquet else CsvFile(Path(path), label, names, headless)
         )
@@ -61,6 +64,11 @@ class Table:
         for ours, theirs in mapping.items():
             if ours not in self.columns:
                 raise self.lacks(f"the column {theirs!r:.80} that is given for {ours:.80}")
+
+    @property
+    def unpacked_bytes(self) -> int:
+        """As far as is known yet."""
+        return self._file.unpacked_bytes
 
     def lacks(self, wanted: str) -> InvalidInputError:
         return InvalidInputError(
@@ -145,7 +153,7 @@ class Rows:
         return texts.take(positions).to_pylist()
 
     def numbers(self, column: str) -> Floats:
-        """NaN where blank, infinite or not a number."""
+        """NaN where blank, not a number, or so large that a change of unit could overflow."""
         values = self._column(column)
         if _is_numeric(values):
             numbers = cells.floats(values)
@@ -154,7 +162,7 @@ class Rows:
             has_marks = pc.match_substring_regex(texts, "[.,]").true_count
             mark = self.table.decimal_mark(column) if has_marks else "point"
             numbers = cells.read_numbers(texts, mark)[positions]
-        return np.where(np.isinf(numbers), np.nan, numbers)
+        return np.where(np.abs(numbers) < _MAX_NUMBER, numbers, np.nan)
 
     def instants(self, column: str) -> Instants:
         """NaN where blank, or not a date with a time of day."""

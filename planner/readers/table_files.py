@@ -19,17 +19,19 @@ import pyarrow.parquet
 
 from planner.arrays import Flags, Longs
 from planner.errors import InvalidInputError, TooLargeError
+from planner.readers.cells import whole_id
+from planner.readers.inflation import check_inflation
 
 MAX_COLUMNS = 2000
-_MAX_INFLATION = 200
-_ALWAYS_ALLOWED_BYTES = 64 << 20
+PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
+_GZIP_MARK, _OLD_WORKBOOK_MARK = b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _MAX_ROW_CHARACTERS = 4 << 20
 _BLOCK_CHARACTERS = 8 << 20
 _HEAD_BYTES = 1 << 18
 _HEAD_LINES = 50
 _BATCH_ROWS = 1 << 18
 _DELIMITERS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
 
 
 class Batch(NamedTuple):
@@ -39,43 +41,41 @@ class Batch(NamedTuple):
     progress: float
 
 
+class _Line(NamedTuple):
+    number: int
+    delimiter: str
+    cells: list[str]
+
+
 def column_key(title: str) -> str:
     return "".join(filter(str.isalnum, title.casefold()))
 
 
-def check_inflation(unpacked_bytes: int, path: Path, label: str) -> None:
-    if unpacked_bytes > _ALWAYS_ALLOWED_BYTES + _MAX_INFLATION * path.stat().st_size:
-        raise TooLargeError(f"{label}: it unpacks to over {_MAX_INFLATION} times its size; send it unpacked")
+def is_packed(head: bytes) -> bool:
+    return head.startswith((_GZIP_MARK, PARQUET_MARK))
 
 
 class CsvFile:
     def __init__(self, path: Path, label: str, keys: Collection[str], headless: Sequence[str]) -> None:
         self._path, self._label = path, label
+        self.unpacked_bytes = 0  # that have been read
         with self._bytes() as (stream, _):
             head = stream.read(_HEAD_BYTES)
-        if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        if head.startswith((ZIP_MARK, _OLD_WORKBOOK_MARK)):
             raise InvalidInputError(f"{label}: it is a workbook or an archive; save the table as CSV")
-        whole = head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head
-        match = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=1).best()
-        self._encoding = match.encoding if match else "utf_8"
-        text = head.decode(self._encoding, "replace").removeprefix("\ufeff")
-        lines = re.split(r"\r\n|\r|\n", text, maxsplit=_HEAD_LINES)[:_HEAD_LINES]
-        candidates = [
-            (number, delimiter, _split(line[: csv.field_size_limit()], delimiter))
-            for number, line in enumerate(lines, 1)
-            for delimiter in _DELIMITERS
-            if column_key(line)
-        ]
+        self._encoding = _encoding(head)
+        candidates = _possible_headers(head.decode(self._encoding, "replace"))
         if not candidates:
             raise InvalidInputError(f"{label}: it is empty")
 
-        def likeness(candidate: tuple[int, str, list[str]]) -> tuple[int, int]:
-            found = len({column_key(title) for title in candidate[2]} & set(keys))
-            return found, 0 if found else sum(map(bool, candidate[2]))
+        def likeness(line: _Line) -> tuple[int, int]:
+            found = len({column_key(title) for title in line.cells} & set(keys))
+            return found, 0 if found else sum(map(bool, line.cells))
 
         self._skipped, self.delimiter, self.header = max(candidates, key=likeness)
-        if headless and all(re.fullmatch(r"[-\d.,]+", cell) for cell in self.header[:3]):
-            self._skipped, self.header = 0, list(headless)
+        if headless and _begins_with_ids(self.header):
+            first = next(line for line in candidates if _begins_with_ids(line.cells))
+            self._skipped, self.header = first.number - 1, list(headless)
         if len(self.header) > MAX_COLUMNS:
             raise TooLargeError(f"{label}: it has over {MAX_COLUMNS} columns; keep those that are needed")
 
@@ -86,7 +86,8 @@ class CsvFile:
                 text.readline(_MAX_ROW_CHARACTERS)
             while block := self._block(text):
                 characters += len(block)
-                check_inflation(characters, self._path, self._label)
+                self.unpacked_bytes = max(self.unpacked_bytes, characters)
+                check_inflation(characters, size, self._label)
                 columns, is_overlong = self._parse(block, positions, line)
                 lines = np.arange(line, line + len(is_overlong))
                 line += len(lines)
@@ -104,7 +105,7 @@ class CsvFile:
         """The unpacked bytes, and the file that they come from."""
         try:
             with self._path.open("rb") as raw:
-                yield gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw, raw  # type: ignore[misc]
+                yield gzip.GzipFile(fileobj=raw) if raw.peek().startswith(_GZIP_MARK) else raw, raw  # type: ignore[misc]
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InvalidInputError(f"{self._label}: the gzip file is damaged: {error}") from None
         except UnicodeError as error:
@@ -160,6 +161,27 @@ class CsvFile:
         return [column[:count] for column in columns], is_overlong[:count]
 
 
+def _encoding(head: bytes) -> str:
+    whole = head.rstrip(bytes(range(128, 256))) if len(head) == _HEAD_BYTES else head  # it may end mid-letter
+    matches = charset_normalizer.from_bytes(whole, cp_isolation=_ENCODINGS, threshold=1)
+    # Text that is valid UTF-8 is hardly ever anything else, however unlikely its words.
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default="utf_8")
+
+
+def _possible_headers(head: str) -> list[_Line]:
+    lines = re.split(r"\r\n|\r|\n", head.removeprefix("\ufeff"), maxsplit=_HEAD_LINES)[:_HEAD_LINES]
+    return [
+        _Line(number, delimiter, _split(line[: csv.field_size_limit()], delimiter))
+        for number, line in enumerate(lines, 1)
+        for delimiter in _DELIMITERS
+        if column_key(line)
+    ]
+
+
+def _begins_with_ids(cells: list[str]) -> bool:
+    return len(cells) > 1 and all(whole_id(cell).removeprefix("-").isdecimal() for cell in cells[:2])
+
+
 def _split(row: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([row], delimiter=delimiter, skipinitialspace=True), [])]
 
@@ -172,7 +194,8 @@ class ParquetFile:
         with self._open() as file:
             self._schema, metadata = file.schema_arrow, file.metadata
             groups = (metadata.row_group(number) for number in range(metadata.num_row_groups))
-            check_inflation(max(sum(g.total_byte_size for g in groups), 8 * metadata.num_rows), path, label)
+            self.unpacked_bytes: int = max(sum(g.total_byte_size for g in groups), 8 * metadata.num_rows)
+        check_inflation(self.unpacked_bytes, path.stat().st_size, label)
         self.header: list[str] = self._schema.names
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:

@@ -1,16 +1,18 @@
 import csv
+import gzip
 import json
 import re
 from itertools import pairwise
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import numpy as np
 import pytest
 
 from planner import Router, fit, read_definition, read_network
-from planner.errors import InvalidInputError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.export import to_definition
+from planner.readers import inflation, uber
 from tests.builders import edge
 from tests.observing import crossing, moments, road, write
 
@@ -22,8 +24,8 @@ def file(tmp_path):
 
 @pytest.fixture
 def zipped(tmp_path):
-    def pack(tables):
-        with ZipFile(tmp_path / "tables.zip", "w") as archive:
+    def pack(tables, method=ZIP_DEFLATED):
+        with ZipFile(tmp_path / "tables.zip", "w", method) as archive:
             for name, text in tables.items():
                 archive.writestr(f"folder/{name}", text)
         return tmp_path / "tables.zip"
@@ -204,12 +206,89 @@ def test_gmns_speeds_by_time_of_day_and_movements(zipped):
         ("link.csv", "1,60,auto", "1,fast,auto", "line 3: free_speed 'fast'"),
         ("node.csv", "0.018", "1523373", "crs"),
         ("config.csv", "kph", "", "speed must name the unit"),
+        ("link.csv", "false", "both", "line 3: directed 'both' is not true or false"),
+        ("link.csv", "bd,b,d", "ab,b,d", "line 4: the link_id 'ab' is also in link.csv, line 2"),
+        ("movement.csv", "ab,bc", "ab,cb", "movement.csv, line 2: link.csv has no link 'cb'"),
+        ("link_tod.csv", "ab,,", "ba,,", "link_tod.csv, line 3: link.csv has no link 'ba'"),
+        (
+            "config.csv",
+            "speed\nkm,kph",
+            "speed,crs\nkm,kph,+proj=longlat +nadgrids=/etc/x",
+            "give an EPSG code",
+        ),
         ("link_tod.csv", "_1500_1900", "", "link_tod.csv, line 2"),
     ],
 )
 def test_a_faulty_gmns_table_is_named(zipped, table, old, new, message):
     with pytest.raises(InvalidInputError, match=message):
         read_network(zipped(GMNS | {table: GMNS[table].replace(old, new)}))
+
+
+def test_gmns_shapes_cannot_nest_or_be_multiplied(zipped):
+    def drawn(shape, links):
+        rows = "".join(f"\n{link},a,b,g" for link in range(links))
+        tables = {
+            "link.csv": f"link_id,from_node_id,to_node_id,geometry_id{rows}",
+            "node.csv": GMNS["node.csv"],
+        }
+        return read_network(zipped(tables | {"geometry.csv": f'geometry_id,geometry\ng,"{shape}"'}))
+
+    assert drawn("LINESTRING (0 0, 0.004 0.001, 0.009 0)", 1).edges.geometry.sizes.tolist() == [3]
+    nested = "GEOMETRYCOLLECTION(" * 100_000 + "POINT(0 0)" + ")" * 100_000
+    assert drawn(nested, 1).edges.geometry.sizes.tolist() == [2]
+    with pytest.raises(TooLargeError, match="share this shape"):
+        drawn(f"LINESTRING ({'0 0,' * 1000} 0 0)", 9)
+
+
+def test_readings_of_over_ten_years_are_refused(file):
+    time, _, _ = moments(4000, every_min=1440)
+    with pytest.raises(TooLargeError, match="3,660 days"):
+        fit(road(), write(file, edge_id=0, time=time, travel_time_s=60))
+
+
+def test_ids_that_pandas_saved_as_decimals_still_match(zipped, file):
+    def numbered(ending):
+        tables = {name: re.sub(r"\bab\b", "12", text) for name, text in GMNS.items()}
+        tables |= {
+            name: tables[name].replace("12,", f"12{ending},") for name in ("movement.csv", "link_tod.csv")
+        }
+        return read_network(zipped(tables))
+
+    assert to_definition(numbered(".0")) == to_definition(numbered(""))
+    file.write_text("edge_id,time,travel_time_s\n12.0,2027-03-01 08:00,61")
+    assert fit(numbered(""), file).report.matched == 1
+
+
+def test_a_segment_list_gives_its_newest_year_and_no_total(tmp_path):
+    rows = ["tmc,miles,active_start_date", "a,2,1/1/2021 0:00", "a,1,12/31/2019 0:00", "Total,3,"]
+    (segments := tmp_path / "segments.csv").write_text("\n".join(rows))
+    assert read_network(segments).edges.length_m == pytest.approx([2 * 1609.344])
+
+
+def test_osrm_speeds_may_have_a_title_and_a_bad_first_row(file):
+    file.write_text("Speeds for Monday\n1;2;n/a\n4;5;2,0E+01\n")
+    report = fit(street(), file).report
+    assert (report.matched, report.unmatched, report.rejected_examples[0].line) == (1, 0, 2)
+
+
+def test_uber_rows_are_taken_in_parts_and_need_a_real_date(file, monkeypatch):
+    segment = {"osm_way_id": 9, "osm_start_node_id": 1, "osm_end_node_id": 5}
+    write(file, year=2019, month=2, day=np.arange(1, 31), hour=8, **segment, speed_kph_mean=40)
+    monkeypatch.setattr(uber, "_LINKS_AT_ONCE", 10)
+    network, report = fit(street(), file)
+    assert (report.rejected, network.edges.sample_size.tolist()) == (2, [28, 28, 0, 0])
+
+
+def test_small_bombs_cannot_be_added_up_or_nested(file, zipped, monkeypatch):
+    monkeypatch.setattr(inflation, "_ALWAYS_ALLOWED_BYTES", 1 << 20)
+    text = b"edge_id,time,travel_time_s\n" + b"0,2027-03-01 08:00,61\n" * 40_000
+    file.write_bytes(gzip.compress(text))
+    with pytest.raises(TooLargeError, match="200 times"):
+        fit(road(), [file] * 10)
+    with pytest.raises(TooLargeError, match="packed twice"):
+        fit(road(), zipped({"readings.csv": file.read_bytes() * 100}))
+    with pytest.raises(InvalidInputError, match="deflate"):
+        fit(road(), zipped({"readings.csv": text[:1000]}, ZIP_BZIP2))
 
 
 def test_uber_segments_of_one_edge_add_their_times(file):

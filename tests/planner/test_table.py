@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.readers import table_files
+from planner.readers import inflation, table_files
 from planner.readers.table import Table
 
 KNOWN = ["edge_id", "time", "travel_time_s"]
@@ -130,7 +130,13 @@ def test_a_broken_file_is_refused_with_its_cause(table, content, message):
         read(table(content))
 
 
+@pytest.mark.parametrize("name", ["Гибо Велити", "短喉汇爸"])
+def test_short_utf8_is_not_taken_for_another_encoding(table, name):
+    text = f"edge_id,time,travel_time_s\n{name},,\N{MINUS SIGN}8.61\ndepot 2,,1\n"
+    assert read(table(text))[0] == (name, None, -8.61)
+
+
 def test_a_compression_bomb_is_refused(table, monkeypatch):
-    monkeypatch.setattr(table_files, "_ALWAYS_ALLOWED_BYTES", 1000)
+    monkeypatch.setattr(inflation, "_ALWAYS_ALLOWED_BYTES", 1000)
     with pytest.raises(TooLargeError, match="unpacks"):
         read(table(gzip.compress(b"edge_id\n" + b"aaaaaaa\n" * 500_000)))
