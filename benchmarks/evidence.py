@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import DAYTIME, SLOT_S, aarhus_data, fitted, walks
+from benchmarks.calibration import DAYTIME, fitted
+from benchmarks.journeys import SLOT_S, aarhus_data, walks
 from planner import Router, read_definition
 from planner.inference.forecast import from_readings
 from planner.inference.learning import LearningOptions

@@ -12,6 +12,7 @@ LEVELS = np.array([
     0.94, 0.96, 0.975, 0.986, 0.994, 0.998, 1,
 ])  # fmt: skip
 _WIDEST_GROUP = np.log(2.0)
+_LEAST_VALUE = 1e-3
 _SORT_STEPS = 1 << 24  # for each unit of the logarithm
 
 
@@ -38,6 +39,12 @@ class Atoms(NamedTuple):
         means = np.add.reduceat(masses * values, starts) / group_masses
         return cls(offsets(np.bincount(owner[starts])), means, group_masses)
 
+    @classmethod
+    def of_levels(cls, by_level: Floats) -> Self:
+        rows, levels = by_level.shape
+        values = np.maximum(by_level.ravel(), _LEAST_VALUE)
+        return cls(np.arange(rows + 1) * levels, values, np.tile(np.diff(LEVELS), rows))
+
     @property
     def owner(self) -> Longs:
         return np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
@@ -49,13 +56,22 @@ class Atoms(NamedTuple):
     def scaled(self, factors: Floats) -> Self:
         return self._replace(values=self.values * factors[self.owner])
 
-    def stretched(self, powers: Floats) -> Self:
-        """Raise each to a power, and keep its mean."""
+    def stretched(self, factors: Floats | float) -> Self:
+        """Multiply each one's deviation, and keep its mean. A power does that and leaves times positive."""
         owner = self.owner
-        raised = self._replace(values=self.values ** powers[owner])
-        return raised.scaled(
-            np.bincount(owner, self.masses * self.values) / np.bincount(owner, self.masses * raised.values)
+
+        def mean(values: Floats) -> Floats:
+            return np.asarray(np.bincount(owner, self.masses * values), np.float64)
+
+        means = mean(self.values)
+        ratios = self.values / means[owner]
+        logs = np.log(ratios)
+        # How fast the deviation grows with the power, which is faster for a skewed distribution.
+        growth = mean((ratios - 1) * ratios * (logs - mean(ratios * logs)[owner])) / (
+            mean((ratios - 1) ** 2) + 1e-12
         )
+        raised = ratios ** (1 + (factors - 1) / np.maximum(growth, 1))[owner]
+        return self._replace(values=raised).scaled(means / mean(raised))
 
     def widened(self, deviation: float) -> Self:
         """Stretch each, as far as an independent factor of this logarithmic deviation would."""

@@ -6,23 +6,21 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
 
-from planner.arrays import Flags, Floats, Longs
+from planner.arrays import Longs
 from planner.errors import InvalidInputError
 from planner.fields import parse
-from planner.fitting.correlation import PROMISES
 from planner.fitting.dates import as_date
 from planner.fitting.driving import driven_routes, single_readings
 from planner.fitting.forecasts import Forecaster
 from planner.fitting.journeys import Journeys, recorded_trips
-from planner.fitting.reports import BacktestOptions, BacktestReport, Promise, Score
+from planner.fitting.reports import BacktestOptions, BacktestReport
+from planner.fitting.scoring import CONFIDENCES, score
 from planner.kernels.tables import DAY_S
 from planner.network import Network
 from planner.readers.readings import Readings
 from planner.readers.sources import Progress, Source, no_progress
 
-CONFIDENCES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 _TRIES_PER_ROUTE = 8  # most lack a reading somewhere
 _LEAST_ROUTES = 20
 _MAX_LEGS = 2000
@@ -62,11 +60,11 @@ def backtest(
     real_s, day = journeys.seconds[is_legal], journeys.start_s[is_legal] // DAY_S
     report.journey_source, report.journeys, report.days = journeys.source, len(day), len(np.unique(day))
     report.scores = [
-        _score("network", promised[0, is_legal], real_s, day),
-        _score("mean", promised[2, is_legal], real_s, day),
+        score("network", promised[0, is_legal], real_s, day),
+        score("mean", promised[2, is_legal], real_s, day),
     ]
     if not network.settings.regimes:
-        report.scores.insert(1, _score("independent", promised[1, is_legal], real_s, day))
+        report.scores.insert(1, score("independent", promised[1, is_legal], real_s, day))
     if not is_legal.all():
         report.notes.append(
             f"{np.count_nonzero(~is_legal)} journeys make a forbidden turn, and are left out."
@@ -104,31 +102,3 @@ def _journeys(network: Network, readings: Readings, count: int, report: Backtest
 
 def _position_in_journey(journeys: Journeys) -> Longs:
     return np.arange(len(journeys.legs)) - np.repeat(journeys.first[:-1], np.diff(journeys.first))
-
-
-def _score(model: Any, promised_s: Floats, real_s: Floats, day: Longs) -> Score:
-    late_s = real_s[:, None] - promised_s
-    losses_s = np.maximum(CONFIDENCES * late_s, (CONFIDENCES - 1) * late_s).mean(axis=0)
-    promises = [
-        Promise(float(confidence), *_share_with_interval(late <= 1e-3, day), float(loss_s), float(promise_s))
-        for confidence, late, loss_s, promise_s in zip(
-            CONFIDENCES, late_s.T, losses_s, promised_s.mean(axis=0), strict=True
-        )
-    ]
-    return Score(model, float(losses_s[np.isin(CONFIDENCES, PROMISES)].mean()), promises)
-
-
-def _share_with_interval(is_met: Flags, day: Longs) -> tuple[float, float, float]:
-    """Journeys of one day are not independent, so the interval rests on an effective count that the
-    differences between days give (Korn and Graubard, 1998)."""
-    share, count = float(is_met.mean()), float(len(is_met))
-    surplus = np.bincount(np.unique(day, return_inverse=True)[1], is_met - share)
-    if len(surplus) == 1:
-        return share, 0.0, 1.0
-    variance = (surplus**2).sum() / count**2 * len(surplus) / (len(surplus) - 1)
-    effective = min(count, share * (1 - share) / variance) if variance > 0 else count
-    effective *= (stdtrit(count - 1, 0.975) / stdtrit(len(surplus) - 1, 0.975)) ** 2
-    met, missed = effective * share, effective * (1 - share)
-    low = betaincinv(met, missed + 1, 0.025) if met else 0.0
-    high = betaincinv(met + 1, missed, 0.975) if missed else 1.0
-    return share, float(low), float(high)

@@ -9,6 +9,7 @@ import numpy as np
 from planner.arrays import Floats, Longs
 from planner.assumed import road_classes
 from planner.definition import FitHistory, Settings
+from planner.errors import TooLargeError
 from planner.fields import parse
 from planner.fitting.atoms import Atoms
 from planner.fitting.correlation import Dependence, calibrate
@@ -30,6 +31,7 @@ from planner.readers.sources import Progress, ReadOptions, Source, no_progress
 from planner.week import DAYS
 
 _SAMPLE_ROWS, _SAMPLE_EDGES = 1_000_000, 20_000
+_MAX_DAYS = 3660
 _ROUTES = 6000
 _LEAST_TRIPS = 20
 _A_WEDNESDAY_NOON_S = 20_005 * DAY_S + DAY_S // 2
@@ -67,6 +69,8 @@ def fit(
 def _fit_readings(
     parent: Network, settings: Settings, readings: Readings, report: FitReport, progress: Progress
 ) -> Network:
+    if len(readings.days) > _MAX_DAYS:
+        raise TooLargeError(f"file: it has readings on over {_MAX_DAYS:,} days; keep the latest years")
     progress("fitting", 0.0)
     edges, days, new_rows = parent.edges, readings.days, readings.by_edge.copy()
     journeys = recorded_trips(readings).with_legs(2)

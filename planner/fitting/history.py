@@ -22,9 +22,8 @@ def replay_history(network: Network, readings: Readings) -> Longs:
     as the real ones would. Days that the new readings cover are left out, or they would count twice.
     Returns how many observations are carried over for each edge.
     """
-    carried, history = np.zeros(len(readings.by_edge), np.int64), network.settings.fitted
-    if history is None:
-        return carried
+    if (history := network.settings.fitted) is None:
+        return np.zeros_like(readings.by_edge)
     first_day, end_day = as_day(history.first_day), as_day(history.last_day) + 1
     days = np.clip(readings.first_day, first_day, end_day) - first_day
     is_refitted = (readings.by_edge > 0) & (network.edges.profile != ASSUMED)

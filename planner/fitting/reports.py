@@ -11,6 +11,8 @@ from planner.readers.row_counts import RowCounts
 from planner.readers.sources import ReadOptions
 from planner.week import Day
 
+ScoredModel = Literal["network", "independent", "mean"]
+
 
 class BacktestOptions(ReadOptions):
     max_journeys: int = Field(3000, ge=1, le=20_000, description="More are sampled down to this many.")
@@ -45,7 +47,7 @@ class Promise:
 
 @dataclass(frozen=True)
 class Score:
-    model: Literal["network", "independent", "mean"]
+    model: ScoredModel
     pinball_loss_s: float  # the mean over the confidences 0.8, 0.9 and 0.95
     promises: list[Promise]
 

@@ -8,10 +8,11 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Flags, Floats, Ints, Longs, Records
+from planner.arrays import Flags, Floats, Ints, Longs
 from planner.assumed import AssumedTraffic
-from planner.fitting.dates import week, weekday
+from planner.fitting.dates import weekday
 from planner.fitting.days import DAYTIME, Hours, holidays, kinds_of_day
+from planner.fitting.drift import edge_drift, half_life_days, weekly_levels
 from planner.fitting.partition import period_starts
 from planner.kernels.tables import DAY_S
 from planner.readers.readings import Readings
@@ -22,12 +23,7 @@ _SLOT_ROWS_PER_DAY = 10  # more readings than this tell little more of a day
 _FURTHEST_EXCESS = 1.0  # so that one vehicle which parks makes no period for all roads
 _SIGNIFICANCE = 10.0
 _IGNORED_ERROR = 0.04  # for an hour
-_HALF_LIVES_DAYS = (120, 45, 15)
-_GAIN_FOR_A_HALF_LIFE = 0.15
 _LEAST_WEIGHT = 1 / 32
-_WEEKS_COMPARED = 26
-_WEEK_ROWS = 20
-_WEEKS_AHEAD = 4
 
 
 @dataclass(frozen=True)
@@ -87,7 +83,7 @@ def learn_rhythm(readings: Readings, modelled: Floats, similar: Ints, assumed: A
         cell, weight = day_number[day] * slots + slot, 1 - 1 / count[edge]
         for total, values in zip(totals, (weight, excess, excess**2), strict=True):
             total += np.bincount(cell, values, len(total))
-        weekly.append(_weekly_levels(chunk, excess, count, today))
+        weekly.append(weekly_levels(chunk, excess, count, today))
 
     weights, sums, squares = totals.reshape(3, len(days), slots)
     sums = sums + weights * assumed_course[weekday(days)]
@@ -99,7 +95,15 @@ def learn_rhythm(readings: Readings, modelled: Floats, similar: Ints, assumed: A
     usual = modelled + _offset_of_similar(offset, readings.by_edge > 0, similar)
     levels = np.concatenate(weekly)
     return Rhythm(
-        slot_s, kinds, starts, course, usual, days[is_holiday], today, _half_life_days(levels), _drift(levels)
+        slot_s,
+        kinds,
+        starts,
+        course,
+        usual,
+        days[is_holiday],
+        today,
+        half_life_days(levels),
+        edge_drift(levels),
     )
 
 
@@ -123,40 +127,3 @@ def _course(
     starts = np.flatnonzero(period_starts(weights, sums, np.maximum(_SIGNIFICANCE * variance, ignored)))
     levels = np.add.reduceat(sums.ravel(), starts) / np.add.reduceat(weights.ravel(), starts)
     return starts, np.repeat(levels, np.diff(starts, append=weights.size))
-
-
-def _weekly_levels(chunk: Records, excess: Floats, count: Longs, today: int) -> Floats:
-    """A row for each well-observed edge and a column for each recent week; NaN where readings are few."""
-    age = week(np.array(today)) - week(chunk["clock_s"] // DAY_S)
-    is_busy = count >= 2 * _WEEK_ROWS
-    used = is_busy[chunk["edge"]] & (age >= 0) & (age < _WEEKS_COMPARED)
-    cell = ((np.cumsum(is_busy) - 1)[chunk["edge"]] * _WEEKS_COMPARED + _WEEKS_COMPARED - 1 - age)[used]
-    rows, sums = (
-        np.bincount(cell, values, is_busy.sum() * _WEEKS_COMPARED) for values in (None, excess[used])
-    )
-    return (sums / np.where(rows >= _WEEK_ROWS, rows, np.nan)).reshape(-1, _WEEKS_COMPARED)
-
-
-def _mean_square(values: Floats) -> float:
-    known = values[~np.isnan(values)]
-    return float(np.mean(known**2)) if len(known) else 0.0
-
-
-def _half_life_days(levels: Floats) -> int:
-    """A shorter memory must foretell the week after next clearly better."""
-    apart = np.arange(_WEEKS_COMPARED) - np.arange(_WEEKS_COMPARED)[:, None]
-
-    def error(half_life_days: int) -> float:
-        weights = np.where(apart >= 2, 0.5 ** (7 * apart / half_life_days), 0.0)
-        total = ~np.isnan(levels) @ weights
-        foretold = np.nan_to_num(levels) @ weights / np.where(total > 0, total, np.nan)
-        handicap = (1 + _GAIN_FOR_A_HALF_LIFE) ** _HALF_LIVES_DAYS.index(half_life_days)
-        return _mean_square(levels - foretold) * handicap
-
-    return min(_HALF_LIVES_DAYS, key=error)
-
-
-def _drift(levels: Floats) -> float:
-    """Weeks that are far apart differ by more than near ones, and that excess is drift and not noise."""
-    near, far = (_mean_square(levels[:, lag:] - levels[:, :-lag]) for lag in (2, 2 + _WEEKS_AHEAD))
-    return float(np.sqrt(max(far - near, 0.0)))

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from planner.arrays import Flags, Floats, Longs
 from planner.fitting.atoms import LEVELS, Atoms
-from planner.fitting.periods import Estimate, Periods, Pulls, pooled
+from planner.fitting.periods import Estimate, Periods, Pulls, Tally, pooled
 
 _PULLS: list[Pulls] = list(product((1.0, 0.3, 3.0), (3.0, 1.0, 0.3, 10.0), (3.0, 1.0, 0.3, 10.0)))
 # A wait at a signal is many times a short road's time and a fraction of a long one's.
@@ -45,7 +45,7 @@ class Shapes:
         def error(pulls: Pulls) -> float:
             some = slice(None, None, len(found) // 50_000 + 1)
             level = pooled(
-                expected[some], [type(t)(t.weight[some], t.total[some]) for t in tallies], pulls
+                expected[some], [Tally(t.weight[some], t.total[some]) for t in tallies], pulls
             ).level
             return round(float(np.mean((found[some] - level) ** 2)), 7)
 

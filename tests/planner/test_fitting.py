@@ -5,10 +5,12 @@ import pytest
 
 from planner import Router, backtest, fit, read_definition
 from planner.export import to_definition
+from planner.fitting.atoms import Atoms
+from planner.fitting.drift import edge_drift, shared_variance
 from planner.fitting.partition import period_starts
 from planner.readers import readings
 from tests.builders import edge, period, pmf
-from tests.observing import crossing, moments, road, write, write_trips
+from tests.observing import MONDAY, crossing, moments, road, write, write_trips
 
 
 @pytest.fixture
@@ -87,6 +89,59 @@ def test_recent_weeks_weigh_more_and_drift_widens(file):
     assert crossing(network).mean_s > seconds.mean() + 12
     assert crossing(network).quantiles_s["0.95"] > seconds[-48:].mean()
     assert report.drift > 0.1
+
+
+@pytest.mark.parametrize("weeks", [range(4), range(0, 16, 2)])
+@pytest.mark.parametrize("step", [0.0, 0.03])
+def test_drift_is_told_from_noise_in_few_or_alternate_weeks(weeks, step):
+    random, levels = np.random.default_rng(0), np.full((20_000, 26), np.nan)
+    walks = random.normal(0, step, levels.shape).cumsum(axis=1)
+    levels[:, weeks] = (walks + random.normal(0, 0.03, levels.shape))[:, weeks]
+    assert edge_drift(levels) == pytest.approx(step * 4**0.5, abs=0.012)
+
+
+@pytest.mark.parametrize(
+    ("days", "of_days", "of_weeks", "expected"), [(700, 0.2, 0, 0), (700, 0.1, 0.2, 0.2), (4, 0.2, 0, 0.1)]
+)
+def test_few_days_and_drifting_weeks_leave_the_level_unsure(days, of_days, of_weeks, expected):
+    random, day = np.random.default_rng(0), np.repeat(np.arange(days), 50)
+
+    def scores():
+        shared = random.normal(0, of_days**0.5, days)[day] + random.normal(0, of_weeks**0.5, days)[day // 7]
+        return shared + random.normal(0, 0.8, len(day))
+
+    a_monday = 20_878
+    found = np.mean([shared_variance(scores(), a_monday + day) for _ in range(4000 // days)])
+    assert found == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize("factor", [0.8, 1.25])
+def test_a_stretch_scales_the_deviation_and_keeps_the_mean(factor):
+    times = 60 * np.sort(noise((2, 500), np.array([[0.05], [0.6]])))
+    atoms = Atoms(np.array([0, 500, 1000]), times.ravel(), np.full(1000, 1 / 500))
+    stretched = atoms.stretched(factor).values.reshape(2, -1)
+    assert stretched.mean(axis=1) == pytest.approx(times.mean(axis=1))
+    assert stretched.std(axis=1) == pytest.approx(factor * times.std(axis=1), rel=0.02)
+
+
+def test_promises_hold_in_a_rush_hour_that_is_more_correlated_than_the_day(file):
+    def trips(seed):
+        random = np.random.default_rng(seed)
+        hour = random.choice([8, 11, 13, 15], (4000, 1))
+        correlation, typical_s = np.where(hour == 8, 0.5, 0.2), np.where(hour == 8, 120, 60)
+        shared, own = random.normal(size=(4000, 1)), random.normal(size=(4000, 8))
+        seconds = typical_s * np.exp(0.25 * (correlation**0.5 * shared + (1 - correlation) ** 0.5 * own))
+        start_s = random.choice(np.r_[0:5, 7:12, 14:19], (4000, 1)) * 86_400 + hour * 3600 + 61
+        return hour[:, 0], start_s + seconds.cumsum(axis=1) - seconds, seconds
+
+    _, entry_s, seconds = trips(seed=1)
+    time, trip = np.datetime64(MONDAY, "s") + entry_s.astype(int), np.arange(4000)[:, None]
+    write(file, edge_id=np.arange(8), time=time, travel_time_s=seconds, trip_id=trip)
+    network = fit(road(8), file).network
+    hour, _, seconds = trips(seed=2)
+    for start in (8, 13):
+        promised_s = crossing(network, f"{start:02}:01", edges="01234567").quantiles_s["0.9"]
+        assert (seconds[hour == start].sum(axis=1) <= promised_s).mean() == pytest.approx(0.9, abs=0.025)
 
 
 def test_a_refit_remembers_and_counts_no_day_twice(file):
