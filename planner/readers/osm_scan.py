@@ -17,9 +17,9 @@ from planner.readers.child import ChildDiedError, call_in_child
 from planner.readers.inflation import check_inflation
 
 _MAX_WAY_NODES = 100_000  # OpenStreetMap itself allows 2,000
-# What a PBF may take to scan. Real maps take about 25 times their size, and under a second for each MB.
+# What a PBF may take to scan. Porto's 3 MB take 90 MB and under 3 s.
 _BASE_BYTES, _BYTES_PER_BYTE = 1 << 30, 100
-_BASE_S, _SECONDS_PER_MB = 30, 10
+_BASE_S, _SECONDS_PER_MB = 30, 20
 
 
 class Restriction(NamedTuple):
@@ -74,11 +74,14 @@ def _scan(path: bytes, file_format: str) -> Extract:
     file, collector = osmium.io.File(Path(os.fsdecode(path)).absolute(), file_format), _Collector()
     index = osmium.index.create_map("flex_mem")
     locator = osmium.NodeLocationsForWays(index)
-    locator.ignore_errors()
+    locator.apply_nodes_to_ways = False
     roads = TagFilter(*(("highway", kind) for kind in osm_tags.HIGHWAYS))
     roads.enable_for(osmium.osm.WAY)
     try:
         osmium.apply(file, locator, KeyFilter("highway", "barrier", "type"), roads, collector)
+        # Overpass writes nodes last and in any order, and the index is sorted only when a way is located.
+        locator.apply_nodes_to_ways = True
+        osmium.apply(osmium.io.FileBuffer(b"w1\n", "opl"), locator)
         # Editors give new nodes negative ids, which the index does not hold.
         drawn = _drawn_nodes(file) if min(collector.refs, default=0) < 0 else {}
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
@@ -109,6 +112,7 @@ def _drawn_nodes(file: osmium.io.File) -> dict[int, tuple[float, float]]:
 class _Collector:
     def __init__(self) -> None:
         self.extract, self.refs = Extract(), array("q")
+        self._versions: dict[int, int] = {}
 
     def node(self, node: osmium.osm.Node) -> None:
         tags = dict(node.tags)
@@ -119,6 +123,13 @@ class _Collector:
                 nodes.append(node.id)
 
     def way(self, way: osmium.osm.Way) -> None:
+        if way.id in self._versions:  # extracts that were joined overlap
+            if way.version != self._versions[way.id]:
+                raise InvalidInputError(
+                    f"the file has two versions of way {way.id}; keep one, as `osmium time-filter` does"
+                )
+            return
+        self._versions[way.id] = way.version
         if road := osm_tags.read_road(dict(way.tags)):
             if len(way.nodes) > _MAX_WAY_NODES:
                 raise TooLargeError(f"way {way.id} has over {_MAX_WAY_NODES:,} nodes; split it")

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import json
+import re
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
@@ -131,6 +132,24 @@ def test_ways_are_split_at_gaps_and_barriers(read_map):
 def test_a_map_drawn_in_an_editor_has_negative_ids(read_map):
     network = read_map({-7: ([-1, 2], STREET)}, points={-1: POINTS[1], 2: POINTS[2]})
     assert nodes_between(network, -1, 2) == [-1, 2]
+
+
+@pytest.mark.parametrize("arrange", [reversed, lambda parts: parts * 2], ids=["overpass", "overlapping"])
+def test_elements_may_come_in_any_order_and_twice(read_map, tmp_path, arrange):
+    *nodes, way = re.findall(
+        r"<(?:node|way) .*?</(?:node|way)>", osm_xml(road := {1: ([*POINTS], STREET)}).decode()
+    )
+    (path := tmp_path / "arranged.osm").write_text(
+        f'<osm version="0.6">{"".join(arrange([*nodes, way]))}</osm>'
+    )
+    assert to_definition(read_network(path)) == to_definition(read_map(road))
+
+
+def test_a_history_file_is_refused(tmp_path):
+    ways = "".join(f'<way id="7" version="{n}"><tag k="highway" v="primary"/></way>' for n in (1, 2))
+    (path := tmp_path / "history.osm").write_text(f'<osm version="0.6">{ways}</osm>')
+    with pytest.raises(InvalidInputError, match="two versions of way 7"):
+        read_network(path)
 
 
 @pytest.mark.parametrize(("ending", "pack"), [(".osm.gz", gzip.compress), (".OSM.BZ2", bz2.compress)])
