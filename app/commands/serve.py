@@ -30,6 +30,9 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Load a synthetic city named demo.")] = False,
 ) -> None:
     """Run the HTTP service."""
+    from app.memory import share_one_heap
+
+    share_one_heap()
     with console.faults_explained():
         import uvicorn
 

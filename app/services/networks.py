@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from app.memory import return_freed_memory
 from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
 from app.services.loaded import Loaded
 from app.services.names import name_from_file
@@ -36,6 +37,7 @@ class NetworkService:
         save_network(network, file)
         self._store.add(summary.model_dump(mode="json"), file)
         self._routers.keep(summary.id, router)
+        return_freed_memory()
         return summary
 
     def import_file(self, path: Path, file_name: str, options: ImportOptions) -> NetworkSummary:
@@ -74,6 +76,7 @@ class NetworkService:
         network_id = self.resolve(reference)
         self._store.remove(network_id)
         self._routers.drop(network_id)
+        return_freed_memory()
 
     def resolve(self, reference: str) -> str:
         return self._store.resolve(reference)
