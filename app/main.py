@@ -7,7 +7,8 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 
 from app.api import fitting, health, jobs, models, networks, osrm, page, routes
-from app.api.context import MAX_QUERY_BYTES, Capacity, take_turn_to_upload
+from app.api.capacity import Capacity, take_turn_to_upload
+from app.api.context import MAX_QUERY_BYTES
 from app.api.guard import Guard
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems

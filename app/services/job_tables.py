@@ -1,5 +1,6 @@
 """The rows of a job, from CSV or Parquet. Every field of a route query can be a column."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from math import isnan
@@ -18,6 +19,7 @@ from planner.readers.table_files import column_key
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
+_PERCENT = re.compile(r"(\d{1,3}(?:[.,]\d{1,9})?)\s?%")
 _MAX_BATCH_BYTES = 256 << 20
 _OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
 
@@ -140,6 +142,12 @@ def _numbers(rows: Rows, column: str) -> list[Any]:
     ]
 
 
+def _shares(rows: Rows, column: str) -> list[Any]:
+    """A spreadsheet saves a cell that is formatted as a percentage with its sign."""
+    cells = ((cell, isinstance(cell, str) and _PERCENT.fullmatch(cell)) for cell in _numbers(rows, column))
+    return [round(float(found[1].replace(",", ".")) / 100, 12) if found else cell for cell, found in cells]
+
+
 def _instants(rows: Rows, column: str) -> list[Any]:
     return [iso or text for iso, text in zip(rows.instants(column).iso(), rows.text(column), strict=True)]
 
@@ -168,5 +176,5 @@ _CELL_READERS = {
     name: _cell_reader(schema)
     for name, schema in RouteRequest.model_json_schema()["properties"].items()
     if name not in _ENDS
-}
+} | {"confidence": _shares}
 _FIELD_KEYS = {column_key(name): name for name in _CELL_READERS}

@@ -9,7 +9,8 @@ from xml.parsers import expat
 
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
-from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition, look_up, numbered
+from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition
+from planner.inference.names import look_up, numbered
 from planner.readers.text import not_unicode
 
 _QUOTED = r'"[^"\n]*"'

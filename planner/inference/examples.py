@@ -1,16 +1,19 @@
 """Read the examples that a model is learned from, out of a table with a column for each variable."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.definition import listed
 from planner.inference.learning import Example
+from planner.inference.names import listed
 from planner.readers.table import Rows, Table
 from planner.readers.table_files import column_key
 
 SEQUENCE_COLUMN = "sequence"
 _MAX_CELLS = 10_000_000
+_NOT_OBSERVED = ("na", "nan")  # as R and NumPy write it
+_WHOLE_NUMBER = re.compile(r"\A(-?\d+)[.,]0+\Z")
 
 States = Mapping[str, Sequence[str]]
 
@@ -60,17 +63,23 @@ def _read(table: Table, states: States) -> Iterator[tuple[int, str | None, Examp
 
 
 def _read_states(rows: Rows, name: str, states: Sequence[str]) -> list[str | None]:
-    """Spreadsheets change the case of `true`, so case counts only where it tells states apart."""
-    folded = {state.casefold(): state for state in states}
-    spellings = (folded if len(folded) == len(states) else {}) | {state: state for state in states}
+    """A state's exact name always serves. So does another spelling, unless two states share it."""
+    by_key = {_key(state): state for state in states}
+    gaps = {key: None for key in _NOT_OBSERVED if key not in by_key}
+    spellings = gaps | (by_key if len(by_key) == len(states) else {})
+    read: dict[str | None, str | None] = {None: None} | {state: state for state in states}
     texts = rows.text(name)
-    read = {
-        text: spellings.get(text, spellings.get(text.casefold())) for text in dict.fromkeys(texts) if text
-    }
-    for text, state in read.items():
-        if state is None:
-            raise InvalidInputError(
-                f"file: line {rows.lines[texts.index(text)]}: {text!r:.80} is no state of {name!r}; "
-                f"choose from {listed(states)}, or leave the cell blank"
-            )
-    return [read[text] if text else None for text in texts]
+    for text in dict.fromkeys(texts):
+        if text and text not in read:
+            if _key(text) not in spellings:
+                raise InvalidInputError(
+                    f"file: line {rows.lines[texts.index(text)]}: {text!r:.80} is no state of {name!r}; "
+                    f"choose from {listed(states)}, or leave the cell blank"
+                )
+            read[text] = spellings[_key(text)]
+    return [read[text or None] for text in texts]
+
+
+def _key(text: str) -> str:
+    """Spreadsheets change the case of `true`, and pandas writes 1 as 1.0 in a column with gaps."""
+    return _WHOLE_NUMBER.sub(r"\1", text.casefold())

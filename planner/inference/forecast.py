@@ -8,10 +8,10 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import TooLargeError
-from planner.inference.definition import look_up
 from planner.inference.fhhmm import sequences
 from planner.inference.fhhmm.model import Fhhmm
 from planner.inference.learning import Example
+from planner.inference.names import look_up
 from planner.inference.results import Distribution
 from planner.inference.static import StaticModel
 

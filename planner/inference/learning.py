@@ -12,16 +12,11 @@ from pydantic import Field
 from planner.arrays import Floats, Ints, Longs
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Document, Id
-from planner.inference.definition import (
-    MAX_ENTRIES,
-    BayesianNetworkDefinition,
-    FlattenedDefinition,
-    conditional,
-    look_up,
-    numbered,
-)
+from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition, FlattenedDefinition
 from planner.inference.elimination import Scope
+from planner.inference.names import look_up, numbered
 from planner.inference.static import StaticModel
+from planner.inference.tables import conditional
 
 MISSING = -1
 MAX_CELLS = 50_000_000

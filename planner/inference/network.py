@@ -10,8 +10,10 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError
-from planner.inference.definition import VariableDefinition, look_up, numbered, read_table
+from planner.inference.definition import VariableDefinition
 from planner.inference.elimination import Scope
+from planner.inference.names import look_up, numbered
+from planner.inference.tables import read_table
 
 Evidence = Mapping[int, int]
 _ALL_STATES = slice(None)

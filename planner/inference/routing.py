@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from planner.clock import to_utc
 from planner.errors import InvalidInputError
-from planner.inference.definition import listed
 from planner.inference.forecast import Forecast
+from planner.inference.names import listed
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import RouteReply
 from planner.routing.router import Router

@@ -11,9 +11,10 @@ from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.inference.anytime import Bracket, Estimate, Refinement
-from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition, look_up
+from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition
 from planner.inference.exact import MAX_PLANNED_TABLES, ExactInference
 from planner.inference.flattened import flatten
+from planner.inference.names import look_up
 from planner.inference.network import Evidence, read_variables
 from planner.inference.query import InferenceQuery, InfluenceQuery
 from planner.inference.results import (

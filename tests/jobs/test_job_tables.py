@@ -87,3 +87,8 @@ def test_all_pairs_of_two_tables(town):
     rows = results(town, town.post("/v1/jobs/import-pairs", data={"network": "town"}, files=files).json())
     means = {row["id"]: row["result"]["routes"][0]["mean_s"] for row in rows}
     assert means == pytest.approx({"home:b": 84, "home:c": 204})
+
+
+def test_a_confidence_may_be_a_percentage(town):
+    job = upload(town, "from;to;confidence\na;c;0,9\na;c;90%\na;c;90,00 %\na;c;95%\n").json()
+    assert [row["result"]["certificate"]["value"] for row in results(town, job)] == [180, 180, 180, 250]

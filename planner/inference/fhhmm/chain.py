@@ -8,22 +8,16 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.definition import (
-    MAX_ENTRIES,
-    conditional,
-    look_up,
-    numbered,
-    read_link,
-    read_table,
-    read_weights,
-)
+from planner.inference.definition import MAX_ENTRIES
 from planner.inference.fhhmm.channels import Channel, read_channel
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.space import Link, Space, compile_hierarchy
 from planner.inference.fhhmm.stationary import fit_stationary, leading_vector, long_run
 from planner.inference.fhhmm.transition import Transition, Wiring
 from planner.inference.flattened import stated_joint
+from planner.inference.names import look_up, numbered
 from planner.inference.results import PotentialFit
+from planner.inference.tables import conditional, read_link, read_table, read_weights
 
 
 @dataclass(frozen=True, eq=False)

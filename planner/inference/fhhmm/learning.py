@@ -7,12 +7,12 @@ from time import monotonic
 import numpy as np
 
 from planner.arrays import Floats, Ints
-from planner.inference.definition import ratio
 from planner.inference.fhhmm.chain import Chain
 from planner.inference.fhhmm.channels import Channel, rescaled
 from planner.inference.fhhmm.sequences import check_length, filter_readings, look_ahead
 from planner.inference.fhhmm.transition import Transition
 from planner.inference.learning import MISSING, LearningOptions, LearningReport, has_converged
+from planner.inference.tables import ratio
 
 
 def learn_chain(

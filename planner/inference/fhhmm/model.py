@@ -11,13 +11,14 @@ from pydantic import Field
 from planner.arrays import Floats, Ints
 from planner.errors import TooLargeError
 from planner.fields import Document, Id, parse
-from planner.inference.definition import MAX_ENTRIES, FlattenedDefinition, look_up
+from planner.inference.definition import MAX_ENTRIES, FlattenedDefinition
 from planner.inference.fhhmm import sequences
 from planner.inference.fhhmm.chain import read_chain, write_chain
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.learning import learn_chain
 from planner.inference.fhhmm.unrolling import unroll
 from planner.inference.learning import Example, LearningOptions, LearningReport, encode
+from planner.inference.names import look_up
 from planner.inference.results import Distribution
 
 MAX_STEPS = 1_000_000

@@ -9,8 +9,9 @@ import numpy as np
 
 from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.definition import look_up, numbered, read_table
 from planner.inference.fhhmm.definition import MAX_JOINT_STATES, FactorDefinition, Hierarchy
+from planner.inference.names import look_up, numbered
+from planner.inference.tables import read_table
 
 
 @dataclass(frozen=True, eq=False)

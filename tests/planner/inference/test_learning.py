@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from planner.errors import InvalidInputError
+from planner.inference.examples import read_unordered
 from planner.inference.learning import LearningOptions, learn_tables
 from planner.inference.models import ModelDefinition, build_model
 from tests.models import joint_of, marginal
@@ -56,3 +57,10 @@ def test_gaps_that_depend_on_what_was_seen_bias_nothing(structure, source):
 def test_a_variable_that_no_example_gives_needs_starting_tables():
     with pytest.raises(InvalidInputError, match="none gives 'a'"):
         learn(CHAIN, [{"b": "0"}])
+
+
+def test_examples_are_read_as_pandas_r_and_spreadsheets_write_them(tmp_path):
+    (path := tmp_path / "examples.csv").write_text("lanes,wet,area\n1.0,TRUE,NA\nNA,false,\n2,NaN,eu\n")
+    states = {"lanes": ["1", "2"], "wet": ["false", "true"], "area": ["EU", "NA"]}
+    rows = [list(example.values()) for example in read_unordered(path, states)]
+    assert rows == [["1", "true", "NA"], [None, "false", None], ["2", None, "EU"]]

@@ -1,0 +1,45 @@
+"""How many searches and uploads may be under way. The rest wait for a while, and are then refused."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import nullcontext
+from math import inf
+
+from anyio import CapacityLimiter
+from fastapi import Request
+
+from app.errors import OverloadedError
+from app.settings import Settings
+
+_SMALL_BODY_BYTES = 256 << 10
+
+
+class _Turns:
+    def __init__(self, count: int, wait_s: float, work: str) -> None:
+        self._free, self._wait_s, self._work = asyncio.Semaphore(count), wait_s, work
+
+    async def __aenter__(self) -> None:
+        try:
+            async with asyncio.timeout(self._wait_s):
+                await self._free.acquire()
+        except TimeoutError:
+            raise OverloadedError(f"too many {self._work} are under way; try again shortly") from None
+
+    async def __aexit__(self, *_: object) -> None:
+        self._free.release()
+
+
+class Capacity:
+    """Searches have threads of their own, so that they never hold up other requests."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.searches = _Turns(settings.search_threads, settings.search_wait_s, "searches")
+        self.search_threads = CapacityLimiter(settings.search_threads)
+        self.uploads = _Turns(settings.uploads_at_once, settings.upload_wait_s, "large uploads")
+
+
+async def take_turn_to_upload(request: Request) -> AsyncIterator[None]:
+    """Reading a file takes many times its size in memory. Small requests need no turn."""
+    size = inf if "transfer-encoding" in request.headers else int(request.headers.get("content-length", 0))
+    async with request.state.capacity.uploads if size > _SMALL_BODY_BYTES else nullcontext():
+        yield
