@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# A file's tests share their maps and servers, so they stay in one process. ARGS=-n0 runs all in one.
+PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: install run test test-slow lint client constraints
 
@@ -15,11 +17,11 @@ run: install
 	$(BIN)/betimes serve --demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -m 'not slow' $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
 
-# These start clusters and databases, or generate clients and requests.
+# These start clusters and databases, build a wheel, try the limits, or generate clients and requests.
 test-slow: install
-	$(BIN)/pytest -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

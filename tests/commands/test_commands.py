@@ -22,6 +22,7 @@ from tests.app.test_models_api import JAM, RAIN, SENSED, WEATHER
 from tests.builders import edge, pmf
 from tests.live import BETIMES
 
+MANUAL = (Path(__file__).parents[2] / "docs/cli.md").read_text()
 NAME = "[red]$\\frac{$ \x1b[2J"
 HARBOUR = {"edges": [edge("ab", pmf({60: 0.9, 300: 0.1})) | {"name": NAME}, edge("bc", 120)]}
 TRIP = "route harbour --from a --to c"
@@ -56,8 +57,7 @@ def write_street_grid(path):
 
 def test_the_manuals_three_commands_lead_from_a_map_to_a_plotted_leave_by_answer():
     write_street_grid("monaco.osm.pbf")
-    manual = (Path(__file__).parents[2] / "docs/cli.md").read_text()
-    lines = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines()
+    lines = re.search(r"```sh\n(.*?)```", MANUAL, re.DOTALL)[1].splitlines()
     runs = [
         subprocess.run([BETIMES, *shlex.split(line)[1:]], capture_output=True, text=True) for line in lines
     ]
@@ -69,6 +69,22 @@ def test_the_manuals_three_commands_lead_from_a_map_to_a_plotted_leave_by_answer
     middle = picture.shape[1] // 2
     assert is_route_colour[:, :middle].sum() > 1000 < is_route_colour[:, middle:].sum()
     assert betimes(re.search("Try: betimes (.*) --plot", runs[0].stdout)[1]).exit_code == 0
+
+
+def test_the_manuals_batches_and_models_are_answered():
+    Path("trips.csv").write_text("origin,destination\nx20y8,x20y24\n")
+    for name, lat in (("depots", 39.99), ("shops", 40.01)):
+        Path(f"{name}.csv").write_text(f"id,lon,lat\n{name},-30,{lat}\n")
+    Path("weather.bif").write_text(
+        "variable rain { type discrete [2] {no, yes}; } variable jam { type discrete [2] {no, yes}; }"
+        "probability (rain) { table 0.8, 0.2; } probability (jam | rain) { (no) 0.9, 0.1; (yes) 0.4, 0.6; }"
+    )
+    Path("sensors.json").write_text(json.dumps(SENSED))
+    Path("loops.csv").write_text("loop\nslow\nfast\n")
+    runs = [betimes(words) for words in re.findall(r"^betimes ((?:batch|infer) .*)", MANUAL, re.MULTILINE)]
+    assert [run.exit_code for run in runs] == [0] * 4
+    assert [run.stderr for run in runs[:2]] == ["Answered 1 of 1 rows.\n"] * 2
+    assert re.search("yes +0.6000", runs[2].stdout)
 
 
 def test_json_is_what_the_api_gives(client):
