@@ -24,6 +24,7 @@ _LEVELS = 10
 _TIME_RATIO = 1.03
 _LEAST_TIME_S = 0.05
 _MAX_JAM_CHANCE = 0.5
+_JAM_ROUNDING_S = 5.0  # on the usual grids a jam is then one point and not two
 
 _Curve = tuple[tuple[float, float], ...]
 
@@ -97,7 +98,7 @@ class AssumedTraffic:
         return Distributions(
             kind=np.full(count, Kind.ASSUMED, np.int32),
             first_point=np.arange(count + 1) * len(self.jam_seconds),
-            seconds=(moments[:, 1:2] + self.jam_seconds).ravel(),
+            seconds=_JAM_ROUNDING_S * np.rint((moments[:, 1:2] + self.jam_seconds).ravel() / _JAM_ROUNDING_S),
             probabilities=np.outer(np.minimum(jam_chance, _MAX_JAM_CHANCE), self.jam_shares).ravel(),
             moments=moments,
         )

@@ -7,12 +7,14 @@ from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, clea
 from planner.kernels.grouping import group_into
 from planner.kernels.jit import inlined, kernel, summing
 from planner.kernels.periods import crossing_at
+from planner.kernels.simd import broadcast, load, store, total_of
 from planner.kernels.tables import MAX_TRIP_STEPS, NEVER, Traffic
 
 TOO_LONG, TOO_SLOW = -1, -2
 MAX_MULTIPLY_ADDS = 5e10
-# A state at either end with less mass than this is folded into its neighbour.
-_FOLDED_MASS = 2e-11
+# The most mass that a whole trip's tails lose to trimming, and that one leg's do in one regime.
+TRIP_TRIM, LEG_TRIM = 8e-8, 1e-10
+_TRIM_BLOCK = 16
 
 
 class Coarsening(NamedTuple):
@@ -29,6 +31,7 @@ def follow_route(
     profiles: Ints,
     shares: Floats,
     start: Floats,
+    trim: float,
     coarsening: Coarsening,
     supports: Ints,
     scratch: Scratch,
@@ -37,6 +40,7 @@ def follow_route(
 ) -> int:
     """Carry the masses in `start`, by regime and step, to `end`. Return the last step or a failure.
 
+    Each leg may `trim` so much off the slow tail, which joins the last arrival at the end.
     `lines` and `end` begin zeroed, and success leaves `lines` so. An exact run writes each leg's first
     and last entry, by regime, to `supports`; a run for a bound reads them.
     """
@@ -46,7 +50,7 @@ def follow_route(
             continue
         now, then = lines[0], lines[1]
         copy(now, 0, start[regime], 0, start.shape[1])
-        first, last = fold_tails(now, 0, start.shape[1] - 1)
+        first, last, trimmed = trim_tails(now, 0, start.shape[1] - 1, trim)
         side = EXACT  # until a state has moved, the real edges serve
         for i in range(len(profiles)):
             if coarsening.side == EXACT:
@@ -65,7 +69,9 @@ def follow_route(
             now, then = then, now
             if first == NEVER or last > MAX_TRIP_STEPS:
                 return TOO_LONG
-            first, last = fold_tails(now, first, last)
+            first, last, taken = trim_tails(now, first, last, trim)
+            trimmed += taken
+        now[last] += trimmed
         copy(end[regime], first, now, first, last - first + 1)
         clear(now, first, last)
         latest = max(latest, last)
@@ -117,13 +123,24 @@ def work_to_extend(traffic: Traffic, leg: Leg, entries: Arrivals) -> float:
 
 
 @inlined
-def fold_tails(masses: Floats, first: int, last: int) -> tuple[int, int]:
-    while first < last and masses[first] < _FOLDED_MASS:
+def trim_tails(masses: Floats, first: int, last: int, most: float) -> tuple[int, int, float]:
+    """Take less than `most` off the slow tail, and return what is left and the mass taken.
+
+    The fast tail is thin and short, and is folded in.
+    """
+    while first < last and masses[first] < most / 16:
         masses[first + 1] += masses[first]
         masses[first] = 0.0
         first += 1
-    while first < last and masses[last] < _FOLDED_MASS:
-        masses[last - 1] += masses[last]
+    taken = 0.0
+    while last - first >= _TRIM_BLOCK:
+        block = total_of(load(masses, last + 1 - _TRIM_BLOCK, _TRIM_BLOCK))
+        if taken + block >= most:
+            break
+        taken, last = taken + block, last - _TRIM_BLOCK
+        store(masses, last + 1, broadcast(0.0, _TRIM_BLOCK))
+    while first < last and taken + masses[last] < most:
+        taken += masses[last]
         masses[last] = 0.0
         last -= 1
-    return first, last
+    return first, last, taken

@@ -6,9 +6,9 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints
 from planner.kernels.corridor import OUTSIDE
-from planner.kernels.evaluation import MAX_MULTIPLY_ADDS, fold_tails, work_to_extend
+from planner.kernels.evaluation import LEG_TRIM, MAX_MULTIPLY_ADDS, trim_tails, work_to_extend
 from planner.kernels.extension import EXACT, Arrivals, Leg, Scratch, add_scaled, clear, copy, extend
-from planner.kernels.jit import allocating_kernel, helper, kernel
+from planner.kernels.jit import allocating_kernel, helper, inlined, kernel
 from planner.kernels.tables import Traffic
 from planner.kernels.trees import Tree
 
@@ -95,7 +95,7 @@ def follow_forest(
                 first, last = extend(
                     traffic, crossed, masses, entries, EXACT, 0, scratch, line, forest.horizon[leg]
                 )
-                first, last = fold_tails(line, first, last) if first <= last else (0, -1)
+                first, last = _fold_tails(line, first, last)
                 copy(masses, (slot * regimes + regime) * width + first, line, first, last - first + 1)
                 clear(line, first, last)
             spans[slot, regime, 0], spans[slot, regime, 1] = first, last
@@ -105,6 +105,15 @@ def follow_forest(
             _summarise(masses[slot * regimes * width :], width, spans[slot], level, line, figures[leg])
             is_dead[leg] = figures[leg, KEPT] < level
     return True
+
+
+@inlined
+def _fold_tails(line: Floats, first: int, last: int) -> tuple[int, int]:
+    if first > last:
+        return 0, -1
+    first, last, taken = trim_tails(line, first, last, LEG_TRIM)
+    line[last] += taken
+    return first, last
 
 
 @allocating_kernel

@@ -168,4 +168,5 @@ def _tail_of(kind: int, mean: float, deviation: float, value: float) -> tuple[fl
         root = math.sqrt(2.0)
         return math.erfc(score / root) / 2, mean * math.erfc((score - sigma) / root) / 2
     shape, scaled = (mean / deviation) ** 2, value * mean / deviation**2
-    return _upper_gamma(shape, scaled, 0), mean * _upper_gamma(shape + 1.0, scaled, 0)
+    beyond = _upper_gamma(shape, scaled, 0)
+    return beyond, mean * (beyond + math.exp(shape * math.log(scaled) - scaled - math.lgamma(shape + 1.0)))

@@ -4,7 +4,17 @@ from typing import NamedTuple
 
 from planner.kernels.gridding import INDEPENDENT, add_atom, last_at_most, put_on_grid, regime_mass
 from planner.kernels.jit import helper, inlined
-from planner.kernels.tables import MAX_EDGE_STEPS, NEVER, STOP, WEEK_S, Clock, Kind, Traffic
+from planner.kernels.tables import (
+    MAX_EDGE_STEPS,
+    NEVER,
+    PART_COUNT,
+    PART_TAPS,
+    STOP,
+    WEEK_S,
+    Clock,
+    Kind,
+    Traffic,
+)
 
 _LOST = float(1 << 30)  # a step past every horizon
 
@@ -150,18 +160,25 @@ def _free_tap(traffic: Traffic) -> int:
     taps = traffic.taps
     if taps.used[0] + 2 * MAX_EDGE_STEPS > len(taps.steps):
         taps.span[:] = 0
-        taps.used[0] = 0
+        taps.used[0] = PART_COUNT * PART_TAPS
     return taps.used[0]
 
 
 @helper
 def _new_taps(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
-    taps, begin = traffic.taps, _free_tap(traffic)
-    conditioned = _copula_regime(traffic, distribution, regime)
-    end = put_on_grid(traffic, distribution, conditioned, share, begin)
+    taps, variant = traffic.taps, variant_of(traffic, distribution, regime)
+    place = (variant + int(share * 2**40)) % PART_COUNT
+    part, room = taps.parts[place], place * PART_TAPS
+    if part.end and part.variant == variant and part.share == share:
+        return room, part.end + 0
+    begin = _free_tap(traffic)
+    end = put_on_grid(traffic, distribution, _copula_regime(traffic, distribution, regime), share, begin)
     if share == 1.0:
-        variant = variant_of(traffic, distribution, regime)
         taps.span[variant, 0], taps.span[variant, 1], taps.used[0] = begin, end, end
+    elif end - begin <= PART_TAPS:
+        part.share, part.variant, part.end = share, variant, room + end - begin
+        for i in range(end - begin):
+            taps.steps[room + i], taps.masses[room + i] = taps.steps[begin + i], taps.masses[begin + i]
     return begin, end
 
 

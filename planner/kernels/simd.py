@@ -84,6 +84,20 @@ def largest(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), generate
 
 
+@intrinsic
+def total_of(_: Any, vector: Any) -> Any:
+    """The sum of a vector's elements, in any order."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{vector.width}f{vector.dtype.bitwidth}"
+        element = args[0].type.element
+        signature = ir.FunctionType(element, [element, args[0].type])
+        reduce = cgutils.get_or_insert_function(builder.module, signature, name)
+        return builder.call(reduce, [element(-0.0), args[0]], fastmath=("reassoc",))
+
+    return vector.dtype(vector), generate
+
+
 def _elementwise(emit: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:

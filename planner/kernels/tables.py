@@ -3,7 +3,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from planner.arrays import Floats, Ints, Longs
+import numpy as np
+
+from planner.arrays import Floats, Ints, Longs, Records
 
 DAY_S = 86_400
 WEEK_S = 7 * DAY_S
@@ -13,6 +15,8 @@ MAX_REGIMES = 32
 MAX_TRIP_STEPS = 1 << 21
 NEVER = 1 << 40
 STOP = -1
+PART = np.dtype([("share", np.float64), ("variant", np.int32), ("end", np.int32)])
+PART_COUNT, PART_TAPS = 4093, 64
 
 
 class Kind(IntEnum):
@@ -79,6 +83,8 @@ class Taps(NamedTuple):
     steps: Ints
     masses: Floats
     used: Longs
+    # The parts of edges met last. Each has a fixed room for its taps, before those of whole edges.
+    parts: Records
 
 
 class Holds(NamedTuple):

@@ -12,7 +12,14 @@ from planner.arrays import Floats, Ints, Longs, Ragged
 from planner.clock import clock_from
 from planner.distribution import GridTime
 from planner.errors import TooLargeError
-from planner.kernels.evaluation import TOO_LONG, Coarsening, follow_route, share_out_variance
+from planner.kernels.evaluation import (
+    LEG_TRIM,
+    TOO_LONG,
+    TRIP_TRIM,
+    Coarsening,
+    follow_route,
+    share_out_variance,
+)
 from planner.kernels.extension import EXACT
 from planner.kernels.tables import MAX_TRIP_STEPS, NEVER, STOP, Holds, Traffic
 from planner.routing.model import NO_HOLDS, TravelModel
@@ -119,11 +126,13 @@ class Departure:
     ) -> Floats:
         """Carry masses, by regime and step, along a path. A bound needs the `supports` of an exact run."""
         workspace = self.workspace
+        trims = (len(path.edges) + 1) * len(masses) * (len(self.stops) + 1)
         last = follow_route(
             self.traffic,
             self.profiles(*path),
             path.shares,
             masses,
+            min(TRIP_TRIM / trims, LEG_TRIM),
             coarsening,
             self.new_supports(path) if supports is None else supports,
             workspace.extension,

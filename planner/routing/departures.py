@@ -33,7 +33,8 @@ def answer_departures(engine: Engine, query: DeparturesQuery) -> DeparturesReply
     points, numbers, outlines = [], dict[bytes, int](), list[RouteOutline]()
     with engine.workspace() as workspace:
         departure = engine.departure(workspace, first, query, query.visits)
-        search, scouted_at = engine.begin(query, departure, start_timer(query.time_limit_s))[1], first
+        timer, scouted_at = start_timer(query.time_limit_s), first
+        search = engine.begin(query, departure, timer, query.confidence)[1]
         for start in (first + number * every for number in range(count)):
             search = replace(search, trip=search.trip.leaving_at(start))
             if start - scouted_at > _RESCOUTING:

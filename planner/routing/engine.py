@@ -75,14 +75,19 @@ class Engine:
         return deadline
 
     def begin(
-        self, journey: Journey, departure: Departure, timer: Floats, max_states: int | None = None
+        self,
+        journey: Journey,
+        departure: Departure,
+        timer: Floats,
+        confidence: float | None,
+        max_states: int | None = None,
     ) -> tuple[Sequence[Place], Search]:
         """Place a journey's ends and stops so that some route joins them, and scout it."""
         avoided = self.locator.avoided(journey.avoid_edges)
         stops = {f"via[{number}]": visit.at for number, visit in enumerate(journey.visits)}
         ends = {"origin": journey.origin, **stops, "destination": journey.destination}
         for places in self.locator.placings(ends, journey.snap_radius_m, avoided):
-            if search := self.search_between(places, departure, avoided, timer, max_states):
+            if search := self.search_between(places, departure, avoided, timer, confidence, max_states):
                 return places, search
         barriers = "avoid_edges, " if journey.avoid_edges else ""
         raise NoRouteError(
@@ -96,10 +101,13 @@ class Engine:
         departure: Departure,
         avoided: Flags,
         timer: Floats,
+        confidence: float | None,
         max_states: int | None = None,
     ) -> Search | None:
         stages = [stage_between(self.graph, self.model, *ends) for ends in pairwise(places)]
-        trip = Trip(departure, self.graph, self._landmarks, stages, surcharges_for(avoided), timer)
+        trip = Trip(
+            departure, self.graph, self._landmarks, stages, surcharges_for(avoided), timer, confidence
+        )
         scouting = scout(trip)
         return Search(trip, scouting, max_states, SearchCounters()) if scouting else None
 

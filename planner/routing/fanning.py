@@ -10,7 +10,6 @@ from planner.arrays import Floats, Ints, Singles
 from planner.distribution import QUANTILE_SLACK
 from planner.kernels.forest import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
 from planner.kernels.trees import NO_SEEDS, UNGUIDED, Seeds, grow_tree
-from planner.kernels.weights import MEAN_LANE
 from planner.routing.departure import Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Link
@@ -46,15 +45,7 @@ class Fan:
         model, probabilities = departure.model, departure.probabilities
         self.tree = departure.workspace.outward
         window = departure.workspace.windows.covering(departure.start, [_WINDOW_S])
-        self.costs: Singles = window.means(probabilities)[: model.profile_count]
-        if confidence:
-            means = window.weights[: model.profile_count, :, MEAN_LANE]
-            by_speed = np.argsort(means.sum(axis=0), kind="stable")
-            rank = min(
-                int(probabilities[by_speed].cumsum().searchsorted(confidence - QUANTILE_SLACK)),
-                len(by_speed) - 1,
-            )
-            self.costs = means[:, by_speed[rank]].copy()
+        self.costs = window.means(probabilities, confidence)[: model.profile_count]
         self._surcharges = surcharges
         if departure.closures:
             self._surcharges = own_surcharges(surcharges, departure)

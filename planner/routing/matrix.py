@@ -133,7 +133,7 @@ class _Matrix:
     def _prove(self, row: int, column: int, pair: Sequence[Place], timer: Floats) -> bool:
         query = self._query
         search = not is_over(timer) and self._engine.search_between(
-            pair, self._departure, self._avoided, timer
+            pair, self._departure, self._avoided, timer, query.confidence
         )
         if not search:
             return False

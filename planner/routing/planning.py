@@ -26,6 +26,8 @@ from planner.routing.search import Search
 
 PROBABILITY_TOLERANCE = 0.001
 _FRONTIER_ROUTES = 20
+# People ask about deadlines that they will probably meet.
+_USUAL_CHANCE = 0.9
 # Keeps a closed gap within the tolerance after rounding.
 _TOLERANCE_USED = 1 - 1e-6
 _ROUNDING = 1e-9
@@ -42,6 +44,13 @@ class Ask:
     confidence: float = DEFAULT_CONFIDENCE
     tolerance: float | None = None
     max_routes: int = 1
+
+    @property
+    def likely_confidence(self) -> float | None:
+        """The part of the distribution that decides, if one does."""
+        if self.objective in ("mean", "frontier"):
+            return None
+        return _USUAL_CHANCE if self.objective == "on_time" else self.confidence
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ def answer_route(engine: Engine, query: RouteQuery) -> RouteReply:
     with engine.workspace() as workspace:
         departure = engine.departure(workspace, start, query, query.visits)
         engine.deadline(departure, arrive_by)
-        places, search = engine.begin(query, departure, timer, query.max_states)
+        places, search = engine.begin(query, departure, timer, ask.likely_confidence, query.max_states)
         found, certificate = solve(search, ask)
         routes = [describe_route(engine.network, route, places, arrive_by, ask.confidence) for route in found]
     return RouteReply(

@@ -38,8 +38,9 @@ def answer_policy(engine: Engine, query: PolicyQuery) -> PolicyReply:
     with engine.workspace() as workspace:
         departure = engine.departure(workspace, engine.instant(query.depart_at, "depart_at"), query)
         deadline = min(engine.deadline(departure, arrive_by) or 0, MAX_TRIP_STEPS)
-        places, search = engine.begin(journey, departure, timer)
-        (fixed,), certificate = solve(search, Ask("on_time", arrive_by))
+        ask = Ask("on_time", arrive_by)
+        places, search = engine.begin(journey, departure, timer, ask.likely_confidence)
+        (fixed,), certificate = solve(search, ask)
         route = describe_route(engine.network, fixed, places, arrive_by)
         fixed_chance, is_correlated = fixed.chance(deadline), np.count_nonzero(departure.probabilities) > 1
         chance, rules = 0.0, list[Rule]()

@@ -41,6 +41,7 @@ class Trip:
     stages: list[Stage]  # one more than the departure's stops
     surcharges: Singles  # by edge, or empty; infinite for an edge to avoid
     timer: Floats
+    confidence: float | None  # about how sure the answer is to be, which only guides the scouting
     misses_count: bool = False  # whether being late for a stop makes a trip worthless
     _candidates: dict[bytes, Candidate] = field(default_factory=dict, init=False)
 
@@ -82,7 +83,7 @@ class Trip:
 
     def rough_means(self, stage: Stage, first_step: int, last_step: int) -> Singles:
         """Mean costs by row, for searches that prove nothing and so need not put parts on the grid."""
-        means = self._window(first_step, [last_step]).means(self.probabilities)
+        means = self._window(first_step, [last_step]).means(self.probabilities, self.confidence)
         count, parts = self.departure.model.profile_count, len(stage.part_shares)
         means[count : count + parts] = means[stage.part_profiles] * stage.part_shares
         return means

@@ -1,13 +1,16 @@
 """Every profile's least weights over a span of time, kept for the spans that a thread met last."""
 
+from bisect import bisect_left
 from collections import OrderedDict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Singles
 from planner.clock import clock_from
+from planner.distribution import QUANTILE_SLACK
 from planner.kernels.tables import Taps, Traffic
 from planner.kernels.weights import LANES, MEAN_LANE, least_weights, lower_ratios
 from planner.routing.model import TravelModel
@@ -24,9 +27,15 @@ class Window:
     lengths_s: Longs  # by regime
     weights: Singles  # by profile, regime and lane, and then rows for the parts of edges
     ratios: Singles
+    regimes_by_speed: Longs
 
-    def means(self, probabilities: Floats) -> Singles:
-        return np.einsum("pr,r->p", self.weights[:, :, MEAN_LANE], probabilities.astype(np.float32))
+    def means(self, probabilities: Floats, confidence: float | None = None) -> Singles:
+        """By row: over all regimes, or in the one where a long trip's quantile at a confidence falls."""
+        means = self.weights[:, :, MEAN_LANE]
+        if not confidence:
+            return means @ probabilities.astype(np.float32)
+        reached = accumulate(probabilities[self.regimes_by_speed].tolist()[:-1])
+        return means[:, self.regimes_by_speed[bisect_left(list(reached), confidence - QUANTILE_SLACK)]].copy()
 
 
 class Windows:
@@ -62,14 +71,13 @@ class Windows:
     def _weigh(self, start_s: int, lengths_s: tuple[int, ...]) -> Window:
         model, count, regimes = self._model, self._model.profile_count, len(self._model.regime_names)
         clock = clock_from(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=start_s), model.zone)
-        window = Window(
-            traffic=model.traffic(self._taps, clock),
-            lengths_s=np.full(regimes, lengths_s, np.int64),
-            weights=np.zeros((count + MAX_PART_EDGES, regimes, LANES), np.float32),
-            ratios=np.full((regimes, regimes, LANES), 1e6, np.float32),
+        traffic, spans_s = model.traffic(self._taps, clock), np.full(regimes, lengths_s, np.int64)
+        weights = np.zeros((count + MAX_PART_EDGES, regimes, LANES), np.float32)
+        least_weights(
+            traffic, np.arange(count, dtype=np.int32), np.ones(count), spans_s, self._known, weights
         )
-        profiles = np.arange(count, dtype=np.int32)
-        least_weights(window.traffic, profiles, np.ones(count), window.lengths_s, self._known, window.weights)
-        window.ratios[np.diag_indices(regimes)] = 1.0
-        lower_ratios(window.weights, window.ratios)
-        return window
+        ratios = np.full((regimes, regimes, LANES), 1e6, np.float32)
+        ratios[np.diag_indices(regimes)] = 1.0
+        lower_ratios(weights, ratios)
+        by_speed = np.argsort(weights[:, :, MEAN_LANE].sum(axis=0), kind="stable")
+        return Window(traffic, spans_s, weights, ratios, by_speed)

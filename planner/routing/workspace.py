@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from planner.kernels.corridor import OUTSIDE
 from planner.kernels.extension import Scratch
-from planner.kernels.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, Taps
+from planner.kernels.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, PART, PART_COUNT, PART_TAPS, Taps
 from planner.kernels.trees import Tree
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
@@ -29,7 +29,8 @@ class Workspace:
             span=np.zeros((variants, 2), np.int32),
             steps=np.empty(_TAP_ROOM, np.int32),
             masses=np.empty(_TAP_ROOM),
-            used=np.zeros(1, np.int64),
+            used=np.array([PART_COUNT * PART_TAPS]),
+            parts=np.zeros(PART_COUNT, PART),
         )
         self.windows = Windows(model, self.taps)
         rows = (2, _LINE_STEPS)

@@ -24,7 +24,7 @@ _RISE_SHARE = 0.4
 _CROWDED_RISE = 0.002
 _RIVAL_LABELS = 10_000
 _FEW_EDGES, _MOST_BASES = 300, 4
-_EXCESS = 1e-8  # folded tails move a CDF by less
+_EXCESS = 1e-7  # trimmed tails move a CDF by less
 
 
 class _Listing:
