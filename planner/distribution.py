@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from sys import float_info
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class GridTime:
 
     def quantile(self, confidence: float) -> int:
         """The least possible time whose CDF reaches `confidence`."""
-        return int(self.cdf.searchsorted(max(confidence - QUANTILE_SLACK, np.finfo(float).tiny)))
+        return int(self.cdf.searchsorted(max(confidence - QUANTILE_SLACK, float_info.min)))
 
     def tail_mean(self, confidence: float) -> float:
         """The mean of the slowest 1 − `confidence` share of trips."""

@@ -1,12 +1,13 @@
 """The nearest place on an edge to a point, measured in metres on the plane that touches it."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs
-from planner.kernels.jit import inlined, kernel
+from planner.kernels.jit import helper, inlined, kernel
 
 FAN_OUT = 32
 METRES_PER_DEGREE = 111_195.08
@@ -27,17 +28,11 @@ class EdgeIndex(NamedTuple):
 def nearest_edge(index: EdgeIndex, lon: float, lat: float, allowed: Flags) -> tuple[int, float]:
     """The nearest edge that is `allowed` (any, if that is empty), or -1, and its distance."""
     squash = math.cos(math.radians(lat))
-    nearest_region, least_gap = 0, np.inf
-    for region, box in enumerate(index.region_boxes):
-        gap = _squared_gap(box, lon, lat, squash)
-        if gap < least_gap:
-            nearest_region, least_gap = region, gap
     best, best_m, reach = -1, np.inf, np.inf
-    for turn in range(len(index.region_boxes)):
-        region = nearest_region if turn == 0 else (0 if turn == nearest_region else turn)
+    for region in _nearest_first(index.region_boxes, 0, len(index.region_boxes), lon, lat, squash):
         if _squared_gap(index.region_boxes[region], lon, lat, squash) > reach:
             continue
-        for group in range(region * FAN_OUT, min((region + 1) * FAN_OUT, len(index.group_boxes))):
+        for group in _nearest_first(index.group_boxes, region * FAN_OUT, FAN_OUT, lon, lat, squash):
             if _squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
                 continue
             for i in range(group * FAN_OUT, min((group + 1) * FAN_OUT, len(index.edges))):
@@ -69,6 +64,20 @@ def project(index: EdgeIndex, edge: int, lon: float, lat: float) -> tuple[float,
         length += math.sqrt(squared)
     share = before / length if length else 0.0
     return math.sqrt(least) * METRES_PER_DEGREE, share, nearest_segment, nearest_along
+
+
+@helper
+def _nearest_first(
+    boxes: Floats, first: int, count: int, lon: float, lat: float, squash: float
+) -> Iterator[int]:
+    """Some consecutive boxes, beginning with the one whose centre is nearest, to rule out the others."""
+    stop, nearest, least = min(first + count, len(boxes)), first, np.inf
+    for box in range(first, stop):
+        gap = (_wrapped(lon - boxes[box, 0]) * squash) ** 2 + (lat - boxes[box, 1]) ** 2
+        if gap < least:
+            nearest, least = box, gap
+    for box in range(first, stop):
+        yield nearest if box == first else first if box == nearest else box
 
 
 @inlined

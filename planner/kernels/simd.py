@@ -13,6 +13,8 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+_NO_NAN = ("nnan", "nsz")
+
 
 class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, width: int) -> None:
@@ -57,6 +59,20 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), generate
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element of a contiguous array into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        for_reading, every_level, is_data = (ir.IntType(32)(value) for value in (0, 3, 1))
+        operands = [builder.bitcast(address, cgutils.voidptr_t), for_reading, every_level, is_data]
+        signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, types.intp), generate
+
+
 @intrinsic(prefer_literal=True)
 def broadcast(_: Any, number: Any, width: Any) -> Any:
     """`width` copies of a float."""
@@ -71,15 +87,22 @@ def broadcast(_: Any, number: Any, width: Any) -> Any:
     return vector(number, width), generate
 
 
+def _call(builder: Any, name: str, result: Any, args: Any, flags: tuple[str, ...]) -> Any:
+    """Call one of LLVM's own functions, whose last argument is a vector."""
+    vector = args[-1].type
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, full_name), args, fastmath=flags
+    )
+
+
 @intrinsic
 def largest(_: Any, vector: Any) -> Any:
     """The greatest element of a vector that holds no NaN."""
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        name = f"llvm.vector.reduce.fmax.v{vector.width}f{vector.dtype.bitwidth}"
-        signature = ir.FunctionType(args[0].type.element, [args[0].type])
-        reduce = cgutils.get_or_insert_function(builder.module, signature, name)
-        return builder.call(reduce, args, fastmath=("nnan", "nsz"))
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _call(builder, "vector.reduce.fmax", args[0].type.element, args, _NO_NAN)
 
     return vector.dtype(vector), generate
 
@@ -88,12 +111,9 @@ def largest(_: Any, vector: Any) -> Any:
 def total_of(_: Any, vector: Any) -> Any:
     """The sum of a vector's elements, in any order."""
 
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        name = f"llvm.vector.reduce.fadd.v{vector.width}f{vector.dtype.bitwidth}"
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
         element = args[0].type.element
-        signature = ir.FunctionType(element, [element, args[0].type])
-        reduce = cgutils.get_or_insert_function(builder.module, signature, name)
-        return builder.call(reduce, [element(-0.0), args[0]], fastmath=("reassoc",))
+        return _call(builder, "vector.reduce.fadd", element, [element(-0.0), *args], ("reassoc",))
 
     return vector.dtype(vector), generate
 
@@ -120,5 +140,11 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
-maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+def _extreme(name: str) -> Any:
+    """For vectors that hold no NaN. A comparison would compile to a masked store, which is slow on AMD."""
+    return _elementwise(lambda builder, a, b: _call(builder, name, a.type, [a, b], _NO_NAN))
+
+
+maximum, minimum = _extreme("maxnum"), _extreme("minnum")

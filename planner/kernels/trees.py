@@ -6,8 +6,8 @@ import numpy as np
 
 from planner.arrays import Ints, Longs, Singles
 from planner.kernels.heap import first_priority, pop, push
-from planner.kernels.jit import allocating_kernel, inlined, kernel, single, unsigned
-from planner.kernels.simd import largest, load
+from planner.kernels.jit import inlined, kernel, single, unsigned
+from planner.kernels.simd import largest, load, prefetch
 
 OTHER_END, PROFILE, EDGE, SPUR = 0, 1, 2, 3
 NO_SPUR, EVERY_SPUR = -1, -2
@@ -100,29 +100,18 @@ def grow_tree(
             farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
             if len(surcharges):
                 farther += surcharges[edge]
-            _reach(tree, heap, guide, adjacency.arcs[arc, OTHER_END], farther, vertex, edge)
+            end = adjacency.arcs[arc, OTHER_END]
+            prefetch(adjacency.arcs, adjacency.first[unsigned(end)] * adjacency.arcs.shape[1])
+            _reach(tree, heap, guide, end, farther, vertex, edge)
     return np.inf
-
-
-@allocating_kernel
-def trace_back(tree: Tree, vertex: int) -> tuple[Ints, int]:
-    """The edges from a seed to a vertex, with a spare place at either end, and that seed's number."""
-    count, at = 0, vertex
-    while tree.parent[at] >= 0:
-        count, at = count + 1, tree.parent[at]
-    edges = np.empty(count + 2, np.int32)
-    for i in range(count, 0, -1):
-        edges[i], vertex = tree.edge[vertex], tree.parent[vertex]
-    return edges, ~tree.parent[vertex]
 
 
 @inlined
 def _key(guide: Guide, vertex: int, distance: float) -> float:
     if guide.rows.shape[1] == LANDMARK_COLUMNS:
         row = load(guide.rows, vertex * LANDMARK_COLUMNS, LANDMARK_COLUMNS)
-        return single(
-            distance + guide.scale * max(largest(row - load(guide.target, 0, LANDMARK_COLUMNS)), 0.0)
-        )
+        ahead = max(largest(row - load(guide.target, 0, LANDMARK_COLUMNS)), single(0.0))
+        return single(distance) + single(guide.scale) * ahead
     return single(distance + guide.rows[vertex, 0]) if len(guide.rows) else single(distance)
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Singles
-from planner.kernels.jit import helper, inlined, kernel
+from planner.kernels.jit import helper, inlined, kernel, single
 from planner.kernels.periods import period_at, taps_of, timetable_arrival_s, variant_of
-from planner.kernels.simd import load, minimum, store
+from planner.kernels.simd import broadcast, load, minimum, store
 from planner.kernels.tables import MAX_REGIMES, Kind, Taps, Traffic
 
 THETAS = np.array([0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, np.inf])  # per step
@@ -83,6 +83,16 @@ def _weigh(taps: Taps, begin: int, end: int, lanes: Singles) -> None:
             excess = taps.steps[tap] - least
             total += taps.masses[tap] * (math.exp(-theta * excess) if theta else excess)
         lanes[lane] = ROUND_DOWN * (least + (max(0.0, -math.log(total) / theta) if theta else total))
+
+
+@kernel
+def add_weights(weights: Singles, edge_profile: Ints, edges: Ints, shares: Floats, lengths: Singles) -> None:
+    """Add a path's weights to `lengths`, by regime and lane. Part of an edge gets about its own."""
+    for leg, edge in enumerate(edges):
+        share = broadcast(single(shares[leg]), LANES)
+        for at in range(0, lengths.size, LANES):
+            own = load(weights, edge_profile[edge] * lengths.size + at, LANES)
+            store(lengths, at, load(lengths, at, LANES) + share * own)
 
 
 @kernel

@@ -104,7 +104,7 @@ class Departure:
 
     def evaluate(self, path: Path) -> Candidate:
         masses, punctual, stop_times = self.probabilities[:, None], None, []
-        borders = [0, *np.flatnonzero(path.edges <= AT_STOP).tolist(), len(path.edges)]
+        borders = [0, *(path.stop_positions if self.stops else ()), len(path.edges)]
         for stop, (begin, end) in zip([None, *self.stops], pairwise(borders), strict=True):
             if stop:
                 stop_times.append(GridTime(masses.sum(axis=0)))

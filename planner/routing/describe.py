@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import groupby, pairwise
+from math import isnan
 
 import numpy as np
 
 from planner.arrays import Floats
 from planner.distribution import GridTime
+from planner.kernels.lines import AT_NODE, Tip, line_along
 from planner.network import ASSUMED, Network
 from planner.routing.departure import Candidate
-from planner.routing.places import AT_STOP, Path, Place, Spot, split_at_stops
+from planner.routing.places import AT_STOP, Path, Place, split_at_stops
 from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
 
 _QUANTILES = (0.5, 0.8, 0.9, 0.95, 0.99)
@@ -42,14 +44,14 @@ def describe_route(
     free_flow_s = float((3.6 * lengths_m / edges.speed_kph[driven]).sum()) + sum(
         stop.dwell_s for stop in departure.stops
     )
-    if np.isnan(free_flow_s):
+    if isnan(free_flow_s):
         free_flow_s = float(time.quantile(_FREE_FLOW_QUANTILE) * step_s)
     mean_s, planning_s = time.mean * step_s, time.quantile(_PLANNING_QUANTILE) * step_s
     stages = list(zip(split_at_stops(candidate.path), pairwise(places), strict=True))
     return Route(
         nodes=[network.nodes.ids[node] for node in _nodes(network, stages)],
         edges=edge_ids(network, candidate.path),
-        distance_m=None if np.isnan(distance_m) else distance_m,
+        distance_m=None if isnan(distance_m) else distance_m,
         geometry=_line_string([_points(network, path, *ends) for path, ends in stages]),
         depart_at=departure.local_time(),
         mean_s=mean_s,
@@ -72,12 +74,14 @@ def describe_route(
 
 
 def edge_ids(network: Network, path: Path) -> list[str]:
-    return [network.edges.ids[edge] for edge in path.edges.tolist() if edge > AT_STOP]
+    ids = network.edges.ids
+    return [ids[edge] for edge in path.edges.tolist() if edge > AT_STOP]
 
 
 def street_names(network: Network, path: Path) -> list[str]:
-    names = (network.edges.names[edge] for edge in path.edges.tolist() if edge > AT_STOP)
-    return [name for name, _ in groupby(filter(None, names))]
+    names = network.edges.names
+    driven = [names[edge] for edge in path.edges.tolist() if edge > AT_STOP]
+    return [name for name, _ in groupby(filter(None, driven))]
 
 
 def quantiles_s(time: GridTime, step_s: int, confidence: float) -> dict[str, int]:
@@ -85,7 +89,7 @@ def quantiles_s(time: GridTime, step_s: int, confidence: float) -> dict[str, int
 
 
 def step_cdf(cdf: Floats, step_s: int) -> StepCdf:
-    rises = np.flatnonzero(cdf > np.concatenate([[0.0], cdf[:-1]]))
+    rises = (cdf > np.concatenate([[0.0], cdf[:-1]])).nonzero()[0]
     return StepCdf((rises * step_s).tolist(), cdf[rises].tolist())
 
 
@@ -108,10 +112,9 @@ def caveats(network: Network, is_assumed: bool) -> list[str]:
 
 def _stops(candidate: Candidate, places: Sequence[Place], confidence: float) -> list[StopReport]:
     departure, step_s = candidate.departure, candidate.departure.model.step_s
-    positions = np.flatnonzero(candidate.path.edges <= AT_STOP).tolist()
     return [
         StopReport(
-            after_edges=positions[number] - number,
+            after_edges=candidate.path.stop_positions[number] - number,
             snapped=describe_snap(places[number]),
             mean_s=time.mean * step_s,
             quantiles_s=quantiles_s(time, step_s, confidence),
@@ -145,34 +148,24 @@ def _nodes(network: Network, stages: list[tuple[Path, tuple[Place, Place]]]) -> 
     return nodes
 
 
-def _points(network: Network, path: Path, origin: Place, destination: Place) -> Floats:
-    """A stage's line, with NaN in it if some of it is unknown."""
-    if not len(path.edges):
-        if origin.node is None:
-            return np.array([origin.point or (np.nan, np.nan)])
-        return network.nodes.points[[origin.node]]
-    lines = network.edges.geometry.take(path.edges)
-    if not lines.sizes.all():
-        return np.full((1, 2), np.nan)
-    points = lines.values
-    if destination.spots:
-        end = lines.first[-2] + _spot_on(destination, path.edges[-1]).segment + 1
-        points[end] = destination.point
-        points = points[: end + 1]
-    if origin.spots:
-        points = points[_spot_on(origin, path.edges[0]).segment :]
-        points[0] = origin.point
-    return points
+def _points(network: Network, path: Path, origin: Place, destination: Place) -> list[list[float]]:
+    """A stage's line, or nothing if some of it is unknown."""
+    if len(path.edges):
+        lines, tips = network.edges.geometry, (_tip(origin, path.edges[0]), _tip(destination, path.edges[-1]))
+        return line_along(lines.first, lines.values, path.edges, *tips).tolist()
+    point = origin.point if origin.node is None else network.nodes.points[origin.node].tolist()
+    return [] if point is None or isnan(point[0]) else [list(point)]
 
 
-def _line_string(lines: list[Floats]) -> LineString | None:
-    points = np.concatenate(lines)
-    if np.isnan(points).any():
+def _line_string(lines: list[list[list[float]]]) -> LineString | None:
+    if not all(lines):
         return None
-    moves = points[1:] != points[:-1]
-    distinct = points[np.concatenate([[True], moves[:, 0] | moves[:, 1]])].tolist()
-    return LineString("LineString", distinct if len(distinct) > 1 else distinct * 2)
+    points, *later = lines
+    for line in later:
+        points += line[line[0] == points[-1] :]
+    return LineString("LineString", points if len(points) > 1 else points * 2)
 
 
-def _spot_on(place: Place, edge: int) -> Spot:
-    return next(spot for spot in place.spots if spot.edge == edge)
+def _tip(place: Place, edge: int) -> Tip:
+    segments = (spot.segment for spot in place.spots if spot.edge == edge)
+    return Tip(*place.point, next(segments)) if place.spots and place.point else AT_NODE

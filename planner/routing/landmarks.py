@@ -1,15 +1,16 @@
 """Lower bounds on the distance between any two vertices, from distances to and from a few far ones.
 
-They are kept for a quiet night and a morning peak, and scaled down to fit whatever costs a search has.
+They are kept for a quiet night and a morning peak, each on an average and a slow day, and scaled down
+to fit whatever costs a search has.
 """
 
-from dataclasses import dataclass
 from datetime import datetime
+from itertools import product
 from threading import Lock
 
 import numpy as np
 
-from planner.arrays import Ints, Longs, Singles
+from planner.arrays import Singles
 from planner.kernels.trees import (
     LANDMARK_COLUMNS,
     NO_SEEDS,
@@ -17,26 +18,18 @@ from planner.kernels.trees import (
     UNGUIDED,
     UNREACHED,
     Adjacency,
-    Guide,
     Seeds,
     grow_tree,
 )
+from planner.kernels.ways import Bearings, closest_metric
 from planner.kernels.weights import ROUND_DOWN
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 from planner.routing.workspace import Workspace
 
 _TYPICAL_TIMES = ("2001-01-09T03:00", "2001-01-09T08:00")  # a Tuesday
+_TYPICAL_CONFIDENCES = (None, 0.9)
 _START_TRIES = 4
-
-
-@dataclass
-class _Metric:
-    costly: Longs  # the profiles that cost more than nothing
-    costs: Singles
-    total: float
-    rows: Singles | None = None
-    rounding: float = 0.0  # the most that single precision can have added to a difference of rows
 
 
 class Landmarks:
@@ -44,35 +37,30 @@ class Landmarks:
 
     def __init__(self, graph: SearchGraph, model: TravelModel) -> None:
         self._graph, self._model, self._lock = graph, model, Lock()
-        self._metrics: list[_Metric] = []
+        self._metrics: Singles | None = None  # rows of costs by profile
+        self._measured: dict[int, Bearings] = {}
 
-    def guide(self, workspace: Workspace, costs: Singles, targets: Ints) -> Guide:
-        """For a search on these costs, by profile, towards the nearest of some vertices."""
-        if not len(targets):
-            return UNGUIDED
+    def bearings(self, workspace: Workspace, costs: Singles) -> Bearings:
+        """For a search on these costs, by profile."""
         with self._lock:
-            self._metrics = self._metrics or [self._typical(workspace, time) for time in _TYPICAL_TIMES]
-            scales = [float((costs[m.costly] / m.costs).min(initial=1e6)) for m in self._metrics]
-            scale, metric = max(
-                zip(scales, self._metrics, strict=True), key=lambda pair: pair[0] * pair[1].total
-            )
-            if metric.rows is None:
-                metric.rows = self._measure(workspace, metric)
-        return Guide(metric.rows, metric.rows[targets].max(axis=0) + metric.rounding, ROUND_DOWN * scale)
+            if self._metrics is None:
+                self._metrics = self._typical_costs(workspace)
+            number, scale = closest_metric(self._metrics, costs)
+            if number not in self._measured:
+                self._measured[number] = self._measure(workspace, self._metrics[number])
+        rows, _, rounding = self._measured[number]
+        return Bearings(rows, ROUND_DOWN * scale, rounding)
 
-    def _typical(self, workspace: Workspace, time: str) -> _Metric:
-        start = datetime.fromisoformat(time).replace(tzinfo=self._model.zone)
-        costs = workspace.windows.covering(start, [0]).means(self._model.regime_probabilities)[
-            : self._model.profile_count
-        ]
-        costly = np.flatnonzero(costs > 0)
-        return _Metric(costly, costs[costly], float(costs.sum()))
+    def _typical_costs(self, workspace: Workspace) -> Singles:
+        model, metrics = self._model, []
+        for time, confidence in product(_TYPICAL_TIMES, _TYPICAL_CONFIDENCES):
+            window = workspace.windows.covering(datetime.fromisoformat(time).replace(tzinfo=model.zone), [0])
+            metrics.append(window.means(model.regime_probabilities, confidence)[: model.profile_count])
+        return np.array(metrics)
 
-    def _measure(self, workspace: Workspace, metric: _Metric) -> Singles:
+    def _measure(self, workspace: Workspace, costs: Singles) -> Bearings:
         """Each landmark is the vertex farthest, there and back, from those chosen before it."""
         graph, tree = self._graph, workspace.inward
-        costs = np.zeros(self._model.profile_count, np.float32)
-        costs[metric.costly] = metric.costs
 
         def distances(vertex: int) -> list[Singles]:
             seeds = Seeds(np.array([vertex], np.int32), np.zeros(1, np.float32))
@@ -100,5 +88,5 @@ class Landmarks:
                 np.minimum(remoteness, away + back) if column else np.where(remoteness < 0, -1, away + back)
             )
             rows[:, column], rows[:, column + 1] = -away, back
-        metric.rounding = 2e-5 * float(np.abs(rows[np.isfinite(rows)]).max())
-        return rows.clip(-UNREACHED, UNREACHED)
+        rounding = 2e-5 * float(np.abs(rows[np.isfinite(rows)]).max())
+        return Bearings(rows.clip(-UNREACHED, UNREACHED), 1.0, rounding)

@@ -1,6 +1,7 @@
 """Narrow the map to the corridor that holds every route worth more than a bar."""
 
 from dataclasses import dataclass
+from functools import reduce
 from math import inf
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from planner.arrays import Floats, Singles
 from planner.kernels.backward import Potentials
 from planner.kernels.corridor import SINK, SOURCE, Corridor, Incidence, cut_corridor, measure_lanes
-from planner.kernels.trees import NO_SEEDS, UNGUIDED, grow_tree
-from planner.kernels.weights import Goal, Scale, length_limit, tightest_lane, worth_at_length
+from planner.kernels.ways import grow_inward
+from planner.kernels.weights import Goal, Scale, add_weights, length_limit, tightest_lane, worth_at_length
 from planner.routing.places import Path, join_at_stops
 from planner.routing.scouting import Scouting, Way, shortest_way
 from planner.routing.stages import chain_corridors, spans_of_stages, time_around_stages
@@ -36,15 +37,12 @@ class Narrowing:
             for stage, (first, last) in zip(trip.stages, spans, strict=True)
         ]
         profiles = trip.departure.model.edge_profile
-        lengths = [
-            np.einsum("e,erl->rl", path.shares.astype(np.float32), window.weights[profiles[path.edges]])
-            for window, path in zip(self._windows, (stage.path for stage in scouting.stages), strict=True)
-        ]
-        ratios = np.minimum.reduce([window.ratios for window in self._windows])
+        lengths = np.zeros(self._windows[0].weights.shape[1:], np.float32)
+        for window, (path, *_) in zip(self._windows, scouting.stages, strict=True):
+            add_weights(window.weights, profiles, *path, lengths)
+        ratios = reduce(np.minimum, (window.ratios for window in self._windows))
         dwelling = np.full(len(trip.probabilities), float(sum(pause.dwell for pause in trip.pauses)))
-        self._regime, self._lane = tightest_lane(
-            goal, trip.probabilities, ratios, dwelling, np.add.reduce(lengths), bar
-        )
+        self._regime, self._lane = tightest_lane(goal, trip.probabilities, ratios, dwelling, lengths, bar)
         self._costs = [window.weights[:, self._regime, self._lane].copy() for window in self._windows]
 
     def cut(self, keeps_loops: bool = False) -> tuple[Narrowed | None, Path | None]:
@@ -95,8 +93,7 @@ class Narrowing:
             workspace.outward,
             workspace.inward,
         )
-        guide, ends = UNGUIDED._replace(rows=outward.distance[:, None]), stage.seeds(costs)[1]
-        radius = grow_tree(entering, costs, surcharges, ends, NO_SEEDS, guide, limit, inward, workspace.heap)
+        radius = grow_inward(entering, costs, surcharges, stage.links, outward, limit, inward, workspace.heap)
         corridor, refused = cut_corridor(
             entering, costs, surcharges, stage.links, outward, inward, limit, keeps_loops, workspace.local
         )

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from planner.arrays import Floats, Ints, Records, Singles
+from planner.arrays import Floats, Ints, Records
 from planner.errors import TooLargeError
 from planner.kernels.corridor import ARC, OPEN_END
-from planner.kernels.trees import NO_EDGE, Seeds
+from planner.kernels.trees import NO_EDGE
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 from planner.routing.windows import MAX_PART_EDGES
@@ -43,6 +43,10 @@ class Path(NamedTuple):
     edges: Ints
     shares: Floats
 
+    @property
+    def stop_positions(self) -> list[int]:
+        return (self.edges <= AT_STOP).nonzero()[0].tolist()
+
 
 def path_of(edges: ArrayLike, shares: ArrayLike) -> Path:
     """Leaves out the legs of no length, which only join a trip's ends to the graph."""
@@ -60,30 +64,21 @@ def join_at_stops(paths: Sequence[Path]) -> Path:
 
 
 def split_at_stops(path: Path) -> list[Path]:
-    borders = [-1, *np.flatnonzero(path.edges <= AT_STOP).tolist(), len(path.edges)]
+    borders = [-1, *path.stop_positions, len(path.edges)]
     return [Path(path.edges[a + 1 : b], path.shares[a + 1 : b]) for a, b in pairwise(borders)]
 
 
 @dataclass(frozen=True)
 class Stage:
-    """The way from one place to the next, as arcs that leave the first, enter the second, or do both.
+    """The way from one place to the next, as arcs that leave the first, then enter the second, then do both.
 
     An end that is a node has a link with no edge. Links over the same part of an edge share a row of
     weights, after the profiles' rows.
     """
 
     links: Records
-    starts: Records
-    ends: Records
-    direct: Records
     part_profiles: Ints
     part_shares: Floats
-
-    def seeds(self, costs: Singles) -> tuple[Seeds, Seeds]:
-        return (
-            Seeds(self.starts["head"].copy(), costs[self.starts["row"]]),
-            Seeds(self.ends["tail"].copy(), costs[self.ends["row"]]),
-        )
 
 
 Link = tuple[int, int, int, float]  # tail, head, edge and share
@@ -121,27 +116,16 @@ def are_same(origin: Place, destination: Place) -> bool:
 
 
 def stage_between(graph: SearchGraph, model: TravelModel, origin: Place, destination: Place) -> Stage:
-    direct = direct_links(origin, destination)
-    if are_same(origin, destination):
-        return stage_of(model, [], [], direct)
-    return stage_of(model, links_from(graph, origin), links_to(graph, destination), direct)
-
-
-def stage_of(model: TravelModel, starts: list[Link], ends: list[Link], direct: list[Link]) -> Stage:
+    links = direct_links(origin, destination)
+    if not are_same(origin, destination):
+        links = links_from(graph, origin) + links_to(graph, destination) + links
     parts: dict[tuple[int, float], int] = {}
-    arcs = []
-    for tail, head, edge, share in (*starts, *ends, *direct):
-        profile = model.edge_profile[edge]
-        row = model.profile_count + parts.setdefault((profile, share), len(parts))
+    arcs, first_row = [], model.profile_count
+    for tail, head, edge, share in links:
+        profile = model.edge_profile.item(edge)
+        row = first_row + parts.setdefault((profile, share), len(parts))
         arcs.append((tail, head, edge, profile, row, tail, share))
     if len(parts) > MAX_PART_EDGES:
         raise TooLargeError("too many parallel edges pass through this point; route from a node")
-    links, ends_end = np.array(arcs, ARC), len(starts) + len(ends)
-    return Stage(
-        links,
-        links[: len(starts)],
-        links[len(starts) : ends_end],
-        links[ends_end:],
-        np.array([profile for profile, _ in parts], np.int32),
-        np.array([share for _, share in parts]),
-    )
+    profiles, shares = zip(*parts, strict=True)
+    return Stage(np.array(arcs, ARC), np.array(profiles, np.int32), np.array(shares))

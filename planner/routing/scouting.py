@@ -1,21 +1,21 @@
 """Searches on fixed costs, which find good routes quickly."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from planner.arrays import Singles
-from planner.kernels.trees import NO_SEEDS, NO_SPUR, grow_tree, trace_back
+from planner.kernels.ways import TO_THE_END, find_way
 from planner.kernels.weights import LEAST_LANE
-from planner.routing.places import Path, Stage, join_at_stops, path_of
+from planner.routing.places import Path, Stage, join_at_stops
 from planner.routing.trip import Trip
 
 # Scouting weighs edges by their best mean over this long after a stage begins.
 _SCOUTING_S = 600
 
 
-@dataclass(frozen=True)
-class Way:
+class Way(NamedTuple):
     """A stage's shortest path on some costs. Its length is infinite if there is none."""
 
     path: Path
@@ -55,29 +55,19 @@ def least_possible_time(trip: Trip, horizon: int) -> int:
 
 
 def shortest_way(
-    trip: Trip, stage: Stage, costs: Singles, limit: float | None = None, keeps_loops: bool = False
+    trip: Trip, stage: Stage, costs: Singles, limit: float = TO_THE_END, keeps_loops: bool = False
 ) -> Way:
     """Grow the workspace's outward tree to the stage's end or, if given, over all ways up to `limit`."""
-    workspace, tree = trip.workspace, trip.workspace.outward
-    starts, ends = stage.seeds(costs)
-    direct = [(float(costs[row]), edge, share) for _, _, edge, _, row, _, share in stage.direct.tolist()]
-    length, edge, share = min(direct, default=(np.inf, 0, 0.0))
-    guide = trip.landmarks.guide(workspace, costs, ends.vertices)
-    if not keeps_loops:
-        start_spur, end_spur = (
-            max(trip.graph.spur[seeds.vertices].tolist(), default=NO_SPUR) for seeds in (starts, ends)
-        )
-        guide = guide._replace(start_spur=start_spur, end_spur=end_spur)
-    goals, limit = (ends, length) if limit is None else (NO_SEEDS, limit)
-    radius = grow_tree(
-        trip.graph.leaving, costs, trip.surcharges, starts, goals, guide, limit, tree, workspace.heap
+    workspace, graph = trip.workspace, trip.graph
+    edges, shares, length, radius = find_way(
+        graph.leaving,
+        graph.spur[:0] if keeps_loops else graph.spur,
+        costs,
+        trip.surcharges,
+        stage.links,
+        trip.landmarks.bearings(workspace, costs),
+        limit,
+        workspace.outward,
+        workspace.heap,
     )
-    totals = (tree.distance[ends.vertices] + ends.costs).tolist()
-    if length <= min(totals, default=np.inf):
-        return Way(path_of([edge], [share]), length, costs, radius)
-    end = totals.index(min(totals))
-    edges, seed = trace_back(tree, ends.vertices[end])
-    shares = np.ones(len(edges))
-    for position, link in ((0, stage.starts[seed]), (-1, stage.ends[end])):
-        edges[position], shares[position] = link["edge"], link["share"]
-    return Way(path_of(edges, shares), totals[end], costs, radius)
+    return Way(Path(edges, shares), length, costs, radius)

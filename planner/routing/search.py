@@ -13,7 +13,7 @@ import numpy as np
 from planner.arrays import Flags
 from planner.errors import TooLargeError
 from planner.kernels.backward import DONE, OUT_OF_ROOM, Precision, Utilities, pass_backward
-from planner.kernels.corridor import SOURCE
+from planner.kernels.corridor import SOURCE, Corridor
 from planner.kernels.timer import is_over
 from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, worth_of_lengths
 from planner.routing.departure import Candidate
@@ -27,6 +27,8 @@ from planner.routing.trip import Trip, surcharges_for
 # Routes better than the best so far by this share of the margin are sought, though they need not be.
 # The rest of the margin is left to the approximations.
 _AIM_SHARE = 0.1
+# Not so in a thin corridor along a long route, where they are rare and the seeking is much of the work.
+_LONG_ROUTE_EDGES, _THIN_VERTICES_PER_EDGE = 30, 10
 _WINDOW_SHARE, _UNSENT_SHARE = 0.05, 0.25
 _UNSENT_WITHOUT_MARGIN = 1e-4  # of the bar; the forward search makes up the difference
 
@@ -112,7 +114,7 @@ class Search:
                 # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
                 arrived = 0.0
                 while round_.advance(
-                    max(min(_aim(contest) + round_.allowance, contest.bar), arrived),
+                    max(min(self._aim(contest, prospect.corridor) + round_.allowance, contest.bar), arrived),
                     max(contest.bar, arrived),
                 ):
                     if not (_offer(contest, trip, round_.path) and rules.is_simple):
@@ -135,7 +137,7 @@ class Search:
             log_odds=log(cuts * goal.top / allowance) if allowance else inf,
             unsent=_UNSENT_SHARE * contest.margin or _UNSENT_WITHOUT_MARGIN * contest.bar,
         )
-        bar = max(min(_aim(contest), contest.bar - allowance - precision.unsent), 0.0)
+        bar = max(min(self._aim(contest, corridor), contest.bar - allowance - precision.unsent), 0.0)
         for room in ROOM_BYTES:
             utilities = Utilities(
                 values=trip.workspace.scratch("utilities", (room // 4,), np.float32),
@@ -165,6 +167,13 @@ class Search:
         prospect = Prospect(goal, corridor, utilities, allowance, float(utilities.unsent.sum()))
         return skipped + allowance + prospect.unsent, prospect if utilities.is_reached[SOURCE] else None
 
+    def _aim(self, contest: Contest, corridor: Corridor) -> float:
+        edges = len(self.scouting.path.edges)
+        is_thin = edges > _LONG_ROUTE_EDGES and len(corridor.to_sink) < _THIN_VERTICES_PER_EDGE * edges
+        return (
+            contest.bar if is_thin or contest.bar == inf else contest.bar - (1 - _AIM_SHARE) * contest.margin
+        )
+
 
 def _offer(contest: Contest, trip: Trip, path: Path) -> bool:
     """Say whether the path could be evaluated. One that waits out a closure of months cannot."""
@@ -173,7 +182,3 @@ def _offer(contest: Contest, trip: Trip, path: Path) -> bool:
     except TooLargeError:
         return False
     return True
-
-
-def _aim(contest: Contest) -> float:
-    return contest.bar - (1 - _AIM_SHARE) * contest.margin if contest.bar < inf else inf

@@ -7,6 +7,7 @@ from math import floor
 import numpy as np
 
 from planner.arrays import Flags, Floats, Singles
+from planner.kernels.trees import NO_SURCHARGES
 from planner.routing.departure import Candidate, Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.landmarks import Landmarks
@@ -16,7 +17,7 @@ from planner.routing.workspace import Workspace
 
 
 def surcharges_for(avoided: Flags) -> Singles:
-    return np.where(avoided, np.float32(np.inf), np.float32(0))
+    return np.where(avoided, np.float32(np.inf), np.float32(0)) if len(avoided) else NO_SURCHARGES
 
 
 def own_surcharges(surcharges: Singles, departure: Departure) -> Singles:
