@@ -15,6 +15,7 @@ from planner.kernels.corridor import SINK, Corridor
 from planner.kernels.heap import pop, push
 from planner.kernels.jit import helper, inlined, kernel, single, unsigned
 from planner.kernels.periods import crossing_at
+from planner.kernels.potentials import Potentials, plausible_steps
 from planner.kernels.simd import broadcast, largest, load, maximum, store
 from planner.kernels.tables import Traffic
 from planner.kernels.timer import runs_out
@@ -31,14 +32,6 @@ _DECAY = np.exp(-np.outer(THETAS[:LEAST_LANE], np.arange(_DECAY_STEPS))).astype(
 _DECAY[_DECAY < 1e-30] = 0.0
 
 
-class Potentials(NamedTuple):
-    """Weights by row, and least distances by vertex, each for every regime and lane."""
-
-    weights: Singles
-    from_source: Singles
-    to_sink: Singles
-
-
 class Utilities(NamedTuple):
     """Windows are whole blocks long, with a block of padding on either side."""
 
@@ -47,6 +40,7 @@ class Utilities(NamedTuple):
     is_reached: Flags  # by vertex
     is_useful: Flags  # by arc
     unsent: Floats  # by vertex, how far u rose after its predecessors last saw it
+    is_queued: Flags
 
 
 class Precision(NamedTuple):
@@ -72,23 +66,26 @@ def pass_backward(
     bar: float,
     precision: Precision,
     utilities: Utilities,
+    used: int,
     line: Singles,
-    is_queued: Flags,
     heap: Longs,
     timer: Floats,
 ) -> tuple[int, float, int]:
     """Compute u along the arcs that could be on a route worth more than `bar`.
 
-    Return a status, the most that a route over any other arc is worth, and the room used.
+    Return a status, the most that a route over any other arc is worth, and the room used. A pass that
+    ran out of room goes on from there if it is given that figure and more room.
     """
-    utilities.is_reached[:] = utilities.is_useful[:] = is_queued[:] = False
-    utilities.unsent[:] = 0.0
-    used = _open_windows(utilities, potentials, probabilities, goal, precision, SINK, 0)
-    if used < 0:
-        return OUT_OF_ROOM, 0.0, 0
-    _fill_sink(utilities, goal)
-    heap[0] = 0
-    push(heap, 0.0, SINK)
+    is_queued = utilities.is_queued
+    if not used:
+        utilities.is_reached[:] = utilities.is_useful[:] = is_queued[:] = False
+        utilities.unsent[:] = 0.0
+        used = _open_windows(utilities, potentials, probabilities, goal, precision, SINK, 0)
+        if not utilities.is_reached[SINK]:
+            return OUT_OF_ROOM, 0.0, 0
+        _fill_sink(utilities, goal)
+        heap[0] = 0
+        push(heap, 0.0, SINK)
     entering, skipped, least_rise = corridor.entering, 0.0, precision.unsent / 64
     steepness = 2.0 if goal.horizon == goal.deadline else 1.0
     while heap[0] or utilities.unsent.sum() > precision.unsent:
@@ -117,8 +114,10 @@ def pass_backward(
             is_new = not utilities.is_reached[tail]
             if is_new:
                 used = _open_windows(utilities, potentials, probabilities, goal, precision, tail, used)
-                if used < 0:
-                    return OUT_OF_ROOM, 0.0, 0
+                if not utilities.is_reached[tail]:
+                    is_queued[head] = True
+                    push(heap, corridor.to_sink[head], head)
+                    return OUT_OF_ROOM, skipped, used
             for regime, probability in enumerate(probabilities):
                 to, source = utilities.windows[tail, regime], utilities.windows[head, regime]
                 if to[SIZE] and source[SIZE]:
@@ -133,21 +132,6 @@ def pass_backward(
 
 
 @inlined
-def plausible_steps(
-    potentials: Potentials, vertex: int, regime: int, horizon: int, log_odds: float
-) -> tuple[int, int]:
-    """The first step at which a vehicle may be at a vertex, and the last from which it may be in time."""
-    before, after = potentials.from_source[vertex, regime], potentials.to_sink[vertex, regime]
-    earliest, least_rest = float(before[LEAST_LANE]), float(after[LEAST_LANE])
-    for lane in range(MEAN_LANE + 1, LEAST_LANE):
-        earliest = max(earliest, before[lane] - log_odds / THETAS[lane])
-        least_rest = max(least_rest, after[lane] - log_odds / THETAS[lane])
-    if earliest + least_rest > horizon:
-        return 0, -1
-    return math.floor(earliest), math.ceil(horizon - least_rest)
-
-
-@helper
 def _open_windows(
     utilities: Utilities,
     potentials: Potentials,
@@ -157,8 +141,8 @@ def _open_windows(
     vertex: int,
     used: int,
 ) -> int:
-    """Give a vertex zeroed windows. Return the room now used, or -1 if there is too little."""
-    utilities.is_reached[vertex] = True
+    """Give a vertex zeroed windows and mark it as reached, if there is room. Return the room now used."""
+    used_before = used
     for regime, probability in enumerate(probabilities):
         first, last = plausible_steps(
             potentials, vertex, regime, goal.horizon - goal.cut[regime], precision.log_odds
@@ -169,11 +153,12 @@ def _open_windows(
             continue
         size = (last - first + BLOCK) // BLOCK * BLOCK
         if used + size + 2 * BLOCK > len(utilities.values):
-            return -1
+            return used_before
         window[OFFSET], window[FIRST], window[SIZE] = used + BLOCK, first, size
         for at in range(used, used + size + 2 * BLOCK, BLOCK):
             store(utilities.values, at, broadcast(single(0.0), BLOCK))
         used += size + 2 * BLOCK
+    utilities.is_reached[vertex] = True
     return used
 
 

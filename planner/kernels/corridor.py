@@ -1,16 +1,12 @@
-"""The small graph that holds every route that could still win, and its distances in every lane."""
+"""The small graph that holds every route that could still win."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Flags, Floats, Ints, Longs, Records, Singles
-from planner.kernels.heap import pop, push
-from planner.kernels.jit import allocating_kernel, helper, kernel, single
-from planner.kernels.simd import broadcast, largest, load, maximum, minimum, store
-from planner.kernels.timer import runs_out
+from planner.arrays import Flags, Ints, Records, Singles
+from planner.kernels.jit import allocating_kernel, helper
 from planner.kernels.trees import EDGE, NO_EDGE, OTHER_END, PROFILE, Adjacency, Tree
-from planner.kernels.weights import LANES
 
 SOURCE, SINK = 0, 1
 OUTSIDE = -1
@@ -151,42 +147,3 @@ def _neighbours(incidence: Incidence, vertex: int, is_dropped: Flags) -> tuple[i
         if not is_dropped[end] and end != neighbour:
             neighbour, count = end, count + 1
     return neighbour, count
-
-
-@kernel
-def measure_lanes(
-    arcs: Records,
-    incidence: Incidence,
-    order: Singles,
-    root: int,
-    weights: Singles,
-    distances: Singles,
-    is_queued: Flags,
-    heap: Longs,
-    timer: Floats,
-) -> bool:
-    """Fill `distances` from `root`, by vertex, regime and lane. Say whether time allowed."""
-    width = weights.shape[1] * LANES
-    distances[:] = np.inf
-    distances[root] = 0.0
-    is_queued[:] = False
-    heap[0] = 0
-    push(heap, 0.0, root)
-    while heap[0]:
-        if runs_out(timer, 10.0 * width):
-            return False
-        vertex = pop(heap)
-        is_queued[vertex] = False
-        for i in range(incidence.first[vertex], incidence.first[vertex + 1]):
-            end, row = incidence.ends[i], arcs[incidence.arcs[i]].row
-            gain = broadcast(single(0.0), LANES)
-            for at in range(0, width, LANES):
-                old = load(distances, end * width + at, LANES)
-                new = load(distances, vertex * width + at, LANES)
-                new = new + load(weights, row * width + at, LANES)
-                store(distances, end * width + at, minimum(old, new))
-                gain = maximum(gain, old - new)
-            if largest(gain) > 0.0 and not is_queued[end]:
-                is_queued[end] = True
-                push(heap, order[end], end)
-    return True

@@ -43,7 +43,7 @@ class Scratch(NamedTuple):
     padded: Floats  # one period's entries, between two blocks of zeros
 
 
-@helper
+@inlined
 def extend(
     traffic: Traffic,
     leg: Leg,

@@ -22,6 +22,7 @@ class Forest(NamedTuple):
     parent: Ints
     profile: Ints
     share: Floats
+    least: Ints  # no crossing takes fewer steps
     horizon: Ints  # later arrivals are dropped
     is_wanted: Flags
 
@@ -129,7 +130,7 @@ def _depth_first(forest: Forest) -> tuple[Ints, Ints]:
         parent = forest.parent[leg]
         if parent != ROOT:
             size[parent] += size[leg]
-            forest.horizon[parent] = max(forest.horizon[parent], forest.horizon[leg])
+            forest.horizon[parent] = max(forest.horizon[parent], forest.horizon[leg] - forest.least[leg])
             if heir[parent] == ROOT or size[leg] > size[heir[parent]]:
                 heir[parent] = leg
     order, slots = np.empty(count, np.int32), np.zeros(count, np.int32)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records
-from planner.kernels.backward import Potentials, plausible_steps
 from planner.kernels.corridor import SINK, SOURCE, Corridor
 from planner.kernels.jit import allocating_kernel, helper, inlined, kernel
 from planner.kernels.periods import crossing_at
+from planner.kernels.potentials import Potentials, plausible_steps
 from planner.kernels.tables import Traffic
 from planner.kernels.timer import runs_out
 from planner.kernels.weights import MEAN_LANE, THETAS

@@ -47,30 +47,46 @@ class Scale(NamedTuple):
 @kernel
 def least_weights(
     traffic: Traffic, profiles: Ints, shares: Floats, spans_s: Longs, known: Singles, weights: Singles
-) -> None:
-    """Fill `weights[i]` with each lane's least value for a leg entered within each regime's span.
+) -> bool:
+    """Fill `weights[i]` for a leg entered within each regime's span. Say whether no period ends in one."""
+    periods = 0
+    for i, profile in enumerate(profiles):
+        for regime, span_s in enumerate(spans_s):
+            periods += weigh_span(traffic, profile, regime, shares[i], (0, span_s), known, weights[i, regime])
+    return periods == len(profiles) * len(spans_s)
+
+
+@inlined
+def weigh_span(
+    traffic: Traffic,
+    profile: int,
+    regime: int,
+    share: float,
+    span_s: tuple[int, int],
+    known: Singles,
+    lanes: Singles,
+) -> int:
+    """Fill `lanes` with their least for a leg entered in `[since, until)`, and count the periods met.
 
     `known` remembers each variant's lanes; its last row is scratch, and a mean of 0 means not known.
     """
-    scratch = len(known) - 1
-    weights[: len(profiles)] = np.inf
-    for i, profile in enumerate(profiles):
-        for regime, span_s in enumerate(spans_s):
-            elapsed_s = 0
-            while elapsed_s < span_s:
-                period = period_at(traffic, profile, regime, elapsed_s)
-                distribution, elapsed_s = period.distribution, period.until_s
-                row = variant_of(traffic, distribution, regime) if shares[i] == 1.0 else scratch
-                if traffic.distributions.kind[distribution] == Kind.TIMETABLE:
-                    earliest = traffic.distributions.first_point[distribution]
-                    wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, span_s)
-                    row = scratch
-                    known[row] = max(0, math.floor(shares[i] * wait_s / traffic.step_s))
-                elif row == scratch or known[row, MEAN_LANE] == 0.0:
-                    begin, end = taps_of(traffic, distribution, regime, shares[i])
-                    _weigh(traffic.taps, begin, end, known[row])
-                at = (i * weights.shape[1] + regime) * LANES
-                store(weights, at, minimum(load(weights, at, LANES), load(known, row * LANES, LANES)))
+    elapsed_s, end_s = span_s
+    scratch, least, periods = len(known) - 1, broadcast(single(np.inf), LANES), 0
+    while elapsed_s < end_s:
+        period = period_at(traffic, profile, regime, elapsed_s)
+        distribution, elapsed_s = period.distribution, period.until_s
+        row = variant_of(traffic, distribution, regime) if share == 1.0 else scratch
+        if traffic.distributions.kind[distribution] == Kind.TIMETABLE:
+            earliest = traffic.distributions.first_point[distribution]
+            wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, end_s)
+            row = scratch
+            known[row] = max(0, math.floor(share * wait_s / traffic.step_s))
+        elif row == scratch or known[row, MEAN_LANE] == 0.0:
+            begin, end = taps_of(traffic, distribution, regime, share)
+            _weigh(traffic.taps, begin, end, known[row])
+        least, periods = minimum(least, load(known, row * LANES, LANES)), periods + 1
+    store(lanes, 0, least)
+    return periods
 
 
 @helper

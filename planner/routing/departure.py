@@ -140,10 +140,7 @@ class Departure:
             workspace.arrivals,
         )
         if last < 0:
-            workspace.lines, workspace.arrivals = (
-                np.zeros(workspace.lines.shape),
-                np.zeros(workspace.arrivals.shape),
-            )
+            workspace.clear_lines()
             raise self.too_fine(
                 f"the route can last over {MAX_TRIP_STEPS} steps"
                 if last == TOO_LONG

@@ -10,6 +10,7 @@ from planner.arrays import Floats, Ints, Singles
 from planner.distribution import QUANTILE_SLACK
 from planner.kernels.forest import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
 from planner.kernels.trees import NO_SEEDS, UNGUIDED, Seeds, grow_tree
+from planner.kernels.weights import LEAST_LANE
 from planner.routing.departure import Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Link
@@ -98,6 +99,7 @@ class Fan:
             parent=np.concatenate([parents, tip_parents]),
             profile=departure.profiles(edges, shares),
             share=shares,
+            least=self._least_steps(edges, shares, int(horizons.max())),
             horizon=np.concatenate([np.zeros(len(vertices), np.int32), horizons]),
             is_wanted=(np.arange(len(edges)) >= len(vertices)) | prunes,
         )
@@ -117,6 +119,15 @@ class Fan:
             forest.parent, np.where(shares > 0, self._graph.lengths_m[edges] * shares, 0.0)
         )
         return figures[len(vertices) :], distances_m[len(vertices) :]
+
+    def _least_steps(self, edges: Ints, shares: Floats, horizon: int) -> Ints:
+        """For entries up to a horizon. A mean's is too far for them to spare any work."""
+        if not self._confidence:
+            return np.zeros(len(edges), np.int32)
+        departure = self._departure
+        window = departure.workspace.windows.covering(departure.start, [horizon * departure.model.step_s])
+        least = window.weights[:, :, LEAST_LANE].min(axis=1)[departure.model.edge_profile[edges]]
+        return np.where(shares == 1, least, 0).astype(np.int32)
 
     @property
     def level(self) -> float:

@@ -13,6 +13,7 @@ from planner.routing.cancel import start_timer
 from planner.routing.departure import Candidate, Departure
 from planner.routing.describe import caveats, describe_route
 from planner.routing.engine import Engine
+from planner.routing.lanes import OutOfTimeError
 from planner.routing.narrowing import Narrowing
 from planner.routing.places import Place
 from planner.routing.planning import Ask, solve
@@ -69,11 +70,12 @@ def _adapt(engine: Engine, search: Search, deadline: int) -> tuple[float, list[R
         "the policy is too large to find in line; ask for a shorter trip or a nearer deadline, "
         "raise time_limit_s, or plan fixed routes as a batch job (/v1/jobs)"
     )
-    narrowed, _ = Narrowing(trip, search.scouting, on_time_goal(deadline), _CORRIDOR_LOSS).cut(
-        keeps_loops=True
-    )
-    if narrowed is None:
-        raise too_large
+    try:
+        narrowed = Narrowing(trip, search.scouting, on_time_goal(deadline), _CORRIDOR_LOSS, 0.0).cut(
+            keeps_loops=True
+        )
+    except OutOfTimeError:
+        raise too_large from None
     corridor, regimes, count = narrowed.corridor, len(trip.probabilities), len(narrowed.corridor.to_sink)
     first, last, base = np.empty((3, count), np.int64)
     cells = Cells(first, last, base, np.empty((count, regimes, 2), np.int64))

@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.kernels import forward
-from planner.kernels.backward import DONE, FIRST, OFFSET, ROUND_UP, SIZE, TIMED_OUT, Utilities
+from planner.kernels.backward import DONE, FIRST, OFFSET, OUT_OF_ROOM, ROUND_UP, SIZE, TIMED_OUT, Utilities
 from planner.kernels.corridor import SOURCE, Corridor
 from planner.kernels.forward import COUNTERS, LABEL, TALLY, Labels, Rules
 from planner.kernels.timer import is_over
@@ -15,9 +15,8 @@ from planner.kernels.weights import Goal
 from planner.routing.places import Path, path_of
 from planner.routing.results import SearchCounters
 from planner.routing.trip import Trip
+from planner.routing.workspace import ROOM_BYTES, enlarged
 
-# A pass that runs out of room starts again with the next size. After the last, the search stops.
-ROOM_BYTES = (32 << 20, 256 << 20, 1 << 30)
 _UNCAPPED = 1 << 30
 # Under a state cap the gap may never close, so a round gives up after this many labels.
 _CAPPED_LABELS = 20_000
@@ -73,19 +72,16 @@ def rules_of_rounds(
 
 
 class Round:
-    def __init__(
-        self, trip: Trip, prospect: Prospect, rules: Rules, room: int, max_labels: int = _UNCAPPED
-    ) -> None:
+    def __init__(self, trip: Trip, prospect: Prospect, rules: Rules, max_labels: int = _UNCAPPED) -> None:
         self._trip, self._prospect, self._rules = trip, prospect, rules
         self.allowance = rules.window_allowance + rules.unsent_allowance
         self.status = DONE  # or the label that arrived last, or why the round broke off
-        scratch, regimes = trip.workspace.scratch, len(trip.probabilities)
-        count = min(room // (128 + 24 * regimes), max_labels)
-        if rules.max_states != _UNCAPPED:
-            count, room = min(count, _CAPPED_LABELS), ROOM_BYTES[1]
+        self._max_labels = max_labels if rules.max_states == _UNCAPPED else min(max_labels, _CAPPED_LABELS)
+        room, *self._larger_rooms = ROOM_BYTES
+        scratch, count = trip.workspace.scratch, self._labels_in(room)
         self._labels = Labels(
             table=scratch("labels", (count,), LABEL),
-            spans=scratch("spans", (count, regimes, 3), np.int32),
+            spans=scratch("spans", (count, len(trip.probabilities), 3), np.int32),
             masses=scratch("masses", (room // 8,), np.float64),
             last_settled=np.empty(len(prospect.corridor.to_sink), np.int32),
             queue=scratch("queue", (count + 2,), np.int64),
@@ -99,20 +95,39 @@ class Round:
         if self.status >= 0 and is_over(trip.timer):
             self.status = TIMED_OUT
             return False
-        self.status = forward.next_arrival(
-            trip.departure.traffic,
-            prospect.corridor,
-            prospect.utilities,
-            trip.probabilities,
-            self._rules,
-            self._labels,
-            aim,
-            bar,
-            trip.workspace.extension,
-            trip.workspace.lines[0],
-            trip.timer,
+        while True:
+            self.status = forward.next_arrival(
+                trip.departure.traffic,
+                prospect.corridor,
+                prospect.utilities,
+                trip.probabilities,
+                self._rules,
+                self._labels,
+                aim,
+                bar,
+                trip.workspace.extension,
+                trip.workspace.lines[0],
+                trip.timer,
+            )
+            if self.status != OUT_OF_ROOM or not self._make_room():
+                return self.status >= 0
+
+    def _labels_in(self, room: int) -> int:
+        return min(room // (128 + 24 * len(self._trip.probabilities)), self._max_labels)
+
+    def _make_room(self) -> bool:
+        labels = self._labels
+        if not self._larger_rooms or labels.tally[0]["labels"] > 0.99 * self._max_labels:
+            return False
+        room = self._larger_rooms.pop(0)
+        count = self._labels_in(room)
+        self._labels = labels._replace(
+            table=enlarged(labels.table, count),
+            spans=enlarged(labels.spans, count),
+            masses=enlarged(labels.masses[: labels.tally[0]["used"]], room // 8),
+            queue=enlarged(labels.queue, count + 2),
         )
-        return self.status >= 0
+        return True
 
     @property
     def path(self) -> Path:

@@ -5,7 +5,7 @@ forward search follow, each more exact than the last, until no route can be abov
 """
 
 from dataclasses import dataclass, replace
-from math import inf, log
+from math import inf
 from typing import Protocol
 
 import numpy as np
@@ -15,14 +15,16 @@ from planner.errors import TooLargeError
 from planner.kernels.backward import DONE, OUT_OF_ROOM, Precision, Utilities, pass_backward
 from planner.kernels.corridor import SOURCE, Corridor
 from planner.kernels.timer import is_over
-from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal, worth_of_lengths
+from planner.kernels.weights import Goal, worth_of_lengths
 from planner.routing.departure import Candidate
+from planner.routing.lanes import OutOfTimeError, log_odds_within
 from planner.routing.narrowing import Narrowed, Narrowing
 from planner.routing.places import Path
 from planner.routing.results import SearchCounters
-from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
+from planner.routing.rounds import Prospect, Round, rules_of_rounds
 from planner.routing.scouting import Scouting
 from planner.routing.trip import Trip, surcharges_for
+from planner.routing.workspace import ROOM_BYTES, enlarged
 
 # Routes better than the best so far by this share of the margin are sought, though they need not be.
 # The rest of the margin is left to the approximations.
@@ -86,11 +88,13 @@ class Search:
         trip = self.trip
         if contest.bar >= goal.top or is_over(trip.timer):
             return goal.top, None
-        narrowed, shortest = Narrowing(trip, self.scouting, goal, contest.bar).cut()
-        if narrowed is None or shortest is None:
+        try:
+            narrowed = Narrowing(trip, self.scouting, goal, contest.bar, _WINDOW_SHARE * contest.margin).cut()
+        except OutOfTimeError:
             return goal.top, None
-        _offer(contest, trip, shortest)
+        _offer(contest, trip, narrowed.shortest)
         inside = worth_of_lengths(goal, trip.probabilities, narrowed.potentials.to_sink[SOURCE])
+        inside += narrowed.allowance
         if inside <= contest.bar:
             return max(inside, narrowed.outside), None
         skipped, prospect = self._pass_backward(narrowed, goal, contest)
@@ -109,19 +113,16 @@ class Search:
         ):
             if may_wait and rules.is_simple:
                 break
-            for room in ROOM_BYTES:
-                round_ = Round(self.trip, prospect, rules._replace(start=start, may_wait=may_wait), room)
-                # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
-                arrived = 0.0
-                while round_.advance(
-                    max(min(self._aim(contest, prospect.corridor) + round_.allowance, contest.bar), arrived),
-                    max(contest.bar, arrived),
-                ):
-                    if not (_offer(contest, trip, round_.path) and rules.is_simple):
-                        arrived = max(arrived, round_.key)
-                bound = min(bound, max(arrived, round_.finish(self.counters)))
-                if round_.status != OUT_OF_ROOM or self.max_states:
-                    break
+            round_ = Round(self.trip, prospect, rules._replace(start=start, may_wait=may_wait))
+            # A walk that arrives stands also for the routes that it led, so its key stays in the bound.
+            arrived = 0.0
+            while round_.advance(
+                max(min(self._aim(contest, prospect.corridor) + round_.allowance, contest.bar), arrived),
+                max(contest.bar, arrived),
+            ):
+                if not (_offer(contest, trip, round_.path) and rules.is_simple):
+                    arrived = max(arrived, round_.key)
+            bound = min(bound, max(arrived, round_.finish(self.counters)))
             if bound <= contest.bar or is_over(trip.timer):
                 break
         return bound
@@ -130,23 +131,26 @@ class Search:
         self, narrowed: Narrowed, goal: Goal, contest: Contest
     ) -> tuple[float, Prospect | None]:
         trip, corridor, count = self.trip, narrowed.corridor, len(narrowed.corridor.to_sink)
-        allowance = _WINDOW_SHARE * contest.margin
-        # In each stage, every θ lane can cut a route off on the left, and any one of them on the right.
-        cuts = (LEAST_LANE - MEAN_LANE) * len(trip.stages)
+        own_allowance = _WINDOW_SHARE * contest.margin
         precision = Precision(
-            log_odds=log(cuts * goal.top / allowance) if allowance else inf,
+            log_odds=log_odds_within(own_allowance, goal, len(trip.stages)),
             unsent=_UNSENT_SHARE * contest.margin or _UNSENT_WITHOUT_MARGIN * contest.bar,
         )
+        allowance = own_allowance + narrowed.allowance
         bar = max(min(self._aim(contest, corridor), contest.bar - allowance - precision.unsent), 0.0)
+        utilities = Utilities(
+            values=trip.workspace.scratch("utilities", (ROOM_BYTES[0] // 4,), np.float32),
+            windows=trip.workspace.scratch("windows", (count, len(trip.probabilities), 3), np.int32),
+            is_reached=np.empty(count, np.bool_),
+            is_useful=np.empty(len(corridor.arcs), np.bool_),
+            unsent=np.empty(count),
+            is_queued=np.empty(count, np.bool_),
+        )
+        skipped, used = 0.0, 0
         for room in ROOM_BYTES:
-            utilities = Utilities(
-                values=trip.workspace.scratch("utilities", (room // 4,), np.float32),
-                windows=trip.workspace.scratch("windows", (count, len(trip.probabilities), 3), np.int32),
-                is_reached=np.empty(count, np.bool_),
-                is_useful=np.empty(len(corridor.arcs), np.bool_),
-                unsent=np.empty(count),
-            )
-            status, skipped, _ = pass_backward(
+            if room > utilities.values.nbytes:
+                utilities = utilities._replace(values=enlarged(utilities.values[:used], room // 4))
+            status, lately_skipped, used = pass_backward(
                 trip.departure.traffic,
                 corridor,
                 narrowed.potentials,
@@ -155,11 +159,12 @@ class Search:
                 bar,
                 precision,
                 utilities,
+                used,
                 trip.workspace.single_line,
-                np.empty(count, np.bool_),
                 trip.workspace.heap,
                 trip.timer,
             )
+            skipped = max(skipped, lately_skipped)
             if status != OUT_OF_ROOM:
                 break
         if status != DONE:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.kernels.backward import Potentials
 from planner.kernels.corridor import ARC, SINK, SOURCE, Corridor, index_arcs
+from planner.kernels.potentials import Potentials
+from planner.routing.lanes import Measured
 from planner.routing.places import AT_STOP
 from planner.routing.trip import Pause
 
@@ -34,10 +35,21 @@ def spans_of_stages(pauses: list[Pause], horizon: int) -> list[tuple[int, int]]:
     return [(int(before), horizon - int(after)) for before, after in around]
 
 
-def chain_corridors(
-    parts: list[tuple[Corridor, Potentials]], pauses: list[Pause], horizon: int
-) -> tuple[Corridor, Potentials]:
-    corridors, potentials = zip(*parts, strict=True)
+def place_in_trip(stages: list[Measured], pauses: list[Pause], horizon: int) -> list[Measured]:
+    """The stages with potentials that count from the ends of the whole trip."""
+    if not pauses:
+        return stages
+    around = time_around_stages([stage.potentials.from_source[SINK] for stage in stages], pauses, horizon)
+    return [
+        Measured(corridor, Potentials(weights, from_source + before, to_sink + after))
+        for (corridor, (weights, from_source, to_sink)), (before, after) in zip(stages, around, strict=True)
+    ]
+
+
+def chain_corridors(stages: list[Measured], pauses: list[Pause], horizon: int) -> Measured:
+    if not pauses:
+        return stages[0]
+    corridors, potentials = zip(*place_in_trip(stages, pauses, horizon), strict=True)
     first_vertex = np.cumsum([0, *(len(corridor.to_sink) for corridor in corridors)])
     first_row = np.cumsum([0, *(len(part.weights) for part in potentials)])
     count = int(first_vertex[-1])
@@ -59,11 +71,8 @@ def chain_corridors(
     def joined(pieces: list[_Lengths]) -> _Lengths:
         return np.concatenate(pieces, dtype=np.float32)[renumbered]
 
-    around = time_around_stages([part.from_source[SINK] for part in potentials], pauses, horizon)
-    from_source = joined(
-        [part.from_source + before for part, (before, _) in zip(potentials, around, strict=True)]
-    )
-    to_sink = joined([part.to_sink + after for part, (_, after) in zip(potentials, around, strict=True)])
+    from_source = joined([part.from_source for part in potentials])
+    to_sink = joined([part.to_sink for part in potentials])
     dwells = [np.full_like(potentials[0].weights[:1], pause.dwell) for pause in pauses]
     weights = np.concatenate([*(part.weights for part in potentials), *dwells])
 
@@ -77,4 +86,4 @@ def chain_corridors(
     chained = Corridor(
         arcs, index_arcs(arcs, count, True), index_arcs(arcs, count, False), order.max() - order, order
     )
-    return chained, Potentials(weights, from_source, to_sink)
+    return Measured(chained, Potentials(weights, from_source, to_sink))

@@ -28,6 +28,7 @@ class Window:
     weights: Singles  # by profile, regime and lane, and then rows for the parts of edges
     ratios: Singles
     regimes_by_speed: Longs
+    is_steady: bool  # no edge's times change within the span
 
     def means(self, probabilities: Floats, confidence: float | None = None) -> Singles:
         """By row: over all regimes, or in the one where a long trip's quantile at a confidence falls."""
@@ -41,7 +42,7 @@ class Window:
 class Windows:
     def __init__(self, model: TravelModel, taps: Taps) -> None:
         self._model, self._taps = model, taps
-        self._known = np.zeros((int(model.first_variant[-1]) + 1, LANES), np.float32)
+        self.known = np.zeros((int(model.first_variant[-1]) + 1, LANES), np.float32)
         self._rounding_s = _FINE_S if (model.schedules.period_start_s % _COARSE_S).any() else _COARSE_S
         self._cache: OrderedDict[tuple[int, ...], Window] = OrderedDict()
 
@@ -64,7 +65,7 @@ class Windows:
         """Fill the spare rows, which stay so until this is next called for the same window."""
         count, ratios = self._model.profile_count, window.ratios.copy()
         weights = window.weights[: count + len(shares)]
-        least_weights(window.traffic, profiles, shares, window.lengths_s, self._known, weights[count:])
+        least_weights(window.traffic, profiles, shares, window.lengths_s, self.known, weights[count:])
         lower_ratios(weights[count:], ratios)
         return replace(window, weights=weights, ratios=ratios)
 
@@ -73,11 +74,11 @@ class Windows:
         clock = clock_from(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=start_s), model.zone)
         traffic, spans_s = model.traffic(self._taps, clock), np.full(regimes, lengths_s, np.int64)
         weights = np.zeros((count + MAX_PART_EDGES, regimes, LANES), np.float32)
-        least_weights(
-            traffic, np.arange(count, dtype=np.int32), np.ones(count), spans_s, self._known, weights
+        is_steady = least_weights(
+            traffic, np.arange(count, dtype=np.int32), np.ones(count), spans_s, self.known, weights
         )
         ratios = np.full((regimes, regimes, LANES), 1e6, np.float32)
         ratios[np.diag_indices(regimes)] = 1.0
         lower_ratios(weights, ratios)
         by_speed = np.argsort(weights[:, :, MEAN_LANE].sum(axis=0), kind="stable")
-        return Window(traffic, spans_s, weights, ratios, by_speed)
+        return Window(traffic, spans_s, weights, ratios, by_speed, is_steady)

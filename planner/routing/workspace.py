@@ -3,6 +3,8 @@
 Arrays are sized for the largest case but cost memory only where they are touched.
 """
 
+from math import prod
+from mmap import ACCESS_COPY, mmap
 from typing import Any
 
 import numpy as np
@@ -18,44 +20,59 @@ from planner.routing.windows import Windows
 
 _LINE_STEPS = MAX_TRIP_STEPS + MAX_EDGE_STEPS + 128
 _TAP_ROOM = 1 << 23
-_KEPT_SCRATCH_BYTES = 32 << 20
+# A pass that runs out of room moves to the next size, and stops after the last. Only the first is kept
+# between searches. The others are large enough for the allocator to give them back at once.
+ROOM_BYTES = (4 << 20, 40 << 20, 256 << 20, 1 << 30)
 
 
 class Workspace:
     def __init__(self, model: TravelModel, graph: SearchGraph) -> None:
-        self._model = model
         variants = int(model.first_variant[-1])
         self.taps = Taps(
             span=np.zeros((variants, 2), np.int32),
-            steps=np.empty(_TAP_ROOM, np.int32),
-            masses=np.empty(_TAP_ROOM),
+            steps=_untouched((_TAP_ROOM,), np.int32),
+            masses=_untouched((_TAP_ROOM,), np.float64),
             used=np.array([PART_COUNT * PART_TAPS]),
             parts=np.zeros(PART_COUNT, PART),
         )
         self.windows = Windows(model, self.taps)
         rows = (2, _LINE_STEPS)
-        self.extension = Scratch(np.empty(rows, np.int32), np.empty(rows), np.zeros(_LINE_STEPS))
-        self.lines = np.zeros(rows)
-        self.arrivals = np.zeros((len(model.regime_names), MAX_TRIP_STEPS + 1))
-        self.single_line = np.empty(_LINE_STEPS, np.float32)
+        self.extension = Scratch(
+            _untouched(rows, np.int32), _untouched(rows, np.float64), _untouched(rows[1:], np.float64)
+        )
+        self.single_line = _untouched(rows[1:], np.float32)
         self.outward, self.inward = _new_tree(graph.vertex_count), _new_tree(graph.vertex_count)
-        self.heap = np.empty(4 * (len(graph.leaving.arcs) + graph.vertex_count) + 64, np.int64)
+        self.heap = _untouched((4 * (len(graph.leaving.arcs) + graph.vertex_count) + 64,), np.int64)
         self.local = np.full(graph.vertex_count, OUTSIDE, np.int32)
-        self._scratch: dict[str, NDArray[np.uint8]] = {}
+        self._regime_count, self._scratch = len(model.regime_names), dict[str, NDArray[np.uint8]]()
+        self.clear_lines()
+
+    def clear_lines(self) -> None:
+        self.lines = _untouched((2, _LINE_STEPS), np.float64)
+        self.arrivals = _untouched((self._regime_count, MAX_TRIP_STEPS + 1), np.float64)
 
     def scratch(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         """An uninitialised array, valid until the same name is asked for again.
 
         Fresh pages cost more than a short search, so arrays of a usual size are kept.
         """
-        size = np.dtype(dtype).itemsize
-        for length in shape:
-            size *= length
-        if size > _KEPT_SCRATCH_BYTES:
+        if np.dtype(dtype).itemsize * prod(shape) > ROOM_BYTES[0]:
             return np.empty(shape, dtype)
         if name not in self._scratch:
-            self._scratch[name] = np.empty(_KEPT_SCRATCH_BYTES, np.uint8)
+            self._scratch[name] = _untouched(ROOM_BYTES[:1], np.uint8)
         return np.ndarray(shape, dtype, self._scratch[name])
+
+
+def enlarged(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """A longer copy, whose new rows are uninitialised."""
+    longer = np.empty((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+def _untouched(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros in small pages. NumPy would ask for huge ones, so that touching one number costs megabytes."""
+    return np.ndarray(shape, dtype, mmap(-1, np.dtype(dtype).itemsize * prod(shape), access=ACCESS_COPY))
 
 
 def _new_tree(vertex_count: int) -> Tree:

@@ -5,17 +5,15 @@ first route does not cover beats it at some deadline, so a search for each deadl
 that such routes use. On those edges alone, the forward search then lists all routes that are not led.
 """
 
-from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints
-from planner.kernels.backward import DONE, OUT_OF_ROOM
-from planner.kernels.forward import Rules
+from planner.kernels.backward import DONE
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING
-from planner.routing.rounds import ROOM_BYTES, Prospect, Round, rules_of_rounds
+from planner.routing.rounds import Prospect, Round, rules_of_rounds
 from planner.routing.search import FixedBar, Search, mean_goal, on_time_goal
 
 # Over a run of deadlines, the base route's CDF rises by at most this share of the tolerance,
@@ -94,7 +92,7 @@ def _edges_above(search: Search, prospect: Prospect, contest: FixedBar, listing:
     rules = next(
         rules_of_rounds(prospect, contest.margin, len(search.scouting.path.edges), search.max_states)
     )
-    round_ = Round(search.trip, prospect, rules, ROOM_BYTES[0], _RIVAL_LABELS)
+    round_ = Round(search.trip, prospect, rules, _RIVAL_LABELS)
     # Only the best for this deadline is listed now, so that a search cut short has it.
     if round_.advance(contest.bar, contest.bar):
         if not listing.covers((best := search.trip.candidate(round_.path)).time.cdf):
@@ -115,23 +113,15 @@ def _list_all(search: Search, listing: _Listing, tolerance: float) -> bool:
         if rules.group_cost and not search.max_states:
             continue
         is_covered, spent = True, rules.window_allowance / horizon
-        for round_ in _rounds_with_room(search, prospect, rules._replace(group_cost=0.0, leeway=0.0)):
-            while round_.advance(rules.window_allowance, rules.window_allowance):
-                # A walk stands for the routes that it led too, so its upper CDF is what must be covered.
-                if not listing.covers(upper := round_.upper_cdf[:horizon], spent):
-                    candidate = search.trip.candidate(round_.path)
-                    if not (rules.is_simple and listing.covers(candidate.time.cdf)):
-                        listing.add(candidate)
-                    is_covered &= rules.is_simple or listing.covers(upper, spent)
+        round_ = Round(search.trip, prospect, rules._replace(group_cost=0.0, leeway=0.0))
+        while round_.advance(rules.window_allowance, rules.window_allowance):
+            # A walk stands for the routes that it led too, so its upper CDF is what must be covered.
+            if not listing.covers(upper := round_.upper_cdf[:horizon], spent):
+                candidate = search.trip.candidate(round_.path)
+                if not (rules.is_simple and listing.covers(candidate.time.cdf)):
+                    listing.add(candidate)
+                is_covered &= rules.is_simple or listing.covers(upper, spent)
+        round_.finish(search.counters)
         if round_.status == DONE and is_covered:
             return True
     return False
-
-
-def _rounds_with_room(search: Search, prospect: Prospect, rules: Rules) -> Iterator[Round]:
-    for room in ROOM_BYTES[len(prospect.corridor.arcs) > _FEW_EDGES :]:
-        round_ = Round(search.trip, prospect, rules, room)
-        yield round_
-        round_.finish(search.counters)
-        if round_.status != OUT_OF_ROOM or search.max_states:
-            return
