@@ -188,16 +188,20 @@ def _expect(
                 worth += taps.masses[tap] * values[offset + min(max(taps.steps[tap] - first, 0), size)]
             line[done:stop] = worth
         else:
-            for block in range(done, stop, BLOCK):
-                total = broadcast(single(0.0), BLOCK)
-                start = to[FIRST] + block - first
+            # Two blocks at a time keep the multipliers busy.
+            for block in range(done, stop, 2 * BLOCK):
+                near = far = broadcast(single(0.0), BLOCK)
+                start, has_far = to[FIRST] + block - first, block + BLOCK < stop
                 for tap in range(unsigned(crossing.begin), unsigned(crossing.end)):
                     at = start + taps.steps[tap]
                     if at >= size:
                         break
                     mass = broadcast(single(taps.masses[tap]), BLOCK)
-                    total = total + mass * load(values, offset + max(at, -BLOCK), BLOCK)
-                store(line, block, total)
+                    near = near + mass * load(values, offset + max(at, -BLOCK), BLOCK)
+                    if has_far:
+                        far = far + mass * load(values, offset + min(max(at + BLOCK, -BLOCK), size), BLOCK)
+                store(line, block, near)
+                store(line, block + BLOCK, far)
         # Earlier entries may wait for this period.
         earlier = done - 1
         while earlier >= 0 and line[earlier] < line[done]:

@@ -14,7 +14,8 @@ NO_SPUR, EVERY_SPUR = -1, -2
 NO_EDGE = -1
 LANDMARK_COLUMNS = 16
 UNREACHED = 1e30  # in place of infinity, so that two of them cancel
-_POPS_BETWEEN_GOAL_TESTS = 32
+_POPS_BETWEEN_GOAL_TESTS = 16
+_SOON = 1.002
 
 
 class Adjacency(NamedTuple):
@@ -78,21 +79,28 @@ def grow_tree(
     for i in range(1, tree.touched[0] + 1):
         tree.distance[tree.touched[i]] = np.inf
     tree.touched[0] = heap[0] = 0
-    for seed, vertex in enumerate(seeds.vertices):
-        _reach(tree, heap, guide, vertex, seeds.costs[seed], ~seed, NO_EDGE)
-    pops, limit = 0, min(limit, UNREACHED / 1e10)
-    while heap[0]:
-        pops += 1
-        if pops % _POPS_BETWEEN_GOAL_TESTS == 0:
-            for goal, vertex in enumerate(goals.vertices):
-                limit = min(limit, tree.distance[vertex] + goals.costs[goal])
-        key = first_priority(heap)
-        if key > limit:
-            return key
-        vertex = unsigned(pop(heap))
+    for seed, start in enumerate(seeds.vertices):
+        if seeds.costs[seed] < tree.distance[start]:
+            _reach(tree, start, seeds.costs[seed], ~seed, NO_EDGE)
+            push(heap, _key(guide, start, seeds.costs[seed]), start)
+    pops, limit, key = 0, min(limit, UNREACHED / 1e10), 0.0
+    # A new vertex that would soon be first skips the heap, and waits at the far end of its array.
+    top = len(heap)
+    while heap[0] or top < len(heap):
+        if top < len(heap):
+            vertex, top = unsigned(heap[top]), top + 1
+        else:
+            pops += 1
+            if pops % _POPS_BETWEEN_GOAL_TESTS == 0:
+                for goal, last in enumerate(goals.vertices):
+                    limit = min(limit, tree.distance[last] + goals.costs[goal])
+            key = first_priority(heap)
+            if key > limit:
+                return key
+            vertex = unsigned(pop(heap))
+            if key > _key(guide, vertex, tree.distance[vertex]):
+                continue
         distance = tree.distance[vertex]
-        if key > _key(guide, vertex, distance):
-            continue
         for arc in range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1])):
             edge, spur = adjacency.arcs[arc, EDGE], adjacency.arcs[arc, SPUR]
             if spur != NO_SPUR and guide.end_spur != spur and EVERY_SPUR != guide.start_spur != spur:
@@ -100,9 +108,15 @@ def grow_tree(
             farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
             if len(surcharges):
                 farther += surcharges[edge]
-            end = adjacency.arcs[arc, OTHER_END]
-            prefetch(adjacency.arcs, adjacency.first[unsigned(end)] * adjacency.arcs.shape[1])
-            _reach(tree, heap, guide, end, farther, vertex, edge)
+            end = unsigned(adjacency.arcs[arc, OTHER_END])
+            if farther < tree.distance[end]:
+                is_new, end_key = _reach(tree, end, farther, vertex, edge), _key(guide, end, farther)
+                if is_new and end_key <= key * _SOON:
+                    top -= 1
+                    heap[top] = end
+                else:
+                    prefetch(adjacency.arcs, adjacency.first[end] * adjacency.arcs.shape[1])
+                    push(heap, end_key, adjacency.arcs[arc, OTHER_END])
     return np.inf
 
 
@@ -116,13 +130,11 @@ def _key(guide: Guide, vertex: int, distance: float) -> float:
 
 
 @inlined
-def _reach(
-    tree: Tree, heap: Longs, guide: Guide, vertex: int, distance: float, parent: int, edge: int
-) -> None:
-    at = unsigned(vertex)
-    if distance < tree.distance[at]:
-        if tree.distance[at] == np.inf:
-            tree.touched[0] += 1
-            tree.touched[tree.touched[0]] = vertex
-        tree.distance[at], tree.parent[at], tree.edge[at] = distance, parent, edge
-        push(heap, _key(guide, at, distance), vertex)
+def _reach(tree: Tree, vertex: int, distance: float, parent: int, edge: int) -> bool:
+    """Record a shorter way, and say whether it is the first."""
+    is_new = tree.distance[vertex] == np.inf
+    if is_new:
+        tree.touched[0] += 1
+        tree.touched[unsigned(tree.touched[0])] = vertex
+    tree.distance[vertex], tree.parent[vertex], tree.edge[vertex] = distance, parent, edge
+    return bool(is_new)

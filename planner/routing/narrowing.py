@@ -26,7 +26,7 @@ from planner.routing.stages import chain_corridors, place_in_trip, spans_of_stag
 from planner.routing.trip import Trip
 
 # A smaller corridor is searched sooner than it is sharpened.
-_SHARPENED_VERTICES = 1200
+_SHARPENED_VERTICES = 2000
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Narrowing:
                 outside = max(outside, worth_at_length(goal, trip.probabilities, scale, max(refused, limit)))
             stages.append(measure(trip, corridor, self._windows[number].weights))
             paths.append((way if way.length < inf else self._scouting.stages[number]).path)
-        is_large = sum(len(stage.corridor.to_sink) for stage in stages) > _SHARPENED_VERTICES
+        is_large = len(stages) > 1 or len(stages[0].corridor.to_sink) > _SHARPENED_VERTICES
         if is_large and self._allowance and not self._is_steady:
             placed = place_in_trip(stages, trip.pauses, goal.horizon)
             stages, spent = (
@@ -114,7 +114,7 @@ class Narrowing:
         return narrower
 
     def _ratios(self, number: int) -> Singles:
-        return self._windows[number].ratios[self._regime, :, self._lane]
+        return self._windows[number].ratios[self._regime, :, self._lane].copy()
 
     def _time_around(self) -> list[tuple[Floats, Floats]]:
         """For each stage, by regime, the least lengths of the trip before it and after it."""

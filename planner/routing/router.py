@@ -104,7 +104,9 @@ def load_kernels() -> None:
 
 @cache
 def _load_search() -> None:
-    answer_route(_tiny_router()._engine, parse(RouteQuery, _TINY_TRIP | {"confidence": 0.95}))
+    """A tour in changing traffic uses every kernel that a route can."""
+    tour = _TINY_TRIP | {"confidence": 0.95, "via": [{"at": "b"}]}
+    answer_route(_tiny_router()._engine, parse(RouteQuery, tour))
 
 
 @cache
@@ -126,5 +128,6 @@ def _tiny_router() -> Router:
     steady = {"kind": "constant", "seconds": 60}
     risky = {"kind": "pmf", "seconds": [30, 200], "probabilities": [0.9, 0.1]}
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
-    edges = [{"from": "a", "to": "b", "distribution": times} for times in (steady, risky)]
+    periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": steady}]
+    edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": steady}, {"periods": periods})]
     return Router(read_definition({"nodes": nodes, "edges": edges}))

@@ -1,5 +1,7 @@
 """Ends, ids, deadlines and the other things that users report of routers."""
 
+import subprocess
+import sys
 import threading
 from datetime import timedelta
 from itertools import combinations, pairwise
@@ -293,3 +295,26 @@ def test_too_much_for_one_request_is_pointed_to_batch_jobs(block):
         block.departures(
             {"origin": "a", "destination": "b", "depart_from": MORNING, "depart_until": "2027-04-02T08:00"}
         )
+
+
+def test_no_query_waits_for_a_kernel_that_was_not_loaded():
+    """In a fresh process, since other tests load kernels too."""
+    program = """
+import gc, numba, planner, planner.demo, planner.routing.router
+
+def loaded():
+    kernels = (f for f in gc.get_objects() if isinstance(f, numba.core.dispatcher.Dispatcher))
+    return {(f.__name__, len(f.signatures)) for f in kernels if f.__module__.startswith("planner")}
+
+planner.routing.router.load_kernels()
+before, router = loaded(), planner.Router(planner.demo.demo_city())
+ids, start = router.network.nodes.ids, {"depart_at": "2027-03-02T08:40"}
+lon, lat = router.network.nodes.points[-1].tolist()
+trip = start | {"origin": ids[0], "destination": {"lon": lon + 1e-4, "lat": lat}}
+for options in ({}, {"objective": "cvar"}, {"max_routes": 2, "max_states": 9}, {"via": [{"at": ids[40]}]}):
+    router.route(trip | options | {"time_limit_s": 0.2})
+router.matrix(start | {"origins": ids[:2], "destinations": ids[-2:], "confidence": 0.9, "prove": False})
+router.reach(start | {"origin": ids[0], "budgets_s": [300]})
+print(sorted(loaded() - before))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -7,6 +7,7 @@ from itertools import permutations
 import pytest
 
 from planner import Router, read_definition
+from planner.routing import narrowing, rounds, search
 from tests import oracle
 from tests.random_networks import DEPART_AT, at, random_network
 
@@ -51,8 +52,18 @@ def check(reply, times, score):
     assert (certificate.status == "proven") == is_within
 
 
+@pytest.fixture
+def as_on_a_large_map(monkeypatch):
+    """Potentials are sharpened, and both passes keep running out of room."""
+    monkeypatch.setattr(narrowing, "_SHARPENED_VERTICES", 0)
+    for module in (rounds, search):
+        monkeypatch.setattr(module, "ROOM_BYTES", [1024 << doublings for doublings in range(16)])
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_answers_are_proven_and_true(seed):
+def test_answers_are_proven_and_true(seed, request):
+    if seed % 2:
+        request.getfixturevalue("as_on_a_large_map")
     network, times, queries = problems(seed)
     router = Router(network)
     for query, score in queries:
