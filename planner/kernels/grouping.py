@@ -8,7 +8,7 @@ import numpy as np
 
 from planner.arrays import Floats, Longs, Singles
 from planner.kernels.extension import LOWER
-from planner.kernels.jit import allocating_kernel, helper
+from planner.kernels.jit import allocating_kernel, helper, unsigned
 
 POSITIONAL, MOST_PROBABLE, EQUAL_WIDTH = 0, 1, 2
 
@@ -16,8 +16,8 @@ POSITIONAL, MOST_PROBABLE, EQUAL_WIDTH = 0, 1, 2
 @helper
 def count_states(masses: Floats) -> int:
     count = 0
-    for mass in masses:
-        count += mass > 0.0
+    for state in range(len(masses)):
+        count += masses[state] > 0.0
     return count
 
 
@@ -28,14 +28,16 @@ def group_within_cost(masses: Floats, utility: Singles, slope: float, group_cost
     Distance is measured in the objective's unit: the `utility` gained, plus `slope` for each step,
     which keeps states apart where only the best onward route is indifferent to them.
     """
-    head, cost = 0, 0.0
-    for state in range(1, len(masses)):
-        cost += masses[state] * (utility[head] - utility[state] + slope * (state - head))
+    head, group, cost, head_worth = unsigned(0), masses[0], 0.0, float(utility[0])
+    for state in range(unsigned(1), unsigned(len(masses))):
+        mass, worth = masses[state], utility[state] - slope * state
+        masses[state] = 0.0
+        cost += mass * (head_worth - worth)
         if cost > group_cost:
-            head, cost = state, 0.0
-        else:
-            masses[head] += masses[state]
-            masses[state] = 0.0
+            masses[head] = group
+            head, group, cost, head_worth = state, 0.0, 0.0, worth
+        group += mass
+    masses[head] = group
 
 
 @allocating_kernel

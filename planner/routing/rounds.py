@@ -21,7 +21,7 @@ _UNCAPPED = 1 << 30
 # Under a state cap the gap may never close, so a round gives up after this many labels.
 _CAPPED_LABELS = 20_000
 # A round that has made this many labels settles for the bar.
-_PATIENT_LABELS = 5_000
+_PATIENT_LABELS = 1_000
 _GROUPING_SHARE, _LEAD_SHARE, _LEEWAY_SHARE = 0.02, 0.05, 0.1
 _ROUNDING = 1e-14
 
