@@ -1,9 +1,9 @@
 """A network prepared for searching, and the reading of the fields that all queries share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +16,7 @@ from planner.routing.departure import Departure, Stop
 from planner.routing.ends import Locator
 from planner.routing.graph import SearchGraph
 from planner.routing.landmarks import Landmarks
+from planner.routing.lending import Lender
 from planner.routing.model import build_model
 from planner.routing.places import Place, stage_between
 from planner.routing.query import Dwelling, Journey, World
@@ -33,18 +34,7 @@ class Engine:
         self.graph = SearchGraph(network, self.model.edge_profile)
         self.locator = Locator(network, self.graph)
         self._landmarks = Landmarks(self.graph, self.model)
-        self._idle_workspaces: list[Workspace] = []
-
-    @contextmanager
-    def workspace(self) -> Iterator[Workspace]:
-        try:
-            workspace = self._idle_workspaces.pop()
-        except IndexError:
-            workspace = Workspace(self.model, self.graph)
-        try:
-            yield workspace
-        finally:
-            self._idle_workspaces.append(workspace)
+        self.workspace = Lender(partial(Workspace, self.model, self.graph)).lend
 
     def instant(self, given: datetime | None, field: str) -> datetime:
         """In UTC; now if none is given."""
