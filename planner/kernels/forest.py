@@ -10,6 +10,7 @@ from planner.kernels.evaluation import LEG_TRIM, MAX_MULTIPLY_ADDS, trim_tails, 
 from planner.kernels.extension import EXACT, Arrivals, Leg, Scratch, add_scaled, clear, copy, extend
 from planner.kernels.jit import allocating_kernel, helper, inlined, kernel
 from planner.kernels.tables import Traffic
+from planner.kernels.timer import runs_out
 from planner.kernels.trees import Tree
 
 ROOT = -1
@@ -67,10 +68,11 @@ def follow_forest(
     scratch: Scratch,
     line: Floats,
     figures: Floats,
+    timer: Floats,
 ) -> bool:
     """Fill the wanted legs' rows of `figures`: the mass KEPT, its MEAN, and the QUANTILE at `level`.
 
-    Rows are left alone below a leg that keeps less than `level`. Say whether the work limit allowed.
+    Rows are left alone below a leg that keeps less than `level`. Say whether the limits allowed.
     """
     order, slots = _depth_first(forest)
     width, regimes = forest.horizon.max() + 1, len(probabilities)
@@ -84,7 +86,7 @@ def follow_forest(
         if parent != ROOT and is_dead[parent]:
             is_dead[leg] = True
             continue
-        source = start_slot if parent == ROOT else slots[parent]
+        source, work_before = start_slot if parent == ROOT else slots[parent], work
         for regime in range(regimes):
             entries = Arrivals(
                 (source * regimes + regime) * width, spans[source, regime, 0], spans[source, regime, 1]
@@ -100,7 +102,7 @@ def follow_forest(
                 copy(masses, (slot * regimes + regime) * width + first, line, first, last - first + 1)
                 clear(line, first, last)
             spans[slot, regime, 0], spans[slot, regime, 1] = first, last
-        if work > 20 * MAX_MULTIPLY_ADDS:
+        if work > 20 * MAX_MULTIPLY_ADDS or runs_out(timer, work - work_before):
             return False
         if forest.is_wanted[leg]:
             _summarise(masses[slot * regimes * width :], width, spans[slot], level, line, figures[leg])

@@ -11,6 +11,7 @@ from planner.distribution import QUANTILE_SLACK
 from planner.kernels.forest import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
 from planner.kernels.trees import NO_SEEDS, UNGUIDED, Seeds, grow_tree
 from planner.kernels.weights import LEAST_LANE
+from planner.routing.cancel import start_timer, stop_if_cancelled
 from planner.routing.departure import Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Link
@@ -47,7 +48,7 @@ class Fan:
         self.tree = departure.workspace.outward
         window = departure.workspace.windows.covering(departure.start, [_WINDOW_S])
         self.costs = window.means(probabilities, confidence)[: model.profile_count]
-        self._surcharges = surcharges
+        self._surcharges, self._timer = surcharges, start_timer(np.inf)
         if departure.closures:
             self._surcharges = own_surcharges(surcharges, departure)
             soon = departure.start + timedelta(seconds=_WINDOW_S)
@@ -105,7 +106,7 @@ class Fan:
         )
         figures = np.full((len(edges), 3), np.inf)
         figures[:, KEPT] = 0.0
-        if not follow_forest(
+        is_done = follow_forest(
             departure.traffic,
             forest,
             departure.probabilities,
@@ -113,7 +114,10 @@ class Fan:
             workspace.extension,
             workspace.lines[0],
             figures,
-        ):
+            self._timer,
+        )
+        stop_if_cancelled()
+        if not is_done:
             raise departure.too_fine("the trips are too spread")
         distances_m = sum_down(
             forest.parent, np.where(shares > 0, self._graph.lengths_m[edges] * shares, 0.0)

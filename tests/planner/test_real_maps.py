@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.trips import by_objective, random_trips
 from planner.assumed import distinct_roads
+from planner.routing import narrowing, planning
 
 MORNING = "2027-03-02T08:00"
 OTHER_WAY = str.maketrans("fb", "bf")
@@ -25,6 +26,21 @@ def test_random_trips_are_proven_with_aggregation_and_dominance_at_work(city, na
             tally.update(vars(reply.search))
     assert tally["pruned_by_dominance"] > 0
     assert 0 < tally["states_after"] < tally["states_before"]
+
+
+@pytest.mark.parametrize("clock", ["06:40", "08:35"])
+def test_sharpened_bounds_hold_as_traffic_builds_and_eases(city, monkeypatch, clock):
+    """From a poor first route, against a search that counts each road at its best over the whole trip."""
+    router = city("heidelberg.osm.pbf")
+    trips = random_trips(router, f"2027-03-02T{clock}", seed=2, count=8)
+    monkeypatch.setattr(narrowing, "_SHARPENED_VERTICES", np.inf)
+    best = [router.route(trip | {"tolerance": 1e-5}).certificate.value for trip in trips]
+    monkeypatch.setattr(narrowing, "_SHARPENED_VERTICES", 0)
+    monkeypatch.setattr(planning, "_USUAL_CHANCE", 0.05)
+    for trip, chance in zip(trips, best, strict=True):
+        certificate = router.route(trip | {"time_limit_s": 600}).certificate
+        assert certificate.status == "proven"
+        assert chance <= certificate.bound + 1e-7
 
 
 def simulate(router, route, rng, count):

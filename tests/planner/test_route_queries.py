@@ -12,7 +12,7 @@ import shapely
 from planner import Router
 from planner.demo import demo_city
 from planner.errors import InvalidInputError, NoRouteError, OffNetworkError, TooLargeError
-from planner.routing.cancel import Cancellation
+from planner.routing.cancel import Cancellation, CancelledError
 from tests.builders import edge, period, pmf, router_for
 
 MORNING = "2027-03-02T08:00"
@@ -318,3 +318,12 @@ router.reach(start | {"origin": ids[0], "budgets_s": [300]})
 print(sorted(loaded() - before))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+def test_a_cancelled_matrix_or_reach_ends_without_an_answer(demo):
+    with Cancellation() as cancellation:
+        cancellation.cancel()
+        with pytest.raises(CancelledError):
+            demo.matrix({"origins": ["x4y4"], "destinations": ["x20y24"], "prove": False})
+        with pytest.raises(CancelledError):
+            demo.reach({"origin": "x4y4", "budgets_s": [600]})
