@@ -35,12 +35,23 @@ def _cache_folder() -> str:
 _CACHE_FOLDER = _cache_folder()
 
 
+def _with_plain_integers(compiled: Any) -> Any:
+    """Calls from other kernels share one compilation, not one for each constant and width of integer."""
+    template_for = compiled.get_call_template
+
+    def plain(argument: Any) -> Any:
+        return numba.int64 if argument == numba.int32 else numba.types.unliteral(argument)
+
+    compiled.get_call_template = lambda args, keywords: template_for(tuple(map(plain, args)), keywords)
+    return compiled
+
+
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
         try:
             compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-            return cast(Function, compiler(function))
+            return cast(Function, _with_plain_integers(compiler(function)))
         finally:
             numba.config.CACHE_DIR = others_folder
 
