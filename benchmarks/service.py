@@ -55,9 +55,9 @@ def megabytes(process, field="VmRSS"):
 def requests_per_second(process, port, trips, cores):
     for thread in psutil.Process(process.pid).threads():
         os.sched_setaffinity(thread.id, cores)
-    start = time.perf_counter()
+    start, unasked = time.perf_counter(), iter(trips)  # shared, so that all connections end together
     with ThreadPoolExecutor(CONNECTIONS) as pool:
-        list(pool.map(lambda first: list(ask(port, trips[first::CONNECTIONS])), range(CONNECTIONS)))
+        list(pool.map(lambda _: list(ask(port, unasked)), range(CONNECTIONS)))
     return len(trips) / (time.perf_counter() - start)
 
 

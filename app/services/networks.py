@@ -89,7 +89,9 @@ class NetworkService:
         return self._store.read(network_id)
 
     def _load(self, network_id: str) -> Router:
-        return Router(load_network(BytesIO(self.file(network_id))))
+        router = Router(load_network(BytesIO(self.file(network_id))))
+        return_freed_memory()
+        return router
 
 
 def _named(network: Network, default_name: str | None) -> Network:

@@ -50,7 +50,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
         try:
-            compiler = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+            compiler = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)
             return cast(Function, _with_plain_integers(compiler(function)))
         finally:
             numba.config.CACHE_DIR = others_folder
@@ -59,8 +59,11 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 
 
 # Without numba's runtime a function cannot allocate, and so pays nothing to count references.
-kernel = _compiler(cache=True, _nrt=False)
-allocating_kernel = _compiler(cache=True, _nrt=True)
+kernel = _compiler(cache=True, nogil=True, _nrt=False)
+allocating_kernel = _compiler(cache=True, nogil=True, _nrt=True)
+# For microseconds of work. Under load, to get the GIL back would take far longer.
+brief_kernel = _compiler(cache=True, _nrt=False)
+brief_allocating_kernel = _compiler(cache=True, _nrt=True)
 # These can be called only from other kernels.
 helper = _compiler(_nrt=False, no_cpython_wrapper=True)
 inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs
-from planner.kernels.jit import allocating_kernel, inlined
+from planner.kernels.jit import brief_allocating_kernel, inlined
 
 
 class Tip(NamedTuple):
@@ -20,7 +20,7 @@ WHOLE_EDGE = -1  # in place of a segment
 AT_NODE = Tip(0.0, 0.0, WHOLE_EDGE)
 
 
-@allocating_kernel
+@brief_allocating_kernel
 def line_along(first_point: Longs, points: Floats, edges: Ints, start: Tip, end: Tip) -> Floats:
     """The points of consecutive edges with none repeated, or none at all if some edge has none."""
     room = 0

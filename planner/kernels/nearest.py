@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs
-from planner.kernels.jit import helper, inlined, kernel
+from planner.kernels.jit import brief_kernel, helper, inlined
 
 FAN_OUT = 32
 METRES_PER_DEGREE = 111_195.08
@@ -24,7 +24,7 @@ class EdgeIndex(NamedTuple):
     points: Floats
 
 
-@kernel
+@brief_kernel
 def nearest_edge(index: EdgeIndex, lon: float, lat: float, allowed: Flags) -> tuple[int, float]:
     """The nearest edge that is `allowed` (any, if that is empty), or -1, and its distance."""
     squash = math.cos(math.radians(lat))
@@ -44,7 +44,7 @@ def nearest_edge(index: EdgeIndex, lon: float, lat: float, allowed: Flags) -> tu
     return best, best_m
 
 
-@kernel
+@brief_kernel
 def project(index: EdgeIndex, edge: int, lon: float, lat: float) -> tuple[float, float, int, float]:
     """The nearest place on an edge: its distance, the share of the edge before it, the segment that
     it is on, and the share of that segment before it."""

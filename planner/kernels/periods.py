@@ -128,6 +128,13 @@ def taps_of(traffic: Traffic, distribution: int, regime: int, share: float) -> t
 
 
 @helper
+def passing_taps(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    """Taps that are made anew, and overwritten by the next."""
+    begin, conditioned = _free_tap(traffic), _copula_regime(traffic, distribution, regime)
+    return begin, put_on_grid(traffic, distribution, conditioned, share, begin)
+
+
+@helper
 def timetable_arrival_s(traffic: Traffic, period: Period, point: int) -> float:
     """The elapsed time at which the clock, from this period on, first shows a timetabled arrival."""
     clock = traffic.clock
@@ -171,8 +178,7 @@ def _new_taps(traffic: Traffic, distribution: int, regime: int, share: float) ->
     part, room = taps.parts[place], place * PART_TAPS
     if part.end and part.variant == variant and part.share == share:
         return room, part.end + 0
-    begin = _free_tap(traffic)
-    end = put_on_grid(traffic, distribution, _copula_regime(traffic, distribution, regime), share, begin)
+    begin, end = passing_taps(traffic, distribution, regime, share)
     if share == 1.0:
         taps.span[variant, 0], taps.span[variant, 1], taps.used[0] = begin, end, end
     elif end - begin <= PART_TAPS:

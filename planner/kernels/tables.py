@@ -16,7 +16,7 @@ MAX_TRIP_STEPS = 1 << 21
 NEVER = 1 << 40
 STOP = -1
 PART = np.dtype([("share", np.float64), ("variant", np.int32), ("end", np.int32)])
-PART_COUNT, PART_TAPS = 4093, 64
+PART_COUNT, PART_TAPS = 4093, 32
 
 
 class Kind(IntEnum):

@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.kernels.corridor import OPEN_END
-from planner.kernels.jit import allocating_kernel, helper, kernel
+from planner.kernels.jit import allocating_kernel, brief_kernel, helper
 from planner.kernels.trees import (
     EVERY_SPUR,
     LANDMARK_COLUMNS,
@@ -30,7 +30,7 @@ class Bearings(NamedTuple):
     rounding: float  # the most that single precision can have added to a difference of rows
 
 
-@kernel
+@brief_kernel
 def closest_metric(metrics: Singles, costs: Singles) -> tuple[int, float]:
     """The row of `metrics` that is longest once scaled down to fit under `costs`, and that scale."""
     best, best_scale, best_total = 0, 0.0, -1.0

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Singles
-from planner.kernels.jit import helper, inlined, kernel, single
-from planner.kernels.periods import period_at, taps_of, timetable_arrival_s, variant_of
+from planner.kernels.jit import brief_kernel, helper, inlined, kernel, single
+from planner.kernels.periods import passing_taps, period_at, taps_of, timetable_arrival_s, variant_of
 from planner.kernels.simd import broadcast, load, minimum, store
 from planner.kernels.tables import MAX_REGIMES, Kind, Taps, Traffic
 
@@ -81,16 +81,18 @@ def weigh_span(
             wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, end_s)
             row = scratch
             known[row] = max(0, math.floor(share * wait_s / traffic.step_s))
-        elif row == scratch or known[row, MEAN_LANE] == 0.0:
-            begin, end = taps_of(traffic, distribution, regime, share)
-            _weigh(traffic.taps, begin, end, known[row])
+        elif row == scratch:
+            _weigh(traffic.taps, taps_of(traffic, distribution, regime, share), known[row])
+        elif known[row, MEAN_LANE] == 0.0:  # most edges are weighed but never driven
+            _weigh(traffic.taps, passing_taps(traffic, distribution, regime, share), known[row])
         least, periods = minimum(least, load(known, row * LANES, LANES)), periods + 1
     store(lanes, 0, least)
     return periods
 
 
 @helper
-def _weigh(taps: Taps, begin: int, end: int, lanes: Singles) -> None:
+def _weigh(taps: Taps, span: tuple[int, int], lanes: Singles) -> None:
+    begin, end = span
     least = taps.steps[begin]
     lanes[LEAST_LANE] = least
     for lane in range(LEAST_LANE):
@@ -101,7 +103,7 @@ def _weigh(taps: Taps, begin: int, end: int, lanes: Singles) -> None:
         lanes[lane] = ROUND_DOWN * (least + (max(0.0, -math.log(total) / theta) if theta else total))
 
 
-@kernel
+@brief_kernel
 def add_weights(weights: Singles, edge_profile: Ints, edges: Ints, shares: Floats, lengths: Singles) -> None:
     """Add a path's weights to `lengths`, by regime and lane. Part of an edge gets about its own."""
     for leg, edge in enumerate(edges):
@@ -111,7 +113,7 @@ def add_weights(weights: Singles, edge_profile: Ints, edges: Ints, shares: Float
             store(lengths, at, load(lengths, at, LANES) + share * own)
 
 
-@kernel
+@brief_kernel
 def lower_ratios(weights: Singles, ratios: Singles) -> None:
     """Lower `ratios[b, r, lane]` until no weight in regime r is below that multiple of regime b's."""
     for row in range(len(weights)):
@@ -135,7 +137,7 @@ def best_worth(goal: Goal, regime: int, lane: int, total: float) -> float:
     return min(ramp, ramp_height) + (top - ramp_height) * chance
 
 
-@kernel
+@brief_kernel
 def worth_of_lengths(goal: Goal, probabilities: Floats, lengths: Singles) -> float:
     """The most that a route with at least these lengths, by regime and lane, can be worth."""
     worth = 0.0
@@ -147,7 +149,7 @@ def worth_of_lengths(goal: Goal, probabilities: Floats, lengths: Singles) -> flo
     return worth
 
 
-@kernel
+@brief_kernel
 def worth_at_length(goal: Goal, probabilities: Floats, scale: Scale, length: float) -> float:
     """The most that a route at least `length` long in the scale's base regime can be worth."""
     worth = 0.0
@@ -157,7 +159,7 @@ def worth_at_length(goal: Goal, probabilities: Floats, scale: Scale, length: flo
     return worth
 
 
-@kernel
+@brief_kernel
 def length_limit(goal: Goal, probabilities: Floats, scale: Scale, bar: float, longest: float) -> float:
     """A length past which no route is worth more than `bar`, or infinity if `longest` is not one."""
     short, long = 0.0, min(longest, 64.0 * (goal.horizon + 1))
@@ -172,7 +174,7 @@ def length_limit(goal: Goal, probabilities: Floats, scale: Scale, bar: float, lo
     return long
 
 
-@kernel
+@brief_kernel
 def tightest_lane(
     goal: Goal, probabilities: Floats, ratios: Singles, offsets: Floats, lengths: Singles, bar: float
 ) -> tuple[int, int]:

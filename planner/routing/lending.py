@@ -7,7 +7,8 @@ from threading import Condition
 
 from planner.routing.workspace import Workspace
 
-_KEPT = os.cpu_count() or 1
+# Two a core keep the cores busy while some searches wait for the GIL.
+_KEPT = 2 * (os.cpu_count() or 1)
 # While every core is busy, waiting loses nothing. After this long, the searches ahead are taken to be long.
 _PATIENCE_S = 0.25
 

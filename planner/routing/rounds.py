@@ -77,7 +77,7 @@ class Round:
         self.allowance = rules.window_allowance + rules.unsent_allowance
         self.status = DONE  # or the label that arrived last, or why the round broke off
         self._max_labels = max_labels if rules.max_states == _UNCAPPED else min(max_labels, _CAPPED_LABELS)
-        room, *self._larger_rooms = ROOM_BYTES
+        room, self._larger_rooms = ROOM_BYTES[0] // 4, list(ROOM_BYTES[1:])  # most rounds are short
         scratch, count = trip.workspace.scratch, self._labels_in(room)
         self._labels = Labels(
             table=scratch("labels", (count,), LABEL),

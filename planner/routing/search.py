@@ -139,7 +139,7 @@ class Search:
         allowance = own_allowance + narrowed.allowance
         bar = max(min(self._aim(contest, corridor), contest.bar - allowance - precision.unsent), 0.0)
         utilities = Utilities(
-            values=trip.workspace.scratch("utilities", (ROOM_BYTES[0] // 4,), np.float32),
+            values=trip.workspace.utilities[: ROOM_BYTES[0] // 4],
             windows=trip.workspace.scratch("windows", (count, len(trip.probabilities), 3), np.int32),
             is_reached=np.empty(count, np.bool_),
             is_useful=np.empty(len(corridor.arcs), np.bool_),

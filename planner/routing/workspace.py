@@ -20,6 +20,7 @@ from planner.routing.windows import Windows
 
 _LINE_STEPS = MAX_TRIP_STEPS + MAX_EDGE_STEPS + 128
 _TAP_ROOM = 1 << 23
+_KEPT_SCRATCH_BYTES = 1 << 20
 # A pass that runs out of room moves to the next size, and stops after the last. Only the first is kept
 # between searches. The others are large enough for the allocator to give them back at once.
 ROOM_BYTES = (4 << 20, 40 << 20, 256 << 20, 1 << 30)
@@ -41,6 +42,7 @@ class Workspace:
             _untouched(rows, np.int32), _untouched(rows, np.float64), _untouched(rows[1:], np.float64)
         )
         self.single_line = _untouched(rows[1:], np.float32)
+        self.utilities = _untouched((ROOM_BYTES[0] // 4,), np.float32)
         self.outward, self.inward = _new_tree(graph.vertex_count), _new_tree(graph.vertex_count)
         self.heap = _untouched((4 * (len(graph.leaving.arcs) + graph.vertex_count) + 64,), np.int64)
         self.local = np.full(graph.vertex_count, OUTSIDE, np.int32)
@@ -56,10 +58,10 @@ class Workspace:
 
         Fresh pages cost more than a short search, so arrays of a usual size are kept.
         """
-        if np.dtype(dtype).itemsize * prod(shape) > ROOM_BYTES[0]:
+        if np.dtype(dtype).itemsize * prod(shape) > _KEPT_SCRATCH_BYTES:
             return np.empty(shape, dtype)
         if name not in self._scratch:
-            self._scratch[name] = _untouched(ROOM_BYTES[:1], np.uint8)
+            self._scratch[name] = _untouched((_KEPT_SCRATCH_BYTES,), np.uint8)
         return np.ndarray(shape, dtype, self._scratch[name])
 
 

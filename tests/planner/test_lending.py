@@ -21,7 +21,7 @@ def borrow_at_once(lender, borrowers):
         return {stack.enter_context(lender.lend()) for _ in range(borrowers)}
 
 
-def test_short_searches_take_turns_with_one_workspace_a_core(lender, monkeypatch):
+def test_short_searches_take_turns_with_the_kept_workspaces(lender, monkeypatch):
     monkeypatch.setattr(lending, "_PATIENCE_S", None)
     with ThreadPoolExecutor(1) as pool:
         with lender.lend(), lender.lend():
