@@ -16,7 +16,8 @@ from planner.kernels.periods import passing_taps, period_at, taps_of, timetable_
 from planner.kernels.simd import broadcast, load, minimum, store
 from planner.kernels.tables import MAX_REGIMES, Kind, Taps, Traffic
 
-THETAS = np.array([0.0, 1 / 1024, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1.0, np.inf])  # per step
+# Per step. They lie closest where a city trip's spread of ten or twenty steps needs them.
+THETAS = np.array([0.0, 1 / 640, 1 / 144, 1 / 40, 1 / 15, 1 / 7, 2 / 5, np.inf])
 LANES = len(THETAS)
 MEAN_LANE, LEAST_LANE = 0, LANES - 1
 # Sums of single-precision weights must not round up past the truth.

@@ -1,6 +1,7 @@
 """A network's stated and assumed travel times, joined into the tables that kernels read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -32,7 +33,7 @@ class TravelModel:
     schedules: Schedules
     copula: Copula
 
-    @property
+    @cached_property
     def profile_count(self) -> int:
         return len(self.schedules.track)
 
