@@ -13,15 +13,15 @@ import numpy as np
 from benchmarks.timing import spread, table_header, table_row, timed
 from benchmarks.trips import WEEKDAY, random_trips
 from planner import Router, read_network
-from planner.kernels.backward import BLOCK
+from planner.kernels.backward import BLOCK, DONE
 from planner.kernels.corridor import SINK
 from planner.kernels.weights import THETAS
-from planner.routing import search
+from planner.routing import prospects, search
 from planner.routing.rounds import rules_of_rounds
 
 DEPART_AT = f"{WEEKDAY}T08:00"
 GROUPINGS = ("positional", "most_probable", "equal_width")
-pass_backward = search.pass_backward
+pass_backward = prospects.pass_backward
 
 
 def mean_of(step_cdf):
@@ -57,6 +57,8 @@ def pass_without_bound(
     outcome = pass_backward(
         traffic, corridor, potentials, probabilities, goal, 0.0, precision, utilities, *scratch
     )
+    if outcome[0] != DONE:
+        return outcome
     for vertex in np.setdiff1d(np.flatnonzero(utilities.is_reached), [SINK]):
         for lanes, (offset, first, size) in zip(
             potentials.to_sink[vertex], utilities.windows[vertex], strict=True
@@ -74,7 +76,7 @@ def switch_parts_off(router, trips, tolerance):
         "Everything": nullcontext(),
         "No aggregation": with_rules(group_cost=0.0),
         "No dominance": with_rules(lead_slack=-1.0),
-        "No backward bound": patch.object(search, "pass_backward", pass_without_bound),
+        "No backward bound": patch.object(prospects, "pass_backward", pass_without_bound),
     }
     for name, variant in variants.items():
         options = {"tolerance": tolerance, "time_limit_s": 0.5}

@@ -1,6 +1,7 @@
 """Read a zipped GMNS network: its nodes and links, their speeds by time of day, and their movements."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from math import isnan
@@ -98,7 +99,8 @@ def _edges(link: Row, line: Floats, length_m: float, kph: float, nodes: dict[str
 
 
 def _is_for_cars(link: Row) -> bool:
-    return bool(_CAR_USES & set(re.findall(r"\w+", (link["allowed_uses"] or "all").lower())))
+    uses = unicodedata.normalize("NFKC", link["allowed_uses"] or "all")
+    return bool(_CAR_USES & set(re.findall(r"\w+", uses.lower())))
 
 
 def _unit(units: dict[str, float], name: str | None, column: str) -> float:

@@ -34,7 +34,7 @@ def cdf_bounds(departure: Departure, path: Path, max_states: int, grouping: Grou
     )
     size = max(len(time.masses) for time in (upper, exact, lower))
 
-    # Folded tails could otherwise make a bound cross the exact CDF by a billionth.
+    # Trimmed tails could otherwise make a bound just cross the exact CDF.
     step_s = departure.model.step_s
     return CdfBounds(
         upper=step_cdf(_unless_just_past(upper.padded_cdf(size), exact.padded_cdf(size), UPPER), step_s),

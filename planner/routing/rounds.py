@@ -1,18 +1,16 @@
 """One run of the forward search over a corridor."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.kernels import forward
-from planner.kernels.backward import DONE, FIRST, OFFSET, OUT_OF_ROOM, ROUND_UP, SIZE, TIMED_OUT, Utilities
-from planner.kernels.corridor import SOURCE, Corridor
+from planner.kernels.backward import DONE, OUT_OF_ROOM, TIMED_OUT
 from planner.kernels.forward import COUNTERS, LABEL, TALLY, Labels, Rules
 from planner.kernels.timer import is_over
-from planner.kernels.weights import Goal
 from planner.routing.places import Path, path_of
+from planner.routing.prospects import Prospect
 from planner.routing.results import SearchCounters
 from planner.routing.trip import Trip
 from planner.routing.workspace import ROOM_BYTES, enlarged
@@ -24,25 +22,6 @@ _CAPPED_LABELS = 20_000
 _PATIENT_LABELS = 1_000
 _GROUPING_SHARE, _LEAD_SHARE, _LEEWAY_SHARE = 0.02, 0.05, 0.1
 _ROUNDING = 1e-14
-
-
-@dataclass(frozen=True)
-class Prospect:
-    """The outcome of a backward pass, and what must be added to its values to make them bounds."""
-
-    goal: Goal
-    corridor: Corridor
-    utilities: Utilities
-    window_allowance: float
-    unsent: float
-
-    def best_by_departure(self, probabilities: Floats) -> Floats:
-        """The most that leaving at each step can be worth. A later one is worth no more than the last."""
-        windows = self.utilities.windows[SOURCE]
-        worth = np.zeros(int((windows[:, FIRST] + windows[:, SIZE]).max()) + 1)
-        for probability, window in zip(probabilities, windows, strict=True):
-            worth[: window[SIZE]] += probability * self.utilities.values[window[OFFSET] :][: window[SIZE]]
-        return worth * ROUND_UP + self.window_allowance + self.unsent
 
 
 def rules_of_rounds(

@@ -8,31 +8,26 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Protocol
 
-import numpy as np
-
 from planner.arrays import Flags
 from planner.errors import TooLargeError
-from planner.kernels.backward import DONE, OUT_OF_ROOM, Precision, Utilities, pass_backward
 from planner.kernels.corridor import SOURCE, Corridor
 from planner.kernels.timer import is_over
 from planner.kernels.weights import Goal, worth_of_lengths
 from planner.routing.departure import Candidate
-from planner.routing.lanes import OutOfTimeError, log_odds_within
-from planner.routing.narrowing import Narrowed, Narrowing
+from planner.routing.lanes import OutOfTimeError
+from planner.routing.narrowing import Narrowing
 from planner.routing.places import Path
+from planner.routing.prospects import WINDOW_SHARE, Prospect, find_prospect
 from planner.routing.results import SearchCounters
-from planner.routing.rounds import Prospect, Round, rules_of_rounds
+from planner.routing.rounds import Round, rules_of_rounds
 from planner.routing.scouting import Scouting
 from planner.routing.trip import Trip, surcharges_for
-from planner.routing.workspace import ROOM_BYTES, enlarged
 
 # Routes better than the best so far by this share of the margin are sought, though they need not be.
 # The rest of the margin is left to the approximations.
 _AIM_SHARE = 0.1
 # Not so in a thin corridor along a long route, where they are rare and the seeking is much of the work.
 _LONG_ROUTE_EDGES, _THIN_VERTICES_PER_EDGE = 30, 10
-_WINDOW_SHARE, _UNSENT_SHARE = 0.05, 0.25
-_UNSENT_WITHOUT_MARGIN = 1e-4  # of the bar; the forward search makes up the difference
 
 
 class Contest(Protocol):
@@ -89,7 +84,7 @@ class Search:
         if contest.bar >= goal.top or is_over(trip.timer):
             return goal.top, None
         try:
-            narrowed = Narrowing(trip, self.scouting, goal, contest.bar, _WINDOW_SHARE * contest.margin).cut()
+            narrowed = Narrowing(trip, self.scouting, goal, contest.bar, WINDOW_SHARE * contest.margin).cut()
         except OutOfTimeError:
             return goal.top, None
         _offer(contest, trip, narrowed.shortest)
@@ -97,7 +92,8 @@ class Search:
         inside += narrowed.allowance
         if inside <= contest.bar:
             return max(inside, narrowed.outside), None
-        skipped, prospect = self._pass_backward(narrowed, goal, contest)
+        aim = self._aim(contest, narrowed.corridor)
+        skipped, prospect = find_prospect(trip, narrowed, goal, aim, contest.bar, contest.margin)
         return max(min(skipped, inside), narrowed.outside), prospect
 
     def explore(self, prospect: Prospect, contest: Contest, start: int = 0, may_wait: bool = False) -> float:
@@ -127,57 +123,12 @@ class Search:
                 break
         return bound
 
-    def _pass_backward(
-        self, narrowed: Narrowed, goal: Goal, contest: Contest
-    ) -> tuple[float, Prospect | None]:
-        trip, corridor, count = self.trip, narrowed.corridor, len(narrowed.corridor.to_sink)
-        own_allowance = _WINDOW_SHARE * contest.margin
-        precision = Precision(
-            log_odds=log_odds_within(own_allowance, goal, len(trip.stages)),
-            unsent=_UNSENT_SHARE * contest.margin or _UNSENT_WITHOUT_MARGIN * contest.bar,
-        )
-        allowance = own_allowance + narrowed.allowance
-        bar = max(min(self._aim(contest, corridor), contest.bar - allowance - precision.unsent), 0.0)
-        utilities = Utilities(
-            values=trip.workspace.utilities[: ROOM_BYTES[0] // 4],
-            windows=trip.workspace.scratch("windows", (count, len(trip.probabilities), 3), np.int32),
-            is_reached=np.empty(count, np.bool_),
-            is_useful=np.empty(len(corridor.arcs), np.bool_),
-            unsent=np.empty(count),
-            is_queued=np.empty(count, np.bool_),
-        )
-        skipped, used = 0.0, 0
-        for room in ROOM_BYTES:
-            if room > utilities.values.nbytes:
-                utilities = utilities._replace(values=enlarged(utilities.values[:used], room // 4))
-            status, lately_skipped, used = pass_backward(
-                trip.departure.traffic,
-                corridor,
-                narrowed.potentials,
-                trip.probabilities,
-                goal,
-                bar,
-                precision,
-                utilities,
-                used,
-                trip.workspace.single_line,
-                trip.workspace.heap,
-                trip.timer,
-            )
-            skipped = max(skipped, lately_skipped)
-            if status != OUT_OF_ROOM:
-                break
-        if status != DONE:
-            return goal.top, None
-        prospect = Prospect(goal, corridor, utilities, allowance, float(utilities.unsent.sum()))
-        return skipped + allowance + prospect.unsent, prospect if utilities.is_reached[SOURCE] else None
-
     def _aim(self, contest: Contest, corridor: Corridor) -> float:
         edges = len(self.scouting.path.edges)
         is_thin = edges > _LONG_ROUTE_EDGES and len(corridor.to_sink) < _THIN_VERTICES_PER_EDGE * edges
-        return (
-            contest.bar if is_thin or contest.bar == inf else contest.bar - (1 - _AIM_SHARE) * contest.margin
-        )
+        if is_thin or contest.bar == inf:
+            return contest.bar
+        return contest.bar - (1 - _AIM_SHARE) * contest.margin
 
 
 def _offer(contest: Contest, trip: Trip, path: Path) -> bool:

@@ -199,6 +199,11 @@ def test_gmns_speeds_by_time_of_day_and_movements(zipped):
     assert route.edges == ["ab", "bc", "bc:reverse", "bd"]
 
 
+def test_gmns_uses_may_be_typed_in_full_width(zipped):
+    links = GMNS["link.csv"].replace("auto", "\uff21\uff35\uff34\uff2f")
+    assert "bc" in read_network(zipped(GMNS | {"link.csv": links})).edges.ids
+
+
 @pytest.mark.parametrize(
     ("table", "old", "new", "message"),
     [

@@ -7,7 +7,7 @@ from itertools import permutations
 import pytest
 
 from planner import Router, read_definition
-from planner.routing import narrowing, rounds, search
+from planner.routing import narrowing, prospects, rounds
 from tests import oracle
 from tests.random_networks import DEPART_AT, at, random_network
 
@@ -56,7 +56,7 @@ def check(reply, times, score):
 def as_on_a_large_map(monkeypatch):
     """Potentials are sharpened, and both passes keep running out of room."""
     monkeypatch.setattr(narrowing, "_SHARPENED_VERTICES", 0)
-    for module in (rounds, search):
+    for module in (prospects, rounds):
         monkeypatch.setattr(module, "ROOM_BYTES", [1024 << doublings for doublings in range(16)])
 
 

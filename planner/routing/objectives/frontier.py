@@ -13,7 +13,8 @@ from planner.arrays import Flags, Floats, Ints
 from planner.kernels.backward import DONE
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING
-from planner.routing.rounds import Prospect, Round, rules_of_rounds
+from planner.routing.prospects import Prospect
+from planner.routing.rounds import Round, rules_of_rounds
 from planner.routing.search import FixedBar, Search, mean_goal, on_time_goal
 
 # Over a run of deadlines, the base route's CDF rises by at most this share of the tolerance,
