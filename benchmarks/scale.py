@@ -44,12 +44,17 @@ def write_grid(path, side, rng):
                     )
 
 
+def peak_kb():
+    """Of this process, or of the child that scans a map for it."""
+    return max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+
+
 def measure(path, side, seed, trip_blocks, step_s, count):
     load_kernels()
-    idle_kb, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    idle_kb, start = peak_kb(), time.perf_counter()
     router = Router(read_network(path, step_s=step_s))
     router.consistency()
-    import_s, peak_kb = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    import_s, import_kb = time.perf_counter() - start, peak_kb() - idle_kb
     rng, times_ms, minutes, proven = np.random.default_rng(seed), [], [], 0
     while len(times_ms) < count:
         origin, angle = rng.uniform(0, side, 2), rng.uniform(0, 2 * np.pi)
@@ -64,7 +69,7 @@ def measure(path, side, seed, trip_blocks, step_s, count):
         times_ms.append(elapsed_ms)
         minutes.append(reply.routes[0].mean_s / 60)
         proven += reply.certificate.status == "proven"
-    figures = (f"{import_s:.1f}", (peak_kb - idle_kb) // 1024, f"{np.median(minutes):.0f}", spread(times_ms))
+    figures = (f"{import_s:.1f}", import_kb // 1024, f"{np.median(minutes):.0f}", spread(times_ms))
     return f"{len(router.network.nodes.ids):,}", step_s, *figures, f"{proven} of {count}"
 
 
