@@ -5,8 +5,8 @@ python -m benchmarks.jobs MAP [--rows 100000] [--workers 1 2] [--within-km 2] [-
 
 import argparse
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -24,7 +24,7 @@ from tests.cluster import Cluster
 from tests.live import live_service
 
 DEFAULTS = {"depart_at": "2027-03-02T08:00", "confidence": 0.95}
-_LIBRARY_ROWS = 2000
+_TURNS, _ROWS_PER_TURN = 50, 80
 
 
 def random_pairs(router: Router, count: int, within_km: float | None, seed: int) -> np.ndarray:
@@ -61,16 +61,16 @@ def memory_mb(*roots: psutil.Process) -> int:
     return total >> 20
 
 
-def library_rate(router: Router, pairs: np.ndarray) -> float:
-    queries = [as_query(pair) for pair in pairs[:_LIBRARY_ROWS]]
-    start = time.process_time()
+def library_seconds(router: Router, pairs: np.ndarray) -> float:
+    queries = [as_query(pair) for pair in pairs]
+    start = time.perf_counter()
     for query in queries:
         with suppress(PlannerError):
             router.route(query)
-    return len(queries) / (time.process_time() - start)
+    return time.perf_counter() - start
 
 
-def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> float:
+def time_job(path: Path, router: Router, pairs: np.ndarray, workers: int, on_dask: bool) -> None:
     with ExitStack() as stack:
         folder, helpers, address = Path(stack.enter_context(TemporaryDirectory())), [], None
         if on_dask:
@@ -82,19 +82,20 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
         )
         network = import_map(client, path)
         watched = [psutil.Process(member.pid) for member in (process, *helpers)]
-        _follow(client, submit(client, network, pairs[:50]), watched)  # starts the workers
+        _await_rows(client, submit(client, network, pairs[:50]), 50)  # loads the workers' kernels
 
-        all_before, before, start = _all_cpu_s(watched), _cpu_s(watched), time.perf_counter()
+        before, start = _cpu_s(watched), time.perf_counter()
         job = submit(client, network, pairs)
-        submitted_s, memory = time.perf_counter() - start, _follow(client, job, watched)
-        rate = len(pairs) / (time.perf_counter() - start)
+        submitted_s = time.perf_counter() - start
+        paused_s, memory = _take_turns(client, job, router, pairs, watched)
+        rate = len(pairs) / (time.perf_counter() - start - paused_s)
+        library = _TURNS * _ROWS_PER_TURN / paused_s
         service_us, *others = (_cpu_s(watched) - before) / len(pairs) * 1e6
         failed = client.get(job).json()["failed"]
         stored_kb = (folder / "betimes.sqlite").stat().st_size / len(pairs) / 1000
         print(f"  {rate:.0f} rows/s, submitted in {submitted_s:.1f} s, {failed} failed")
+        print(f"  {rate / workers / library:.0%} for each worker of the library's {library:.0f} rows/s")
         print(f"  per row: {service_us:.0f} µs in the service, {stored_kb:.1f} kB stored")
-        cpu_s = _all_cpu_s(watched) - all_before
-        print(f"  {len(pairs) / cpu_s:.0f} rows for each CPU second of all processes")
         if on_dask:
             print(f"  per row: {others[0]:.0f} µs in the scheduler")
         print(f"  MB in all processes at each tenth of the rows: {memory}")
@@ -106,7 +107,6 @@ def job_rate(path: Path, pairs: np.ndarray, workers: int, on_dask: bool) -> floa
             print(
                 f"  {result_format}: {size >> 20} MB in {seconds:.1f} s; then {memory_mb(*watched)} MB in use"
             )
-        return rate
 
 
 def disturb(path: Path, pairs: np.ndarray) -> None:
@@ -115,11 +115,11 @@ def disturb(path: Path, pairs: np.ndarray) -> None:
         with live_service(folder, log=DEVNULL) as (client, _):
             network = import_map(client, path)
             print(f"single queries alone, ms at the median and p95: {_latency_ms(client, network, pairs)}")
-            _await_a_row(client, job := submit(client, network, pairs))
+            _await_rows(client, job := submit(client, network, pairs), 1)
             print(f"beside a job: {_latency_ms(client, network, pairs)}")
         start = time.perf_counter()
         with live_service(folder, log=DEVNULL) as (client, _):
-            _await_a_row(client, job)
+            _await_rows(client, job, client.get(job).json()["done"] + 1)
             print(f"from starting again to the next stored row: {time.perf_counter() - start:.1f} s")
 
 
@@ -132,32 +132,43 @@ def _latency_ms(client: httpx2.Client, network: str, pairs: np.ndarray) -> np.nd
     return np.percentile([1000 * reply.elapsed.total_seconds() for reply in replies], [50, 95]).round(1)
 
 
-def _await_a_row(client: httpx2.Client, job: str) -> None:
-    before = client.get(job).json()["done"]
-    while (state := client.get(job).json())["done"] == before:
+def _await_rows(client: httpx2.Client, job: str, count: int) -> None:
+    while (state := client.get(job).json())["done"] < count:
         if state["finished_at"]:
-            raise SystemExit("the job ended too soon; give it more rows")
-        time.sleep(0.05)
+            raise SystemExit(state["detail"] or "the job ended too soon; give it more rows")
+        time.sleep(0.2)
 
 
-def _follow(client: httpx2.Client, path: str, watched: list[psutil.Process]) -> list[int]:
-    memory: list[int] = []
-    while not (job := client.get(path).json())["finished_at"]:
-        if len(memory) < 9 and job["done"] >= (len(memory) + 1) * job["total"] / 10:
+def _take_turns(
+    client: httpx2.Client, job: str, router: Router, pairs: np.ndarray, watched: list[psutil.Process]
+) -> tuple[float, list[int]]:
+    """The library's seconds on rows from all through the job, and the memory at each tenth.
+
+    The job is paused for each of the library's turns, so that the two share the machine's noise.
+    """
+    paused_s, memory = 0.0, []
+    for turn in range(_TURNS):
+        _await_rows(client, job, reached := turn * len(pairs) // _TURNS)
+        with _paused(_with_descendants(watched)):
+            paused_s += library_seconds(router, pairs[reached:][:_ROWS_PER_TURN])
+        if turn and turn % (_TURNS // 10) == 0:
             memory.append(memory_mb(*watched))
-        time.sleep(0.25)
-    if job["status"] != "succeeded":
-        raise SystemExit(job["detail"])
-    return memory
+    _await_rows(client, job, len(pairs))
+    return paused_s, memory
+
+
+@contextmanager
+def _paused(processes: list[psutil.Process]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.suspend()
+                stack.callback(process.resume)
+        yield
 
 
 def _cpu_s(processes: list[psutil.Process]) -> np.ndarray:
     return np.array([sum(process.cpu_times()[:2]) for process in processes])
-
-
-def _all_cpu_s(roots: list[psutil.Process]) -> float:
-    time.sleep(1)  # a worker that has ended is counted once its parent has reaped it
-    return sum(sum(process.cpu_times()[:4]) for process in _with_descendants(roots))
 
 
 def _with_descendants(roots: Iterable[psutil.Process]) -> list[psutil.Process]:
@@ -182,13 +193,12 @@ def main() -> None:
     if given.disturb:
         disturb(given.map, pairs)
         return
-    library_rate(router, pairs[:50])  # loads the kernels
-    library = library_rate(router, pairs)
-    print(f"library: {library:.0f} rows/s on one core")
+    if given.rows < _TURNS * _ROWS_PER_TURN:
+        parser.error(f"--rows must be at least {_TURNS * _ROWS_PER_TURN}")
+    library_seconds(router, pairs[:50])  # loads the kernels
     for workers in given.workers:
         print(f"workers: {workers}")
-        rate = job_rate(given.map, pairs, workers, given.dask)
-        print(f"  {rate / workers / library:.0%} of the library's rate per core")
+        time_job(given.map, router, pairs, workers, given.dask)
 
 
 if __name__ == "__main__":
