@@ -120,7 +120,7 @@ def test_parquet_ids_are_text_and_columns_can_be_mapped(tmp_path):
         ("", "empty"),
         (b"PK\x03\x04", "workbook"),
         (b"PAR1 and no more", "damaged"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
         (CLEAN.replace("1234.5", '"1234.5'), "line 2 opens a quote"),
         ("edge_id,time,Time\n", "two columns"),
     ],
