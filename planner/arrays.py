@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from math import prod
+from mmap import ACCESS_COPY, mmap
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +16,11 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Records = NDArray[Any]
+
+
+def untouched(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros in small pages. NumPy would ask for huge ones, so that touching one number costs megabytes."""
+    return np.ndarray(shape, dtype, mmap(-1, np.dtype(dtype).itemsize * prod(shape), access=ACCESS_COPY))
 
 
 def offsets(sizes: Sequence[int] | NDArray[Any]) -> Longs:

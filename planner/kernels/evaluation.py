@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
-from planner.arrays import Floats, Ints
-from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, clear, copy, extend
+import numpy as np
+
+from planner.arrays import Floats, Ints, Records
+from planner.kernels.extension import EXACT, LOWER, Arrivals, Leg, Scratch, clear, extend, move
 from planner.kernels.grouping import group_into
 from planner.kernels.jit import inlined, kernel, summing
 from planner.kernels.periods import crossing_at
@@ -15,6 +17,10 @@ MAX_MULTIPLY_ADDS = 5e10
 # The most mass that a whole trip's tails lose to trimming, and that one leg's do in one regime.
 TRIP_TRIM, LEG_TRIM = 8e-8, 1e-10
 _TRIM_BLOCK = 16
+# Where a regime's masses lie. Its `side` is `EXACT` until a state has moved, as the real edges then serve.
+FRONT = np.dtype(
+    [(name, np.int64) for name in ("first", "last", "side", "is_empty")] + [("trimmed", np.float64)]
+)
 
 
 class Coarsening(NamedTuple):
@@ -30,78 +36,86 @@ def follow_route(
     traffic: Traffic,
     profiles: Ints,
     shares: Floats,
-    start: Floats,
     trim: float,
     coarsening: Coarsening,
     supports: Ints,
     scratch: Scratch,
-    lines: Floats,
-    end: Floats,
+    line: Floats,
+    masses: Floats,
+    fronts: Records,
+    size: int,
 ) -> int:
-    """Carry the masses in `start`, by regime and step, to `end`. Return the last step or a failure.
+    """Carry `masses`, by regime and for `size` steps, along a route. Return the last step or a failure.
 
     Each leg may `trim` so much off the slow tail, which joins the last arrival at the end.
-    `lines` and `end` begin zeroed, and success leaves `lines` so. An exact run writes each leg's first
+    `line` and `fronts` begin zeroed, and success leaves `line` so. An exact run writes each leg's first
     and last entry, by regime, to `supports`; a run for a bound reads them.
     """
-    latest, work = 0, 0.0
-    for regime in range(len(start)):
-        if start[regime].sum() == 0.0:
-            continue
-        now, then = lines[0], lines[1]
-        copy(now, 0, start[regime], 0, start.shape[1])
-        first, last, trimmed = trim_tails(now, 0, start.shape[1] - 1, trim)
-        side = EXACT  # until a state has moved, the real edges serve
-        for i in range(len(profiles)):
+    for regime, front in enumerate(fronts):
+        front.first, front.last, front.trimmed = trim_tails(masses[regime], 0, size - 1, trim)
+        front.is_empty = masses[regime, front.last] + front.trimmed == 0.0
+    work = 0.0
+    # All regimes take a leg before any takes the next, as its tables lie together in memory.
+    for i, profile in enumerate(profiles):
+        for regime, front in enumerate(fronts):
+            if front.is_empty:
+                continue
+            now, first, last = masses[regime], front.first, front.last
             if coarsening.side == EXACT:
                 supports[regime, i, 0], supports[regime, i, 1] = first, last
             elif group_into(now[first : last + 1], coarsening.max_states, coarsening.method, coarsening.side):
-                side = coarsening.side
+                front.side = coarsening.side
             farthest = max(last, supports[regime, i, 1])
-            if side == LOWER:
+            if front.side == LOWER:
                 farthest = min(first, supports[regime, i, 0])
-            leg, entries = Leg(profiles[i], shares[i], regime), Arrivals(0, first, last)
+            leg, entries = Leg(profile, shares[i], regime), Arrivals(0, first, last)
             work += work_to_extend(traffic, leg, entries)
             if work > MAX_MULTIPLY_ADDS:
                 return TOO_SLOW
-            first, last = extend(traffic, leg, now, entries, side, farthest, scratch, then, len(then) - 64)
-            clear(now, entries.first, entries.last)
-            now, then = then, now
+            horizon = len(line) - 64
+            first, last = extend(traffic, leg, now, entries, front.side, farthest, scratch, line, horizon)
             if first == NEVER or last > MAX_TRIP_STEPS:
                 return TOO_LONG
-            first, last, taken = trim_tails(now, first, last, trim)
-            trimmed += taken
-        now[last] += trimmed
-        copy(end[regime], first, now, first, last - first + 1)
-        clear(now, first, last)
-        latest = max(latest, last)
+            front.first, front.last, taken = trim_tails(line, first, last, trim)
+            front.trimmed += taken
+            clear(now, entries.first, entries.last)
+            move(now, line, front.first, front.last)
+    latest = 0
+    for regime, front in enumerate(fronts):
+        if not front.is_empty:
+            masses[regime, front.last] += front.trimmed
+            latest = max(latest, front.last)
     return latest
 
 
 @kernel
 def share_out_variance(
-    traffic: Traffic, profiles: Ints, shares: Floats, probabilities: Floats, scratch: Floats, out: Floats
+    traffic: Traffic, profiles: Ints, shares: Floats, probabilities: Floats, means: Floats, out: Floats
 ) -> None:
-    """Add to `out` each leg's covariance with the whole trip, were every leg entered at its mean time."""
-    overall, means = 0.0, scratch[: len(probabilities) * len(profiles)]
+    """Add to `out` each leg's covariance with the whole trip, were every leg entered at its mean time.
+
+    `means` is zeroed scratch, by leg and regime, with a last row for the sums.
+    """
+    elapsed = means[len(profiles)]
+    # Regimes are taken side by side, so that their look-ups wait for memory together.
+    for i, profile in enumerate(profiles):
+        for regime, probability in enumerate(probabilities):
+            if probability:
+                step = int(elapsed[regime] + 0.5)
+                crossing = crossing_at(traffic, profile, regime, shares[i], step)
+                taps = slice(crossing.begin, crossing.end)
+                mean, square = _moments(
+                    traffic.taps.steps[taps], traffic.taps.masses[taps], step * crossing.is_fixed
+                )
+                out[i] += probability * (square - mean**2)
+                means[i, regime] = mean
+                elapsed[regime] += mean
+    overall = 0.0
     for regime, probability in enumerate(probabilities):
-        elapsed = 0.0
-        for i in range(len(profiles) if probability else 0):
-            step = int(elapsed + 0.5)
-            crossing = crossing_at(traffic, profiles[i], regime, shares[i], step)
-            taps = slice(crossing.begin, crossing.end)
-            mean, square = _moments(
-                traffic.taps.steps[taps], traffic.taps.masses[taps], step * crossing.is_fixed
-            )
-            out[i] += probability * (square - mean**2)
-            means[regime * len(profiles) + i] = mean
-            elapsed += mean
-        overall += probability * elapsed
-    for regime, probability in enumerate(probabilities):
-        legs = means[regime * len(profiles) : (regime + 1) * len(profiles)]
-        lateness = legs.sum() - overall
-        for i in range(len(profiles) if probability else 0):
-            out[i] += probability * legs[i] * lateness
+        overall += probability * elapsed[regime]
+    for i in range(len(profiles)):
+        for regime, probability in enumerate(probabilities):
+            out[i] += probability * means[i, regime] * (elapsed[regime] - overall)
 
 
 @summing

@@ -188,6 +188,14 @@ def clear(masses: Floats, first: int, last: int) -> None:
 
 
 @inlined
+def move(out: Floats, masses: Floats, first: int, last: int) -> None:
+    """Empty a line that holds nothing outside `[first, last]` into an empty one."""
+    for step in range(first, last + 1, _BLOCK):
+        store(out, step, load(masses, step, _BLOCK))
+        store(masses, step, broadcast(0.0, _BLOCK))
+
+
+@inlined
 def copy(out: Floats, to: int, masses: Floats, source: int, count: int) -> None:
     whole = count - count % _BLOCK
     for i in range(0, whole, _BLOCK):

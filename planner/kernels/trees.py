@@ -101,7 +101,13 @@ def grow_tree(
             if key > _key(guide, vertex, tree.distance[vertex]):
                 continue
         distance = tree.distance[vertex]
-        for arc in range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1])):
+        arcs = range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1]))
+        for arc in arcs:  # so that all neighbours come from memory at once
+            neighbour = adjacency.arcs[arc, OTHER_END]
+            prefetch(guide.rows, neighbour * guide.rows.shape[1])
+            prefetch(tree.distance, neighbour)
+            prefetch(adjacency.first, neighbour)
+        for arc in arcs:
             edge, spur = adjacency.arcs[arc, EDGE], adjacency.arcs[arc, SPUR]
             if spur != NO_SPUR and guide.end_spur != spur and EVERY_SPUR != guide.start_spur != spur:
                 continue

@@ -13,6 +13,7 @@ from planner.clock import clock_from
 from planner.distribution import GridTime
 from planner.errors import TooLargeError
 from planner.kernels.evaluation import (
+    FRONT,
     LEG_TRIM,
     TOO_LONG,
     TRIP_TRIM,
@@ -127,17 +128,19 @@ class Departure:
         """Carry masses, by regime and step, along a path. A bound needs the `supports` of an exact run."""
         workspace = self.workspace
         trims = (len(path.edges) + 1) * len(masses) * (len(self.stops) + 1)
+        workspace.arrivals[:, : masses.shape[1]] = masses
         last = follow_route(
             self.traffic,
             self.profiles(*path),
             path.shares,
-            masses,
             min(TRIP_TRIM / trims, LEG_TRIM),
             coarsening,
             self.new_supports(path) if supports is None else supports,
             workspace.extension,
-            workspace.lines,
+            workspace.line,
             workspace.arrivals,
+            np.zeros(len(masses), FRONT),
+            masses.shape[1],
         )
         if last < 0:
             workspace.clear_lines()
@@ -160,7 +163,7 @@ class Departure:
 
     def covariances(self, path: Path) -> Floats:
         """About how much of the variance of the whole trip, in steps squared, each leg accounts for."""
-        shares, scratch = np.zeros(len(path.edges)), np.empty(len(path.edges) * len(self.probabilities))
+        shares, scratch = np.zeros(len(path.edges)), np.zeros((len(path.edges) + 1, len(self.probabilities)))
         share_out_variance(
             self.traffic, self.profiles(*path), path.shares, self.probabilities, scratch, shares
         )

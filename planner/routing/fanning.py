@@ -112,7 +112,7 @@ class Fan:
             departure.probabilities,
             self.level,
             workspace.extension,
-            workspace.lines[0],
+            workspace.line,
             figures,
             self._timer,
         )

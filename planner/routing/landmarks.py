@@ -10,7 +10,7 @@ from threading import Lock
 
 import numpy as np
 
-from planner.arrays import Singles
+from planner.arrays import Singles, untouched
 from planner.kernels.trees import (
     LANDMARK_COLUMNS,
     NO_SEEDS,
@@ -81,7 +81,8 @@ class Landmarks:
             if np.isfinite(remoteness).mean() > 0.5:
                 break
         remoteness[np.isinf(remoteness)] = -1
-        rows = np.empty((graph.vertex_count, LANDMARK_COLUMNS), np.float32)
+        # Starting on a page, each row is a single cache line.
+        rows = untouched((graph.vertex_count, LANDMARK_COLUMNS), np.float32)
         for column in range(0, LANDMARK_COLUMNS, 2):
             away, back = distances(int(remoteness.argmax()))
             remoteness = (
@@ -89,4 +90,4 @@ class Landmarks:
             )
             rows[:, column], rows[:, column + 1] = -away, back
         rounding = 2e-5 * float(np.abs(rows[np.isfinite(rows)]).max())
-        return Bearings(rows.clip(-UNREACHED, UNREACHED), 1.0, rounding)
+        return Bearings(rows.clip(-UNREACHED, UNREACHED, out=rows), 1.0, rounding)

@@ -85,7 +85,7 @@ class Round:
                 aim,
                 bar,
                 trip.workspace.extension,
-                trip.workspace.lines[0],
+                trip.workspace.line,
                 trip.timer,
             )
             if self.status != OUT_OF_ROOM or not self._make_room():

@@ -4,12 +4,12 @@ Arrays are sized for the largest case but cost memory only where they are touche
 """
 
 from math import prod
-from mmap import ACCESS_COPY, mmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from planner.arrays import untouched
 from planner.kernels.corridor import OUTSIDE
 from planner.kernels.extension import Scratch
 from planner.kernels.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, PART, PART_COUNT, PART_TAPS, Taps
@@ -31,27 +31,27 @@ class Workspace:
         variants = int(model.first_variant[-1])
         self.taps = Taps(
             span=np.zeros((variants, 2), np.int32),
-            steps=_untouched((_TAP_ROOM,), np.int32),
-            masses=_untouched((_TAP_ROOM,), np.float64),
+            steps=untouched((_TAP_ROOM,), np.int32),
+            masses=untouched((_TAP_ROOM,), np.float64),
             used=np.array([PART_COUNT * PART_TAPS]),
             parts=np.zeros(PART_COUNT, PART),
         )
         self.windows = Windows(model, self.taps)
         rows = (2, _LINE_STEPS)
         self.extension = Scratch(
-            _untouched(rows, np.int32), _untouched(rows, np.float64), _untouched(rows[1:], np.float64)
+            untouched(rows, np.int32), untouched(rows, np.float64), untouched(rows[1:], np.float64)
         )
-        self.single_line = _untouched(rows[1:], np.float32)
-        self.utilities = _untouched((ROOM_BYTES[0] // 4,), np.float32)
+        self.single_line = untouched(rows[1:], np.float32)
+        self.utilities = untouched((ROOM_BYTES[0] // 4,), np.float32)
         self.outward, self.inward = _new_tree(graph.vertex_count), _new_tree(graph.vertex_count)
-        self.heap = _untouched((4 * (len(graph.leaving.arcs) + graph.vertex_count) + 64,), np.int64)
+        self.heap = untouched((4 * (len(graph.leaving.arcs) + graph.vertex_count) + 64,), np.int64)
         self.local = np.full(graph.vertex_count, OUTSIDE, np.int32)
         self._regime_count, self._scratch = len(model.regime_names), dict[str, NDArray[np.uint8]]()
         self.clear_lines()
 
     def clear_lines(self) -> None:
-        self.lines = _untouched((2, _LINE_STEPS), np.float64)
-        self.arrivals = _untouched((self._regime_count, MAX_TRIP_STEPS + 1), np.float64)
+        self.line = untouched((_LINE_STEPS,), np.float64)
+        self.arrivals = untouched((self._regime_count, MAX_TRIP_STEPS + 72), np.float64)
 
     def scratch(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         """An uninitialised array, valid until the same name is asked for again.
@@ -61,7 +61,7 @@ class Workspace:
         if np.dtype(dtype).itemsize * prod(shape) > _KEPT_SCRATCH_BYTES:
             return np.empty(shape, dtype)
         if name not in self._scratch:
-            self._scratch[name] = _untouched((_KEPT_SCRATCH_BYTES,), np.uint8)
+            self._scratch[name] = untouched((_KEPT_SCRATCH_BYTES,), np.uint8)
         return np.ndarray(shape, dtype, self._scratch[name])
 
 
@@ -70,11 +70,6 @@ def enlarged(array: NDArray[Any], length: int) -> NDArray[Any]:
     longer = np.empty((length, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     return longer
-
-
-def _untouched(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros in small pages. NumPy would ask for huge ones, so that touching one number costs megabytes."""
-    return np.ndarray(shape, dtype, mmap(-1, np.dtype(dtype).itemsize * prod(shape), access=ACCESS_COPY))
 
 
 def _new_tree(vertex_count: int) -> Tree:
