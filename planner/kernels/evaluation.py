@@ -11,6 +11,7 @@ from planner.kernels.jit import inlined, kernel, summing
 from planner.kernels.periods import crossing_at
 from planner.kernels.simd import broadcast, load, store, total_of
 from planner.kernels.tables import MAX_TRIP_STEPS, NEVER, Traffic
+from planner.kernels.timer import runs_out
 
 TOO_LONG, TOO_SLOW = -1, -2
 MAX_MULTIPLY_ADDS = 5e10
@@ -44,6 +45,7 @@ def follow_route(
     masses: Floats,
     fronts: Records,
     size: int,
+    timer: Floats,
 ) -> int:
     """Carry `masses`, by regime and for `size` steps, along a route. Return the last step or a failure.
 
@@ -69,8 +71,9 @@ def follow_route(
             if front.side == LOWER:
                 farthest = min(first, supports[regime, i, 0])
             leg, entries = Leg(profile, shares[i], regime), Arrivals(0, first, last)
-            work += work_to_extend(traffic, leg, entries)
-            if work > MAX_MULTIPLY_ADDS:
+            leg_work = work_to_extend(traffic, leg, entries)
+            work += leg_work
+            if work > MAX_MULTIPLY_ADDS or runs_out(timer, leg_work):
                 return TOO_SLOW
             horizon = len(line) - 64
             first, last = extend(traffic, leg, now, entries, front.side, farthest, scratch, line, horizon)

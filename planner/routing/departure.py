@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from planner.kernels.evaluation import (
 )
 from planner.kernels.extension import EXACT
 from planner.kernels.tables import MAX_TRIP_STEPS, NEVER, STOP, Holds, Traffic
+from planner.routing.cancel import start_timer, stop_if_cancelled
 from planner.routing.model import NO_HOLDS, TravelModel
 from planner.routing.places import AT_STOP, Path
 from planner.routing.workspace import Workspace
@@ -141,9 +143,11 @@ class Departure:
             workspace.arrivals,
             np.zeros(len(masses), FRONT),
             masses.shape[1],
+            start_timer(inf),  # even a search that is out of time needs a route; only cancelling ends this
         )
         if last < 0:
             workspace.clear_lines()
+            stop_if_cancelled()
             raise self.too_fine(
                 f"the route can last over {MAX_TRIP_STEPS} steps"
                 if last == TOO_LONG

@@ -13,7 +13,7 @@ from planner import Router
 from planner.demo import demo_city
 from planner.errors import InvalidInputError, NoRouteError, OffNetworkError, TooLargeError
 from planner.routing.cancel import Cancellation, CancelledError
-from tests.builders import edge, period, pmf, router_for
+from tests.builders import chain, edge, period, pmf, router_for
 
 MORNING = "2027-03-02T08:00"
 METRE = 1 / 111_195
@@ -327,3 +327,13 @@ def test_a_cancelled_matrix_or_reach_ends_without_an_answer(demo):
             demo.matrix({"origins": ["x4y4"], "destinations": ["x20y24"], "prove": False})
         with pytest.raises(CancelledError):
             demo.reach({"origin": "x4y4", "budgets_s": [600]})
+
+
+def test_a_long_evaluation_ends_if_cancelled_but_not_at_the_time_limit():
+    even = {"kind": "cdf", "seconds": [0, 5000], "probabilities": [0, 1], "interpolate": True}
+    router, trip = router_for(*chain(3, distribution=even)), {"origin": 0, "destination": 3}
+    with Cancellation() as cancellation:
+        cancellation.cancel()
+        with pytest.raises(CancelledError):
+            router.route(trip)
+    assert router.route(trip | {"time_limit_s": 0}).routes[0].mean_s == pytest.approx(7500, abs=2)
