@@ -19,6 +19,8 @@ from planner.routing.model import TravelModel
 from planner.routing.windows import Windows
 
 _LINE_STEPS = MAX_TRIP_STEPS + MAX_EDGE_STEPS + 128
+# Rows are written in blocks of eight, which may pass a trip's last step, and begin on a cache line.
+_ARRIVAL_STEPS = MAX_TRIP_STEPS + 72
 _TAP_ROOM = 1 << 23
 _KEPT_SCRATCH_BYTES = 1 << 20
 # A pass that runs out of room moves to the next size, and stops after the last. Only the first is kept
@@ -51,7 +53,7 @@ class Workspace:
 
     def clear_lines(self) -> None:
         self.line = untouched((_LINE_STEPS,), np.float64)
-        self.arrivals = untouched((self._regime_count, MAX_TRIP_STEPS + 72), np.float64)
+        self.arrivals = untouched((self._regime_count, _ARRIVAL_STEPS), np.float64)
 
     def scratch(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         """An uninitialised array, valid until the same name is asked for again.
