@@ -19,7 +19,7 @@ from scipy.spatial import KDTree
 from benchmarks.trips import Query
 from planner import Router, read_network
 from planner.errors import PlannerError
-from planner.kernels.nearest import METRES_PER_DEGREE
+from planner.units import METRES_PER_DEGREE
 from tests.cluster import Cluster
 from tests.live import live_service
 

@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.timing import spread, table_header, table_row, timed
 from benchmarks.trips import WEEKDAY, random_trips
 from planner import Router, read_network
-from planner.kernels.backward import BLOCK, DONE
-from planner.kernels.corridor import SINK
-from planner.kernels.weights import THETAS
+from planner.kernels.search.corridor import SINK
+from planner.kernels.search.value_function import BLOCK, DONE
+from planner.kernels.time.weights import THETAS
 from planner.routing import prospects, search
 from planner.routing.rounds import rules_of_rounds
 

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 __all__ = ["Network", "Router", "backtest", "fit", "read_definition", "read_network"]
 
 if TYPE_CHECKING:
-    from planner.fitting.backtest import backtest
+    from planner.fitting.backtesting.backtest import backtest
     from planner.fitting.fit import fit
-    from planner.network import Network
+    from planner.network.core import Network
     from planner.readers.definition import read_definition
     from planner.readers.files import read_network
     from planner.routing.router import Router
 else:
     # Together these take a second to import, which a program that needs one module should not pay.
     _HOMES = {
-        "Network": "network",
+        "Network": "network.core",
         "Router": "routing.router",
-        "backtest": "fitting.backtest",
+        "backtest": "fitting.backtesting.backtest",
         "fit": "fitting.fit",
         "read_definition": "readers.definition",
         "read_network": "readers.files",

@@ -11,8 +11,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs
-from planner.kernels.tables import DAY_S, Distributions, Kind
+from planner.distributions import Distributions, Kind
 from planner.regimes import lognormal_factors
+from planner.units import DAY_S
 
 RoadClass = Literal["motorway", "arterial", "collector", "local"]
 ROAD_CLASSES: tuple[RoadClass, ...] = get_args(RoadClass)

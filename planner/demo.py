@@ -8,9 +8,9 @@ import random
 from collections.abc import Iterator
 from typing import Any
 
-from planner.kernels.nearest import METRES_PER_DEGREE
-from planner.network import Network
+from planner.network.core import Network
 from planner.readers.definition import read_definition
+from planner.units import METRES_PER_DEGREE
 
 DEMO_NAME = "demo"
 _COLUMNS, _ROWS, _BLOCK_M = 41, 33, 170

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
-from planner.network import ASSUMED, Network
-from planner.stated import describe_profile
+from planner.network.core import ASSUMED, Network
+from planner.network.stated import describe_profile
 
 if TYPE_CHECKING:
     import networkx

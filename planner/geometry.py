@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.arrays import Floats, Longs, Ragged
-from planner.kernels.nearest import METRES_PER_DEGREE
+from planner.units import METRES_PER_DEGREE
 
 
 def distances_m(starts: Floats, ends: Floats) -> Floats:

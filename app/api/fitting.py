@@ -9,9 +9,9 @@ from fastapi import APIRouter, File, UploadFile
 from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved
 from app.schemas.fitting import BacktestForm, BacktestReply, FitForm
 from app.schemas.networks import NetworkSummary
-from planner.fitting.backtest import backtest
-from planner.fitting.plot import reliability_plot
-from planner.readers.sources import Source
+from planner.fitting.backtesting.backtest import backtest
+from planner.fitting.backtesting.plot import reliability_plot
+from planner.readers.observations.sources import Source
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])
 

@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 from app.api.examples import REQUEST_EXAMPLES
 from app.schemas.jobs import JobRequest, JobResult
 from app.schemas.problems import Problem
-from planner.definition import NetworkDefinition
+from planner.network.definition import NetworkDefinition
 
 _API_KEY = {"type": "http", "scheme": "bearer", "description": "Needed where BETIMES_API_KEY is set."}
 

@@ -11,8 +11,8 @@ from app.commands import console
 from app.commands.console import AsJson, NetworkName, say
 
 if TYPE_CHECKING:
-    from planner.readers.row_counts import RowCounts
-    from planner.readers.sources import Progress
+    from planner.readers.observations.row_counts import RowCounts
+    from planner.readers.observations.sources import Progress
 
 commands = typer.Typer()
 
@@ -64,8 +64,8 @@ def backtest(
 ) -> None:
     """Test a network's promises against observations that it was not fitted to."""
     import planner
-    from planner.fitting.correlation import PROMISES
-    from planner.fitting.plot import LABELS, reliability_plot
+    from planner.fitting.backtesting.plot import LABELS, reliability_plot
+    from planner.fitting.calibration.correlation import PROMISES
 
     if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise typer.BadParameter("name a .svg, .png or .pdf file", param_hint="--plot")

@@ -41,8 +41,8 @@ def route(
     from app.schemas.routes import RouteRequest
     from app.services.advice import advise
     from app.services.routes import answer_route
-    from planner.clock import to_utc
     from planner.fields import parse
+    from planner.network.zones import to_utc
 
     with console.services(as_json) as services, ExitStack() as files:
         kind = plot and kind_of(plot, _PICTURE_KINDS, "--plot")

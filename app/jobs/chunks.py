@@ -18,9 +18,9 @@ from app.services.job_inputs import FAULT
 from app.services.routes import answer_route
 from app.storage.jobs import Answer, compress
 from planner import Router
-from planner.archive import load_network
 from planner.errors import InvalidInputError, PlannerError
 from planner.fields import parse
+from planner.network.archive import load_network
 from planner.routing.results import RouteReply, StepCdf
 
 # A chunk hands back the rows that it has not reached by then, so progress shows and workers stay even.
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Terms:
+class JobContext:
     """What all rows of a job share."""
 
     job_id: str
@@ -63,16 +63,16 @@ def forget_network(job_id: str) -> None:
     _networks.pop(job_id, None)
 
 
-def answer_chunk(terms: Terms, rows: list[Row]) -> Answers:
-    router, answers, start = _router(_networks[terms.job_id]), [], time.monotonic()
+def answer_chunk(context: JobContext, rows: list[Row]) -> Answers:
+    router, answers, start = _router(_networks[context.job_id]), [], time.monotonic()
     for row in rows:
-        answers.append(_answer(router, terms, row))
+        answers.append(_answer(router, context, row))
         if time.monotonic() - start > CHUNK_LIMIT_S:
             break
     return Answers(answers, time.monotonic() - start)
 
 
-def read_row(terms: Terms, row: Row) -> tuple[dict[str, str], RouteRequest]:
+def read_row(context: JobContext, row: Row) -> tuple[dict[str, str], RouteRequest]:
     """A row's labels, and its query with the job's defaults."""
     given, fields = _split(row)
     labels = _labels(row, given)
@@ -80,10 +80,10 @@ def read_row(terms: Terms, row: Row) -> tuple[dict[str, str], RouteRequest]:
         raise InvalidInputError(f"{fields[FAULT]!s:.300}")
     if isinstance(row.resolved, PlannerError):
         raise row.resolved
-    request = row.resolved or parse(RouteRequest, terms.defaults | fields)
+    request = row.resolved or parse(RouteRequest, context.defaults | fields)
     if request.depart_at is None and request.chosen_objective != "leave_by":
         # "Now" is fixed, or a row's answer would depend on when it ran.
-        request = request.model_copy(update={"depart_at": terms.submitted_at})
+        request = request.model_copy(update={"depart_at": context.submitted_at})
     return labels, request
 
 
@@ -96,16 +96,16 @@ def failure(row: Row, code: str, detail: str) -> Answer:
     return Answer(row.position, True, compress(line))
 
 
-def _answer(router: Router, terms: Terms, row: Row) -> Answer:
+def _answer(router: Router, context: JobContext, row: Row) -> Answer:
     try:
-        labels, request = read_row(terms, row)
+        labels, request = read_row(context, row)
         reply = answer_route(None, router, request)
     except PlannerError as error:
         return failure(row, error.code, str(error))
     except Exception:
-        _log.exception("row %d of %s failed", row.position + 1, terms.job_id)
+        _log.exception("row %d of %s failed", row.position + 1, context.job_id)
         return failure(row, "internal_error", "this row failed; the worker's log has the cause")
-    result = msgspec.Raw(_REPLY.dump_json(_figures(reply) if terms.figures_only else reply))
+    result = msgspec.Raw(_REPLY.dump_json(_figures(reply) if context.figures_only else reply))
     return Answer(row.position, False, compress(msgspec.json.encode({**labels, "result": result})))
 
 

@@ -12,8 +12,8 @@ from threading import Event
 from sqlalchemy import RowMapping
 
 from app.errors import OUTAGES, NotFoundError
-from app.jobs.chunks import CHUNK_LIMIT_S, Answers, Row, Terms, answer_chunk, failure, read_row
-from app.jobs.workers import Hire, UnreachableError, Workers
+from app.jobs.chunks import CHUNK_LIMIT_S, Answers, JobContext, Row, answer_chunk, failure, read_row
+from app.jobs.workers import ExecutorFactory, UnreachableError, Workers
 from app.metrics import JOB_ROWS
 from app.services import job_models
 from app.services.container import Services
@@ -37,12 +37,12 @@ class _CrashError(Exception):
 
 
 class JobRun:
-    def __init__(self, services: Services, hire: Hire, job: RowMapping) -> None:
+    def __init__(self, services: Services, executor_factory: ExecutorFactory, job: RowMapping) -> None:
         self.stopping = Event()
-        self._services, self._hire, self._job = services, hire, job
+        self._services, self._executor_factory, self._job = services, executor_factory, job
         self._store, self._lease = JobStore(services.database), (job["id"], job["owner"])
         submitted_at = datetime.fromtimestamp(job["created_at"], UTC)
-        self._terms = Terms(job["id"], job["defaults"], submitted_at, job["figures_only"])
+        self._context = JobContext(job["id"], job["defaults"], submitted_at, job["figures_only"])
         self._suspects: dict[int, Row] = {}
         self._crashes: Counter[int] = Counter()
         self._faults = 0
@@ -82,7 +82,7 @@ class JobRun:
         # The network can be gone only if the job has been cancelled.
         with suppress(NotFoundError):
             file = self._services.networks.file(self._job["network_id"])
-            with self._hire(self._job["id"], file) as workers:
+            with self._executor_factory(self._job["id"], file) as workers:
                 if self._suspects:
                     self._try_suspects(workers)
                 self._answer(workers, self._unanswered())
@@ -90,18 +90,18 @@ class JobRun:
         self.stopping.set()
 
     def _unanswered(self) -> Iterator[Row]:
-        all_have_evidence = job_models.FIELD in self._terms.defaults
+        all_have_evidence = job_models.FIELD in self._context.defaults
         for position, query in self._store.unanswered(self._job["id"], self._job["total"]):
             row = Row(position, query)
             yield self._resolved(row) if all_have_evidence or job_models.may_name_a_model(query) else row
 
     def _resolved(self, row: Row) -> Row:
         """Workers have no database, so a row's evidence goes through its stored model here."""
-        services, terms = self._services, self._terms
+        services, context = self._services, self._context
         try:
-            router, request = services.networks.router(self._job["network_id"]), read_row(terms, row)[1]
+            router, request = services.networks.router(self._job["network_id"]), read_row(context, row)[1]
             return row._replace(
-                resolved=resolve_evidence(services.models, router, request, terms.submitted_at)
+                resolved=resolve_evidence(services.models, router, request, context.submitted_at)
             )
         except OUTAGES:
             raise
@@ -110,7 +110,7 @@ class JobRun:
 
     def _try_suspects(self, workers: Workers) -> None:
         """Run them alone, to learn which is to blame."""
-        probe = workers.executor.submit(answer_chunk, self._terms, [])
+        probe = workers.executor.submit(answer_chunk, self._context, [])
         while not wait([probe], _TICK_S).done:
             if self.stopping.is_set():
                 return
@@ -141,7 +141,7 @@ class JobRun:
                     chunk = [returned.popleft() for _ in range(min(size, len(returned)))]
                     if not (chunk := chunk or list(islice(rows, size))):
                         break
-                    running[workers.executor.submit(answer_chunk, self._terms, chunk)] = chunk
+                    running[workers.executor.submit(answer_chunk, self._context, chunk)] = chunk
                 if not running:
                     return
                 answers: list[Answer] = []

@@ -12,7 +12,7 @@ from typing import Self
 from app.errors import OUTAGES
 from app.jobs.local import local_workers
 from app.jobs.run import JobRun
-from app.jobs.workers import Hire
+from app.jobs.workers import ExecutorFactory
 from app.schemas.jobs import Job
 from app.services.container import Services
 from app.settings import Settings
@@ -29,7 +29,10 @@ class JobRunner:
 
     def __init__(self, services: Services, only: str | None = None) -> None:
         self._services, self._only = services, only
-        self._store, self._hire = JobStore(services.database), _hiring(services.settings)
+        self._store, self._executor_factory = (
+            JobStore(services.database),
+            _choose_executor_factory(services.settings),
+        )
         self._places = 1 if only else services.settings.jobs_at_once
         self._owner = secrets.token_hex(8)
         self._runs: dict[str, JobRun] = {}
@@ -75,7 +78,7 @@ class JobRunner:
         while len(self._runs) < self._places and (
             job := self._store.claim(self._owner, list(self._runs), self._only)
         ):
-            self._runs[job["id"]] = JobRun(self._services, self._hire, job)
+            self._runs[job["id"]] = JobRun(self._services, self._executor_factory, job)
             self._threads.append(Thread(target=self._run, args=[job["id"]], name=job["id"], daemon=True))
             self._threads[-1].start()
 
@@ -98,7 +101,7 @@ def run_job(services: Services, job_id: str) -> Iterator[Job]:
     yield job
 
 
-def _hiring(settings: Settings) -> Hire:
+def _choose_executor_factory(settings: Settings) -> ExecutorFactory:
     if not settings.scheduler:
         return partial(local_workers, settings.workers)
     from app.jobs.cluster import cluster_workers  # slow to import, and optional

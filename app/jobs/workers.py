@@ -17,4 +17,4 @@ class Workers(NamedTuple):
 
 
 # Takes a job's id, and its network's file.
-Hire = Callable[[str, bytes], AbstractContextManager[Workers]]
+ExecutorFactory = Callable[[str, bytes], AbstractContextManager[Workers]]

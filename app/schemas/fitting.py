@@ -8,7 +8,7 @@ from pydantic import Field, Json
 
 from planner.fields import Text
 from planner.fitting.reports import BacktestOptions, BacktestReport
-from planner.readers.sources import PlainColumn, ReadOptions
+from planner.readers.observations.sources import PlainColumn, ReadOptions
 
 MAX_FILES = 400
 

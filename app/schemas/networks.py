@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from planner.definition import Regime, Step, Zone
 from planner.fields import Document, LocalTime, Number, Text
 from planner.fitting.reports import FitReport
+from planner.network.definition import Regime, Step, Zone
 from planner.routing.consistency import Consistency
 
 

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 from app.schemas.advice import Advice, RouteWords
 from planner import Network
-from planner.clock import to_utc
+from planner.network.zones import to_utc
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import LineString, Risk, Route, RouteReply
 

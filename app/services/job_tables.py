@@ -14,8 +14,8 @@ from app.schemas.jobs import RowLabels, TableOptions
 from app.schemas.routes import RouteRequest
 from app.services.job_inputs import FAULT, MAX_PLACES, Batch, Place, all_pairs, check_size, read_defaults
 from planner.errors import InvalidInputError, TooLargeError
-from planner.readers.table import Rows, Table
-from planner.readers.table_files import column_key
+from planner.readers.tables.batches import column_key
+from planner.readers.tables.table import Rows, Table
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}

@@ -14,12 +14,12 @@ from app.services.names import name_from_file
 from app.settings import Settings
 from app.storage.networks import NetworkStore
 from planner import Network, Router, read_network
-from planner.archive import load_network, save_network
-from planner.definition import Regime
 from planner.demo import DEMO_NAME, demo_city
 from planner.fitting.fit import fit
 from planner.fitting.reports import FitReport
-from planner.readers.sources import Source
+from planner.network.archive import load_network, save_network
+from planner.network.definition import Regime
+from planner.readers.observations.sources import Source
 
 
 class NetworkService:
@@ -45,7 +45,7 @@ class NetworkService:
         return self.add(_named(network, name_from_file(file_name)))
 
     def download(self, request: DownloadRequest) -> NetworkSummary:
-        from planner.readers.download import MapService, download_map  # slow to import
+        from planner.readers.osm.download import MapService, download_map  # slow to import
 
         settings, default = self._settings, MapService()
         service = MapService(
@@ -85,7 +85,7 @@ class NetworkService:
         return self._routers.get(self.resolve(reference))
 
     def file(self, network_id: str) -> bytes:
-        """As `planner.archive` reads it."""
+        """As `planner.network.archive` reads it."""
         return self._store.read(network_id)
 
     def _load(self, network_id: str) -> Router:

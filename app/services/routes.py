@@ -8,12 +8,12 @@ from pydantic import InstanceOf
 from app.schemas.routes import RegimeEvidence, RouteRequest
 from app.services.models import ModelService
 from planner import Router
-from planner.clock import to_utc
 from planner.errors import InvalidInputError
 from planner.inference.fhhmm.model import Fhhmm
 from planner.inference.forecast import Forecast, from_evidence, from_readings
 from planner.inference.models import Model
 from planner.inference.routing import check_regimes, latest_departure, route_on
+from planner.network.zones import to_utc
 from planner.routing.results import RouteReply
 
 

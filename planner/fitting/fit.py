@@ -8,27 +8,27 @@ import numpy as np
 
 from planner.arrays import Floats, Longs
 from planner.assumed import road_classes
-from planner.definition import FitHistory, Settings
 from planner.errors import TooLargeError
 from planner.fields import parse
-from planner.fitting.atoms import Atoms
-from planner.fitting.correlation import Dependence, calibrate
+from planner.fitting.calibration.correlation import Dependence, calibrate
+from planner.fitting.calibration.driving import driven_routes
+from planner.fitting.calibration.forecasts import Forecaster
+from planner.fitting.calibration.holdout import held_out
+from planner.fitting.calibration.journeys import recorded_trips
 from planner.fitting.dates import as_date
-from planner.fitting.driving import driven_routes
-from planner.fitting.forecasts import Forecaster
-from planner.fitting.history import replay_history
-from planner.fitting.holdout import held_out
-from planner.fitting.journeys import recorded_trips
-from planner.fitting.periods import Periods
-from planner.fitting.profiles import FittedProfiles
+from planner.fitting.estimation.atoms import Atoms
+from planner.fitting.estimation.history import replay_history
+from planner.fitting.estimation.periods import Periods
+from planner.fitting.estimation.profiles import FittedProfiles
+from planner.fitting.estimation.seasonality import SeasonalProfile, learn_seasonal_profile
+from planner.fitting.estimation.shapes import Shapes
 from planner.fitting.reports import FitReport
-from planner.fitting.rhythm import Rhythm, learn_rhythm
-from planner.fitting.shapes import Shapes
-from planner.kernels.tables import DAY_S
-from planner.network import ASSUMED, Network
-from planner.readers.readings import Readings
-from planner.readers.sources import Progress, ReadOptions, Source, no_progress
-from planner.week import DAYS
+from planner.network.core import ASSUMED, Network
+from planner.network.definition import FitHistory, Settings
+from planner.network.week import DAYS
+from planner.readers.observations.readings import Readings
+from planner.readers.observations.sources import Progress, ReadOptions, Source, no_progress
+from planner.units import DAY_S
 
 _SAMPLE_ROWS, _SAMPLE_EDGES = 1_000_000, 20_000
 _MAX_DAYS = 3660
@@ -54,7 +54,7 @@ def fit(
     `options` are those of `ReadOptions`. A network that was fitted before keeps what it learned then,
     faded by age. Raises `InvalidInputError` if no row matches an edge.
     """
-    from planner.readers.observations import read_observations  # slow to import
+    from planner.readers.observations.reader import read_observations  # slow to import
 
     report = FitReport()
     settings = parse(Settings, dict(network.settings) | {"name": name or network.settings.name})
@@ -80,29 +80,29 @@ def _fit_readings(
     forecaster = Forecaster(parent)
     modelled = _modelled_levels(forecaster, np.flatnonzero(new_rows))
     similar = road_classes(edges.road_class, edges.speed_kph) * 16 + modelled.clip(0, 15).astype(np.int32)
-    rhythm = learn_rhythm(readings, modelled, similar, parent.assumed)
-    sample = Periods(readings.sample(_SAMPLE_ROWS, _SAMPLE_EDGES), rhythm)
+    seasonal = learn_seasonal_profile(readings, modelled, similar, parent.assumed)
+    sample = Periods(readings.sample(_SAMPLE_ROWS, _SAMPLE_EDGES), seasonal)
     shapes = Shapes.learn(sample, edges.length_m, len(readings))
     del sample
-    journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, rhythm.holidays)))
+    journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, seasonal.holidays)))
 
     dependence = Dependence(parent.correlation or parent.assumed.correlation)
     if len(journeys):
-        by_level = held_out(journeys, readings, rhythm, shapes, forecaster, days, progress)
-        is_rush = rhythm.is_rush[rhythm.slot(journeys.start_s)]
+        by_level = held_out(journeys, readings, seasonal, shapes, forecaster, days, progress)
+        is_rush = seasonal.is_rush[seasonal.slot(journeys.start_s)]
         dependence = calibrate(journeys, by_level, is_rush, dependence.correlation)
         report.correlation_source = "trips" if journeys.source == "trips" else "routes"
 
-    profiles, done = FittedProfiles(parent, new_rows > 0, rhythm), 0
+    profiles, done = FittedProfiles(parent, new_rows > 0, seasonal), 0
     for chunk in readings.chunks():
-        periods = Periods(chunk, rhythm)
-        profiles.add(periods, *_distributions(periods, shapes, rhythm, dependence))
+        periods = Periods(chunk, seasonal)
+        profiles.add(periods, *_distributions(periods, shapes, seasonal, dependence))
         done += len(chunk)
         progress("fitting", 0.6 + 0.4 * done / len(readings))
 
     report.fitted_edges, report.journeys = int(np.count_nonzero(new_rows)), len(journeys)
     report.quiet_stretch, report.rush_stretch = dependence.stretches
-    _describe(report, days, rhythm, profiles.needs_regimes)
+    _describe(report, days, seasonal, profiles.needs_regimes)
     first_day, last_day = as_date(days[0]), as_date(days[-1])
     earlier = settings.fitted
     history = FitHistory(
@@ -127,21 +127,21 @@ def _modelled_levels(forecaster: Forecaster, observed: Longs) -> Floats:
 
 
 def _distributions(
-    periods: Periods, shapes: Shapes, rhythm: Rhythm, dependence: Dependence
+    periods: Periods, shapes: Shapes, seasonal: SeasonalProfile, dependence: Dependence
 ) -> tuple[Atoms, Longs]:
     """The final distributions, and which each period has."""
     every_visit = np.ones(len(periods.of_visit), np.bool_)
     atoms, number = shapes.distributions(periods, np.arange(len(periods.edge)), every_visit)
-    variants, number = np.unique(2 * number + rhythm.is_rush[periods.slot], return_inverse=True)
+    variants, number = np.unique(2 * number + seasonal.is_rush[periods.slot], return_inverse=True)
     stretch = np.take(dependence.stretches, variants % 2)
-    return atoms.take(variants // 2).stretched(stretch).widened(rhythm.drift), number
+    return atoms.take(variants // 2).stretched(stretch).widened(seasonal.drift), number
 
 
-def _describe(report: FitReport, days: Longs, rhythm: Rhythm, keeps_regimes: bool) -> None:
+def _describe(report: FitReport, days: Longs, seasonal: SeasonalProfile, keeps_regimes: bool) -> None:
     report.days, report.first_day, report.last_day = len(days), as_date(days[0]), as_date(days[-1])
-    report.half_life_days, report.drift = rhythm.half_life_days, round(rhythm.drift, 4)
-    report.holidays = list(map(as_date, rhythm.holidays))
-    kinds = rhythm.kind_of_weekday.tolist()
+    report.half_life_days, report.drift = seasonal.half_life_days, round(seasonal.drift, 4)
+    report.holidays = list(map(as_date, seasonal.holidays))
+    kinds = seasonal.kind_of_weekday.tolist()
     report.kinds_of_day = [
         [DAYS[day] for day in range(7) if kinds[day] == kind] for kind in dict.fromkeys(kinds)
     ]

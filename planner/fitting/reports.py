@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from planner.fitting.journeys import JourneySource
-from planner.readers.row_counts import RowCounts
-from planner.readers.sources import ReadOptions
-from planner.week import Day
+from planner.fitting.calibration.journeys import JourneySource
+from planner.network.week import Day
+from planner.readers.observations.row_counts import RowCounts
+from planner.readers.observations.sources import ReadOptions
 
 ScoredModel = Literal["network", "independent", "mean"]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.learning import Example
 from planner.inference.names import listed
-from planner.readers.table import Rows, Table
-from planner.readers.table_files import column_key
+from planner.readers.tables.batches import column_key
+from planner.readers.tables.table import Rows, Table
 
 SEQUENCE_COLUMN = "sequence"
 _MAX_CELLS = 10_000_000

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from planner.clock import to_utc
 from planner.errors import InvalidInputError
 from planner.inference.forecast import Forecast
 from planner.inference.names import listed
+from planner.network.zones import to_utc
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import RouteReply
 from planner.routing.router import Router

@@ -10,13 +10,13 @@ import numpy as np
 
 from planner.arrays import Ragged, offsets
 from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
-from planner.definition import MAX_EDGES, Edge, Node, Settings, TurnRestriction
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Model, parse
 from planner.geometry import lengths_m
-from planner.network import ASSUMED, Edges, Network, Nodes
+from planner.network.core import ASSUMED, Edges, Network, Nodes
+from planner.network.definition import MAX_EDGES, Edge, Node, Settings, TurnRestriction
+from planner.network.stated import StatedTimes
 from planner.readers.text import as_utf8, check_values, decode_json
-from planner.stated import StatedTimes
 
 _LISTS = ("nodes", "edges", "turn_restrictions")
 _MAX_VALUES = 100_000_000

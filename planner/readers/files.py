@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from planner.errors import InvalidInputError
-from planner.network import Network
+from planner.network.core import Network
 from planner.readers.definition import read_json
 
 _OSM_PACKINGS = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
@@ -21,11 +21,11 @@ def read_network(path: Path | str, file_name: str | None = None, **overrides: An
     ending = Path(file_name or path).suffix.lower()
     # These readers' libraries are slow to import, and a service that only routes needs none.
     if ending in (".pbf", ".osm", ".xml"):
-        from planner.readers.osm import read_osm, read_pbf
+        from planner.readers.osm.reader import read_osm, read_pbf
 
         return (read_pbf if ending == ".pbf" else read_osm)(path, **overrides)
     if ending in _OSM_PACKINGS:
-        from planner.readers.osm import read_packed_osm
+        from planner.readers.osm.reader import read_packed_osm
 
         return read_packed_osm(path, _OSM_PACKINGS[ending], **overrides)
     if ending == ".graphml":
@@ -47,9 +47,9 @@ def read_network(path: Path | str, file_name: str | None = None, **overrides: An
 
 
 def _read_zip(path: Path, overrides: dict[str, Any]) -> Network:
-    from planner.readers.gmns import read_gmns
+    from planner.readers.gmns.reader import read_gmns
     from planner.readers.npmrds import read_segments
-    from planner.readers.zips import unzipped
+    from planner.readers.tables.zips import unzipped
 
     with unzipped(path) as tables:
         files = {name.lower(): member for member, name in tables}

@@ -21,10 +21,10 @@ from planner.arrays import Floats
 from planner.assumed import ROAD_CLASSES
 from planner.errors import InvalidInputError
 from planner.geometry import distances_m
-from planner.network import Network
-from planner.readers import osm_tags
+from planner.network.core import Network
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
+from planner.readers.osm import tags as osm_tags
 
 _PASSED_ON = ("distribution", "periods", "speed_kph", "road_class", "signals", "sample_size", "osm_nodes")
 _MAX_TAG_COMBINATIONS = 256

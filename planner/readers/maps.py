@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from planner.arrays import Floats
-from planner.clock import zone_at
+from planner.network.zones import zone_at
 
 OSM_ATTRIBUTION = "© OpenStreetMap contributors, ODbL"
 MAP_STEP_S = 5

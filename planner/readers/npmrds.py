@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.network import Network
+from planner.network.core import Network
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
 from planner.readers.speeds import METRES_PER_MILE
-from planner.readers.table import Rows, Table
+from planner.readers.tables.table import Rows, Table
 
 _ENDS = ("start_longitude", "start_latitude", "end_longitude", "end_latitude")
 _TEXTS = ("tmc", "road", "direction", "county", "timezone_name")

@@ -3,11 +3,11 @@
 import numpy as np
 
 from planner.arrays import Floats
-from planner.readers.readings import LEAST_SECONDS
 
 METRES_PER_MILE = 1609.344
 KPH_PER_MPH = METRES_PER_MILE / 1000
 MAX_SPEED_KPH = 1000
+LEAST_SECONDS = 0.01
 _STANDING_KPH = 1e-6
 
 

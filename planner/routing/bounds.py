@@ -3,16 +3,16 @@
 import numpy as np
 
 from planner.arrays import Floats
-from planner.distribution import GridTime
 from planner.errors import TooLargeError
-from planner.kernels.evaluation import Coarsening
-from planner.kernels.extension import LOWER, UPPER
-from planner.kernels.grouping import EQUAL_WIDTH, MOST_PROBABLE, POSITIONAL
+from planner.kernels.time.aggregation import EQUAL_WIDTH, MOST_PROBABLE, POSITIONAL
+from planner.kernels.time.convolution import LOWER, UPPER
+from planner.kernels.time.evaluation import Coarsening
 from planner.routing.departure import EXACTLY, Departure
 from planner.routing.describe import step_cdf
 from planner.routing.places import Path
 from planner.routing.query import Grouping
 from planner.routing.results import CdfBounds
+from planner.traffic.grid_time import GridTime
 
 _METHODS = {"positional": POSITIONAL, "most_probable": MOST_PROBABLE, "equal_width": EQUAL_WIDTH}
 _MAX_PARTITION_CELLS = 3e8

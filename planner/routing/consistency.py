@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from planner.kernels.consistency import measure_overtaking
-from planner.kernels.tables import NEVER, Clock
-from planner.network import Network
+from planner.kernels.time.consistency import measure_overtaking
+from planner.kernels.time.tables import NEVER, Clock
+from planner.network.core import Network
 from planner.routing.model import TravelModel
 from planner.routing.workspace import Workspace
 

@@ -10,10 +10,9 @@ from math import inf
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Ragged
-from planner.clock import clock_from
-from planner.distribution import GridTime
 from planner.errors import TooLargeError
-from planner.kernels.evaluation import (
+from planner.kernels.time.convolution import EXACT
+from planner.kernels.time.evaluation import (
     FRONT,
     LEG_TRIM,
     TOO_LONG,
@@ -22,12 +21,13 @@ from planner.kernels.evaluation import (
     follow_route,
     share_out_variance,
 )
-from planner.kernels.extension import EXACT
-from planner.kernels.tables import MAX_TRIP_STEPS, NEVER, STOP, Holds, Traffic
+from planner.kernels.time.tables import MAX_TRIP_STEPS, NEVER, STOP, Holds, Traffic
 from planner.routing.cancel import start_timer, stop_if_cancelled
 from planner.routing.model import NO_HOLDS, TravelModel
 from planner.routing.places import AT_STOP, Path
 from planner.routing.workspace import Workspace
+from planner.traffic.clock import clock_from
+from planner.traffic.grid_time import GridTime
 
 EXACTLY = Coarsening(EXACT, 0, 0)
 

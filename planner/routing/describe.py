@@ -8,12 +8,12 @@ from math import isnan
 import numpy as np
 
 from planner.arrays import Floats
-from planner.distribution import GridTime
-from planner.kernels.lines import AT_NODE, Tip, line_along
-from planner.network import ASSUMED, Network
+from planner.kernels.graph.lines import AT_NODE, Tip, line_along
+from planner.network.core import ASSUMED, Network
 from planner.routing.departure import Candidate
 from planner.routing.places import AT_STOP, Path, Place, split_at_stops
 from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
+from planner.traffic.grid_time import GridTime
 
 _QUANTILES = (0.5, 0.8, 0.9, 0.95, 0.99)
 _PLANNING_QUANTILE, _FREE_FLOW_QUANTILE = 0.95, 0.15

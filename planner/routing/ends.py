@@ -8,7 +8,7 @@ import numpy as np
 
 from planner.arrays import Flags, Ints
 from planner.errors import InvalidInputError, NoRouteError, UnknownNodeError
-from planner.network import Network
+from planner.network.core import Network
 from planner.routing.graph import BANNED, SearchGraph
 from planner.routing.mainland import Mainland, find_mainland
 from planner.routing.places import Path, Place, join_at_stops

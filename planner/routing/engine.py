@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 
 from planner.arrays import Flags, Floats
-from planner.clock import to_utc
 from planner.errors import InvalidInputError, NoRouteError
-from planner.network import Network
+from planner.network.core import Network
+from planner.network.zones import to_utc
 from planner.routing.departure import Departure, Stop
 from planner.routing.ends import Locator
 from planner.routing.graph import SearchGraph

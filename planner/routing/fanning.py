@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planner.arrays import Floats, Ints, Singles
-from planner.distribution import QUANTILE_SLACK
-from planner.kernels.forest import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
-from planner.kernels.trees import NO_SEEDS, UNGUIDED, Seeds, grow_tree
-from planner.kernels.weights import LEAST_LANE
+from planner.kernels.graph.dijkstra import NO_SEEDS, UNGUIDED, Seeds, grow_tree
+from planner.kernels.search.one_to_many import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
+from planner.kernels.time.weights import LEAST_LANE
 from planner.routing.cancel import start_timer, stop_if_cancelled
 from planner.routing.departure import Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Link
 from planner.routing.trip import own_surcharges
+from planner.traffic.grid_time import QUANTILE_SLACK
 
 _WINDOW_S = 1800
 _WHOLE = 1 - 1e-11  # a mean needs all of the mass

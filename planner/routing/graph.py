@@ -13,8 +13,8 @@ import numpy as np
 from planner.arrays import Ints, Ragged, offsets
 from planner.errors import TooLargeError
 from planner.geometry import locality_order
-from planner.kernels.trees import EDGE, NO_SPUR, OTHER_END, Adjacency
-from planner.network import Edges, Network
+from planner.kernels.graph.dijkstra import EDGE, NO_SPUR, OTHER_END, Adjacency
+from planner.network.core import Edges, Network
 
 BANNED = -1
 _MAX_SPUR_DEPTH = 20

@@ -11,7 +11,7 @@ from threading import Lock
 import numpy as np
 
 from planner.arrays import Singles, untouched
-from planner.kernels.trees import (
+from planner.kernels.graph.dijkstra import (
     LANDMARK_COLUMNS,
     NO_SEEDS,
     NO_SURCHARGES,
@@ -21,8 +21,8 @@ from planner.kernels.trees import (
     Seeds,
     grow_tree,
 )
-from planner.kernels.ways import Bearings, closest_metric
-from planner.kernels.weights import ROUND_DOWN
+from planner.kernels.graph.paths import Bearings, closest_metric
+from planner.kernels.time.weights import ROUND_DOWN
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 from planner.routing.workspace import Workspace

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Singles
-from planner.kernels.corridor import SINK, SOURCE, Corridor, Incidence
-from planner.kernels.potentials import Potentials, measure_lanes, weigh_when_it_matters
-from planner.kernels.weights import LEAST_LANE, MEAN_LANE, Goal
+from planner.kernels.search.corridor import SINK, SOURCE, Corridor, Incidence
+from planner.kernels.search.distances import Potentials, measure_lanes, weigh_when_it_matters
+from planner.kernels.time.weights import LEAST_LANE, MEAN_LANE, Goal
 from planner.routing.trip import Trip
 
 

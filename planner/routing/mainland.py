@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.arrays import Flags
-from planner.kernels.trees import EDGE, OTHER_END
-from planner.network import Network
+from planner.kernels.graph.dijkstra import EDGE, OTHER_END
+from planner.network.core import Network
 from planner.routing.graph import SearchGraph
 
 # A piece with this many vertices is a place of its own, and no point is moved off it.

@@ -10,8 +10,8 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import TooLargeError
-from planner.kernels.forest import KEPT, MEAN, QUANTILE
-from planner.kernels.timer import is_over
+from planner.kernels.runtime.timer import is_over
+from planner.kernels.search.one_to_many import KEPT, MEAN, QUANTILE
 from planner.routing.cancel import start_timer
 from planner.routing.departure import Departure
 from planner.routing.describe import caveats, describe_snap

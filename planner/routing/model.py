@@ -8,12 +8,15 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Ragged, offsets
 from planner.assumed import distinct_roads
+from planner.distributions import Distributions, Kind
 from planner.errors import TooLargeError
-from planner.kernels.tables import WEEK_S, Clock, Copula, Distributions, Holds, Kind, Schedules, Taps, Traffic
-from planner.network import ASSUMED, Network
-from planner.regimes import derived_probabilities, gaussian_copula
-from planner.stated import in_force, timings_of
-from planner.week import lay_out
+from planner.kernels.time.tables import Clock, Copula, Holds, Schedules, Taps, Traffic
+from planner.network.core import ASSUMED, Network
+from planner.network.stated import in_force, timings_of
+from planner.network.week import lay_out
+from planner.regimes import derived_probabilities
+from planner.traffic.copula import gaussian_copula
+from planner.units import WEEK_S
 
 NO_HOLDS = Holds(offsets([])[:0], np.empty(0), offsets([])[:0], offsets([]), np.empty((0, 2), np.int64))
 _MAX_GRID_POINTS = 1_000_000_000

@@ -7,10 +7,10 @@ from math import ceil, floor, inf
 import numpy as np
 
 from planner.arrays import Floats, Singles
-from planner.kernels.corridor import Corridor, cut_corridor
-from planner.kernels.potentials import Potentials
-from planner.kernels.ways import grow_inward
-from planner.kernels.weights import (
+from planner.kernels.graph.paths import grow_inward
+from planner.kernels.search.corridor import Corridor, cut_corridor
+from planner.kernels.search.distances import Potentials
+from planner.kernels.time.weights import (
     THETAS,
     Goal,
     Scale,

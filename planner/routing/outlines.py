@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ragged, offsets
 from planner.geometry import distances_m
-from planner.kernels.nearest import METRES_PER_DEGREE
+from planner.units import METRES_PER_DEGREE
 
 _CELLS_ACROSS, _LEAST_CELL_M = 500, 40.0
 _MAX_SAMPLES = 2e6

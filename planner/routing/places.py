@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from planner.arrays import Floats, Ints, Records
 from planner.errors import TooLargeError
-from planner.kernels.corridor import ARC, OPEN_END
-from planner.kernels.trees import NO_EDGE
+from planner.kernels.graph.dijkstra import NO_EDGE
+from planner.kernels.search.corridor import ARC, OPEN_END
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 from planner.routing.windows import MAX_PART_EDGES

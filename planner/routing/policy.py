@@ -6,9 +6,9 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.errors import TooLargeError
-from planner.kernels.corridor import OPEN_END, SINK, SOURCE, Corridor
-from planner.kernels.policy import NO_ARC, Cells, choose_arcs, follow_choices, lay_out_cells
-from planner.kernels.tables import MAX_TRIP_STEPS
+from planner.kernels.search.corridor import OPEN_END, SINK, SOURCE, Corridor
+from planner.kernels.search.policy import NO_ARC, Cells, choose_arcs, follow_choices, lay_out_cells
+from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.routing.cancel import start_timer
 from planner.routing.departure import Candidate, Departure
 from planner.routing.describe import caveats, describe_route

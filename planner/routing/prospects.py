@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.arrays import Floats
-from planner.kernels.backward import (
+from planner.kernels.search.corridor import SOURCE, Corridor
+from planner.kernels.search.value_function import (
     DONE,
     FIRST,
     OFFSET,
@@ -16,8 +17,7 @@ from planner.kernels.backward import (
     Utilities,
     pass_backward,
 )
-from planner.kernels.corridor import SOURCE, Corridor
-from planner.kernels.weights import Goal
+from planner.kernels.time.weights import Goal
 from planner.routing.lanes import log_odds_within
 from planner.routing.narrowing import Narrowed
 from planner.routing.trip import Trip

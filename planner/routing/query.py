@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
-from planner.definition import check_sum
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability
+from planner.network.definition import check_sum
 
 Objective = Literal["mean", "on_time", "quantile", "cvar", "leave_by", "frontier"]
 Grouping = Literal["positional", "most_probable", "equal_width"]

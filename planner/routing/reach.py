@@ -3,8 +3,8 @@
 import numpy as np
 
 from planner.arrays import Flags, Floats
-from planner.kernels.forest import QUANTILE, ROOT
-from planner.kernels.trees import EDGE
+from planner.kernels.graph.dijkstra import EDGE
+from planner.kernels.search.one_to_many import QUANTILE, ROOT
 from planner.routing.describe import caveats, describe_snap
 from planner.routing.engine import Engine
 from planner.routing.fanning import Fan, Tips

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from planner.arrays import Floats, Ints
-from planner.kernels import forward
-from planner.kernels.backward import DONE, OUT_OF_ROOM, TIMED_OUT
-from planner.kernels.forward import COUNTERS, LABEL, TALLY, Labels, Rules
-from planner.kernels.timer import is_over
+from planner.kernels.runtime.timer import is_over
+from planner.kernels.search import label_setting as forward
+from planner.kernels.search.label_setting import COUNTERS, LABEL, TALLY, Labels, Rules
+from planner.kernels.search.value_function import DONE, OUT_OF_ROOM, TIMED_OUT
 from planner.routing.places import Path, path_of
 from planner.routing.prospects import Prospect
 from planner.routing.results import SearchCounters

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from planner.fields import parse
-from planner.network import Network
+from planner.network.core import Network
 from planner.readers.definition import read_definition
 from planner.routing.consistency import Consistency, check_consistency
 from planner.routing.departures import answer_departures

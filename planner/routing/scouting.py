@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Singles
-from planner.kernels.ways import TO_THE_END, find_way
-from planner.kernels.weights import LEAST_LANE
+from planner.kernels.graph.paths import TO_THE_END, find_way
+from planner.kernels.time.weights import LEAST_LANE
 from planner.routing.places import Path, Stage, join_at_stops
 from planner.routing.trip import Trip
 

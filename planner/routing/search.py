@@ -10,9 +10,9 @@ from typing import Protocol
 
 from planner.arrays import Flags
 from planner.errors import TooLargeError
-from planner.kernels.corridor import SOURCE, Corridor
-from planner.kernels.timer import is_over
-from planner.kernels.weights import Goal, worth_of_lengths
+from planner.kernels.runtime.timer import is_over
+from planner.kernels.search.corridor import SOURCE, Corridor
+from planner.kernels.time.weights import Goal, worth_of_lengths
 from planner.routing.departure import Candidate
 from planner.routing.lanes import OutOfTimeError
 from planner.routing.narrowing import Narrowing

@@ -7,8 +7,8 @@ import numpy as np
 from planner.arrays import Flags
 from planner.errors import OffNetworkError
 from planner.geometry import locality_order
-from planner.kernels.nearest import FAN_OUT, EdgeIndex, nearest_edge, project
-from planner.network import Network
+from planner.kernels.graph.nearest import FAN_OUT, EdgeIndex, nearest_edge, project
+from planner.network.core import Network
 from planner.routing.graph import SearchGraph
 from planner.routing.places import Place, Spot
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.kernels.corridor import ARC, SINK, SOURCE, Corridor, index_arcs
-from planner.kernels.potentials import Potentials
+from planner.kernels.search.corridor import ARC, SINK, SOURCE, Corridor, index_arcs
+from planner.kernels.search.distances import Potentials
 from planner.routing.lanes import Measured
 from planner.routing.places import AT_STOP
 from planner.routing.trip import Pause

@@ -7,7 +7,7 @@ from math import floor
 import numpy as np
 
 from planner.arrays import Flags, Floats, Singles
-from planner.kernels.trees import NO_SURCHARGES
+from planner.kernels.graph.dijkstra import NO_SURCHARGES
 from planner.routing.departure import Candidate, Departure
 from planner.routing.graph import SearchGraph
 from planner.routing.landmarks import Landmarks

@@ -9,11 +9,11 @@ from itertools import accumulate
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Singles
-from planner.clock import clock_from
-from planner.distribution import QUANTILE_SLACK
-from planner.kernels.tables import Taps, Traffic
-from planner.kernels.weights import LANES, MEAN_LANE, least_weights, lower_ratios
+from planner.kernels.time.tables import Taps, Traffic
+from planner.kernels.time.weights import LANES, MEAN_LANE, least_weights, lower_ratios
 from planner.routing.model import TravelModel
+from planner.traffic.clock import clock_from
+from planner.traffic.grid_time import QUANTILE_SLACK
 
 MAX_PART_EDGES = 64
 _CACHE_BYTES, _MOST_CACHED = 16 << 20, 256

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from planner.arrays import untouched
-from planner.kernels.corridor import OUTSIDE
-from planner.kernels.extension import Scratch
-from planner.kernels.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, PART, PART_COUNT, PART_TAPS, Taps
-from planner.kernels.trees import Tree
+from planner.kernels.graph.dijkstra import Tree
+from planner.kernels.search.corridor import OUTSIDE
+from planner.kernels.time.convolution import Scratch
+from planner.kernels.time.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, PART, PART_COUNT, PART_TAPS, Taps
 from planner.routing.graph import SearchGraph
 from planner.routing.model import TravelModel
 from planner.routing.windows import Windows

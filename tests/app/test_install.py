@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 from numba.core.caching import UserProvidedCacheLocator
 
-from planner.kernels import jit
-from planner.kernels.nearest import __file__ as kernel_file
+from planner.kernels.runtime import jit
 from planner.routing.router import load_kernels
 from tests.commands.test_commands import write_street_grid
 from tests.jobs.support import results, submit
@@ -29,8 +28,10 @@ def lend_compiled_kernels(site, cache):
     """numba files them under their source's path. Compiling the same source again would take a minute."""
     load_kernels()
     folder_for, compiled = UserProvidedCacheLocator.get_suitable_cache_subpath, Path(jit._CACHE_FOLDER)
-    borrower = cache / "kernels" / compiled.name / folder_for(site / "planner/kernels/nearest.py")
-    shutil.copytree(compiled / folder_for(kernel_file), borrower)
+    for package in Path(jit.__file__).parents[1].glob("*/__init__.py"):
+        if (own := compiled / folder_for(package)).exists():
+            installed = site / "planner/kernels" / package.parent.name / package.name
+            shutil.copytree(own, cache / "kernels" / compiled.name / folder_for(installed))
 
 
 def listing(folder):

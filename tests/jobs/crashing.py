@@ -7,10 +7,10 @@ from multiprocessing.connection import Connection
 from app.jobs.chunks import answer_chunk
 
 
-def die_on_poison(terms, rows):
+def die_on_poison(context, rows):
     if any(b"poison" in row.query for row in rows):
         os._exit(1)
-    return answer_chunk(terms, rows)
+    return answer_chunk(context, rows)
 
 
 def die_always(*_):

@@ -5,10 +5,10 @@ import pytest
 
 from planner import Router, backtest, fit, read_definition
 from planner.export import to_definition
-from planner.fitting.atoms import Atoms
-from planner.fitting.drift import edge_drift, shared_variance
-from planner.fitting.partition import period_starts
-from planner.readers import readings
+from planner.fitting.estimation.atoms import Atoms
+from planner.fitting.estimation.drift import edge_drift, shared_variance
+from planner.fitting.estimation.partition import period_starts
+from planner.readers.observations import readings
 from tests.builders import edge, period, pmf
 from tests.observing import MONDAY, crossing, moments, road, write, write_trips
 

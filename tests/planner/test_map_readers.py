@@ -14,13 +14,13 @@ import osmnx
 import pytest
 
 from planner import Router, read_definition, read_network
-from planner.archive import load_network, save_network
 from planner.errors import DownloadError, InvalidInputError, NoRouteError, TooLargeError
 from planner.export import json_chunks, to_definition, to_networkx
+from planner.network.archive import load_network, save_network
 from planner.readers.definition import read_json
-from planner.readers.download import MapService, download_map
 from planner.readers.graph import read_graph
-from planner.readers.osm_tags import parse_maxspeed, read_road
+from planner.readers.osm.download import MapService, download_map
+from planner.readers.osm.tags import parse_maxspeed, read_road
 from tests.builders import edge
 from tests.random_networks import random_network
 

@@ -12,7 +12,8 @@ import pytest
 from planner import Router, fit, read_definition, read_network
 from planner.errors import InvalidInputError, TooLargeError
 from planner.export import to_definition
-from planner.readers import inflation, uber
+from planner.readers import inflation
+from planner.readers.observations import uber
 from tests.builders import edge
 from tests.observing import crossing, moments, road, write
 

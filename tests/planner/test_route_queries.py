@@ -11,8 +11,8 @@ import shapely
 
 from planner import Router
 from planner.demo import demo_city
-from planner.errors import InvalidInputError, NoRouteError, OffNetworkError, TooLargeError
-from planner.routing.cancel import Cancellation, CancelledError
+from planner.errors import CancelledError, InvalidInputError, NoRouteError, OffNetworkError, TooLargeError
+from planner.routing.cancel import Cancellation
 from tests.builders import chain, edge, period, pmf, router_for
 
 MORNING = "2027-03-02T08:00"

@@ -8,8 +8,9 @@ import pyarrow.parquet
 import pytest
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.readers import inflation, table_files
-from planner.readers.table import Table
+from planner.readers import inflation
+from planner.readers.tables import batches as table_files
+from planner.readers.tables.table import Table
 
 KNOWN = ["edge_id", "time", "travel_time_s"]
 CLEAN = "edge_id,time,travel_time_s\n007,2027-03-02 08:05:00,1234.5\nSøvej,2027-03-14 17:30:00,60\n"

@@ -10,8 +10,8 @@ from math import ceil, inf
 
 import numpy as np
 
-from planner.kernels.timer import is_over
-from planner.kernels.weights import Goal
+from planner.kernels.runtime.timer import is_over
+from planner.kernels.time.weights import Goal
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING, Outcome
 from planner.routing.objectives.quantile import least_quantile

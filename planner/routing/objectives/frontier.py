@@ -10,7 +10,7 @@ from math import inf
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints
-from planner.kernels.backward import DONE
+from planner.kernels.search.value_function import DONE
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING
 from planner.routing.prospects import Prospect

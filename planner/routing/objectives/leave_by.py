@@ -12,8 +12,7 @@ from math import floor, inf
 import numpy as np
 
 from planner.errors import NoRouteError
-from planner.kernels.tables import DAY_S
-from planner.kernels.timer import is_over
+from planner.kernels.runtime.timer import is_over
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING, Outcome
 from planner.routing.objectives.quantile import just_short_of
@@ -21,6 +20,7 @@ from planner.routing.places import Path
 from planner.routing.scouting import least_possible_time
 from planner.routing.search import Search, on_time_goal
 from planner.routing.trip import Trip
+from planner.units import DAY_S
 
 _MAX_TRIES = 40
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from planner.kernels.tables import MAX_TRIP_STEPS
+from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.routing.departure import Candidate
 from planner.routing.objectives.mean import least_mean
 from planner.routing.objectives.outcome import ROUNDING, Outcome

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from math import floor, inf
 
-from planner.distribution import QUANTILE_SLACK
 from planner.routing.departure import Candidate
 from planner.routing.objectives.outcome import ROUNDING, Outcome
 from planner.routing.scouting import least_possible_time
 from planner.routing.search import Search, on_time_goal
+from planner.traffic.grid_time import QUANTILE_SLACK
 
 
 def just_short_of(confidence: float) -> float:

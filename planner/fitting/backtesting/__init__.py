@@ -1,0 +1,1 @@
+"""Score a network's promises on journeys that it was not fitted to."""

@@ -1,0 +1,1 @@
+"""Estimate each edge's periods and distributions from its readings."""

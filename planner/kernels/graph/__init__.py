@@ -1,0 +1,1 @@
+"""Shortest paths on fixed costs, and the geometry of edges."""

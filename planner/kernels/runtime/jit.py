@@ -1,0 +1,86 @@
+"""The decorators that compile kernels, and the C functions that kernels call."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import numpy as np
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel_sources() -> list[Path]:
+    """Every file whose code or constants are compiled into kernels."""
+    kernels = Path(__file__).parents[1]
+    return [kernels.parent / "distributions.py", kernels.parent / "units.py", *sorted(kernels.rglob("*.py"))]
+
+
+def _cache_folder() -> str:
+    """A writable folder named by a hash of all kernel sources.
+
+    numba itself watches only a function's own file, and would keep a caller whose callee changed.
+    """
+    sources = b"".join(path.read_bytes() for path in kernel_sources())
+    version = hashlib.sha256(sources + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("betimes")
+    folder = Path(root, "kernels", version)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return tempfile.mkdtemp(prefix="betimes-kernels-")
+    return str(folder)
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def _with_plain_integers(compiled: Any) -> Any:
+    """Calls from other kernels share one compilation, not one for each constant and width of integer."""
+    template_for = compiled.get_call_template
+
+    def plain(argument: Any) -> Any:
+        return numba.int64 if argument == numba.int32 else numba.types.unliteral(argument)
+
+    compiled.get_call_template = lambda args, keywords: template_for(tuple(map(plain, args)), keywords)
+    return compiled
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+        try:
+            compiler = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)
+            return cast(Function, _with_plain_integers(compiler(function)))
+        finally:
+            numba.config.CACHE_DIR = others_folder
+
+    return decorate
+
+
+# Without numba's runtime a function cannot allocate, and so pays nothing to count references.
+kernel = _compiler(cache=True, nogil=True, _nrt=False)
+allocating_kernel = _compiler(cache=True, nogil=True, _nrt=True)
+# For microseconds of work. Under load, to get the GIL back would take far longer.
+brief_kernel = _compiler(cache=True, _nrt=False)
+brief_allocating_kernel = _compiler(cache=True, _nrt=True)
+# These can be called only from other kernels.
+helper = _compiler(_nrt=False, no_cpython_wrapper=True)
+inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+summing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"})
+
+# Casts. An unsigned index spares numba's test for a negative one.
+unsigned = cast(Callable[[int], int], np.uint64)
+single = cast(Callable[[float], float], np.float32)
+
+
+def external(name: str, address: int, signature: Any) -> Any:
+    """A C function linked by name, so that its callers can be cached, as with a pointer they can't."""
+    llvmlite.binding.add_symbol(f"betimes_{name}", address)
+    return numba.types.ExternalFunction(f"betimes_{name}", signature)

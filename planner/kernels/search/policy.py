@@ -1,0 +1,212 @@
+"""Choose the next arc by vertex and step, and follow those choices exactly.
+
+The driver does not see the regime. Being at a vertex at some step is evidence of it, though, and the
+arcs' chances in each regime are weighed by that evidence. With one regime the choices are optimal.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats, Ints, Longs, Records
+from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel
+from planner.kernels.runtime.timer import runs_out
+from planner.kernels.search.corridor import SINK, SOURCE, Corridor
+from planner.kernels.search.distances import Potentials, plausible_steps
+from planner.kernels.time.crossing import crossing_at
+from planner.kernels.time.tables import Traffic
+from planner.kernels.time.weights import MEAN_LANE, THETAS
+
+NO_ARC = -1
+_LOG_ODDS = 23.0  # windows leave out a chance of about a billionth
+_SETTLED, _NEGLIGIBLE = 1e-11, 1e-14
+_CHOOSING_SWEEPS = 16
+_SPREAD_LANE = 3
+
+
+class Cells(NamedTuple):
+    """Vertex `v` at step `t`, from `first[v]` to `last[v]`, is cell `base[v] + t`."""
+
+    first: Longs
+    last: Longs
+    base: Longs
+    windows: Longs  # by vertex and regime, its own first and last step
+
+
+@kernel
+def lay_out_cells(potentials: Potentials, probabilities: Floats, deadline: int, cells: Cells) -> int:
+    """Fill `cells`, and return their number."""
+    count = 0
+    for vertex in range(len(cells.base)):
+        earliest, latest = deadline + 1, -1
+        for regime, probability in enumerate(probabilities):
+            first, last = plausible_steps(
+                potentials, vertex, regime, deadline if probability else -1, _LOG_ODDS
+            )
+            cells.windows[vertex, regime, 0], cells.windows[vertex, regime, 1] = first, last
+            if first <= last:
+                earliest, latest = min(earliest, first), max(latest, last)
+        cells.first[vertex], cells.last[vertex], cells.base[vertex] = earliest, latest, count - earliest
+        count += max(latest - earliest + 1, 0)
+    return count
+
+
+@allocating_kernel
+def choose_arcs(
+    traffic: Traffic,
+    corridor: Corridor,
+    potentials: Potentials,
+    probabilities: Floats,
+    cells: Cells,
+    order: Ints,
+    chances: Floats,
+    choices: Ints,
+    timer: Floats,
+) -> bool:
+    """Fill `choices` by cell, and their `chances` by cell and regime. Say whether time allowed.
+
+    `order` runs outward from the sink, and leaves it out.
+    """
+    regimes, leaving, entering = len(probabilities), corridor.leaving, corridor.entering
+    chances[cells.base[SINK] + cells.first[SINK] : cells.base[SINK] + cells.last[SINK] + 1] = 1.0
+    # An arc's chance is `later + instant × (its head's chance at this same step)`.
+    later, instant = np.empty((len(corridor.arcs), regimes)), np.empty((len(corridor.arcs), regimes))
+    outlook, is_stale = (later, instant), np.empty(len(cells.base), np.bool_)
+    beliefs, active = np.empty((len(cells.base), regimes)), np.empty(len(order), np.int32)
+    for step in range(cells.last.max(), -1, -1):
+        count = _active_at(cells, order, step, active)
+        for vertex in active[:count]:
+            _believe(potentials, probabilities, vertex, step, beliefs[vertex])
+            for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
+                _look_ahead(traffic, corridor.arcs[arc], cells, chances, step, later[arc], instant[arc])
+            is_stale[vertex] = True
+        # Arcs that can take no time tie a step's cells together, so they are swept until still.
+        sweeps, is_moving = 0, True
+        while is_moving:
+            sweeps, is_moving = sweeps + 1, False
+            if runs_out(timer, 50.0 * regimes * count):
+                return False
+            for vertex in active[:count]:
+                if not is_stale[vertex]:
+                    continue
+                is_stale[vertex], cell = False, cells.base[vertex] + step
+                # Beliefs that disagree could switch for ever.
+                if regimes == 1 or sweeps <= _CHOOSING_SWEEPS:
+                    choices[cell] = _best_arc(
+                        corridor, cells, outlook, chances, beliefs[vertex], vertex, step, choices[cell]
+                    )
+                if choices[cell] == NO_ARC:
+                    continue
+                arc, change = choices[cell], 0.0
+                head = _cell(cells, corridor.arcs[arc].head, step)
+                for regime in range(regimes):
+                    onward = later[arc, regime] + instant[arc, regime] * chances[head, regime]
+                    change, chances[cell, regime] = max(change, abs(onward - chances[cell, regime])), onward
+                if change > _SETTLED:
+                    for tail in entering.ends[entering.first[vertex] : entering.first[vertex + 1]]:
+                        is_stale[tail] = is_moving = True
+    return True
+
+
+@allocating_kernel
+def follow_choices(
+    traffic: Traffic,
+    arcs: Records,
+    probabilities: Floats,
+    cells: Cells,
+    order: Ints,
+    choices: Ints,
+    masses: Floats,
+) -> Floats:
+    """The chance of being in each cell, or of passing through it. `masses` is zeroed scratch."""
+    visits, active, taps = np.zeros(len(choices)), np.empty(len(order), np.int32), traffic.taps
+    for regime, probability in enumerate(probabilities):
+        masses[_cell(cells, SOURCE, 0), regime] = probability
+    for step in range(cells.last.max() + 1):
+        count, is_moving, sweeps = _active_at(cells, order, step, active), True, 0
+        while is_moving and sweeps < 100_000:  # what circles longer never arrives
+            is_moving, sweeps = False, sweeps + 1
+            for vertex in active[:count][::-1]:
+                cell = cells.base[vertex] + step
+                for regime in range(len(probabilities) if choices[cell] != NO_ARC else 0):
+                    mass, arc = masses[cell, regime], arcs[choices[cell]]
+                    if mass < _NEGLIGIBLE:
+                        continue
+                    masses[cell, regime], is_moving = 0.0, True
+                    visits[cell] += mass
+                    crossing = crossing_at(traffic, arc.profile, regime, arc.share, step)
+                    for tap in range(crossing.begin, crossing.end):
+                        arrival = taps.steps[tap] + (0 if crossing.is_fixed else step)
+                        masses[_cell(cells, arc.head, arrival), regime] += mass * taps.masses[tap]
+    for step in range(cells.first[SINK], cells.last[SINK] + 1):
+        visits[cells.base[SINK] + step] = masses[cells.base[SINK] + step].sum()
+    return visits
+
+
+@inlined
+def _cell(cells: Cells, vertex: int, step: int) -> int:
+    """Steps outside a vertex's window share the spare last cell, from which nobody arrives."""
+    return cells.base[vertex] + step if cells.first[vertex] <= step <= cells.last[vertex] else -1
+
+
+@inlined
+def _best_arc(
+    corridor: Corridor,
+    cells: Cells,
+    outlook: tuple[Floats, Floats],
+    chances: Floats,
+    beliefs: Floats,
+    vertex: int,
+    step: int,
+    chosen: int,
+) -> int:
+    """A tie goes to the arc chosen so far, which keeps choices out of loops that take no time."""
+    (later, instant), leaving = outlook, corridor.leaving
+    best, best_worth = chosen, 0.0
+    for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
+        head, worth = _cell(cells, corridor.arcs[arc].head, step), _NEGLIGIBLE * (arc == chosen)
+        for regime, belief in enumerate(beliefs):
+            worth += belief * (later[arc, regime] + instant[arc, regime] * chances[head, regime])
+        if worth > best_worth:
+            best, best_worth = arc, worth
+    return best
+
+
+@helper
+def _active_at(cells: Cells, order: Ints, step: int, active: Ints) -> int:
+    count = 0
+    for vertex in order:
+        active[count] = vertex
+        count += cells.first[vertex] <= step <= cells.last[vertex]
+    return count
+
+
+@inlined
+def _believe(potentials: Potentials, probabilities: Floats, vertex: int, step: int, beliefs: Floats) -> None:
+    """Each regime's chance given this arrival, taking arrivals to be Student's t about their mean."""
+    for regime, probability in enumerate(probabilities):
+        lanes = potentials.from_source[vertex, regime]
+        variance = 2 * max(lanes[MEAN_LANE] - lanes[_SPREAD_LANE], 0.0) / THETAS[_SPREAD_LANE] + 1.0
+        surprise = 1 + (step - lanes[MEAN_LANE]) ** 2 / (3 * variance)
+        beliefs[regime] = probability / (math.sqrt(variance) * surprise**2)
+    total = beliefs.sum()
+    for regime in range(len(beliefs)):
+        beliefs[regime] /= total
+
+
+@inlined
+def _look_ahead(
+    traffic: Traffic, arc: np.record, cells: Cells, chances: Floats, step: int, later: Floats, instant: Floats
+) -> None:
+    taps = traffic.taps
+    for regime, window in enumerate(cells.windows[arc.tail]):
+        later[regime] = instant[regime] = 0.0
+        if window[0] <= step <= window[1]:
+            crossing = crossing_at(traffic, arc.profile, regime, arc.share, step)
+            for tap in range(crossing.begin, crossing.end):
+                arrival = taps.steps[tap] + (0 if crossing.is_fixed else step)
+                if arrival == step:
+                    instant[regime] = taps.masses[tap]
+                else:
+                    later[regime] += taps.masses[tap] * chances[_cell(cells, arc.head, arrival), regime]

@@ -1,0 +1,200 @@
+"""The travel time in force when a vehicle enters an edge."""
+
+from typing import NamedTuple
+
+from planner.distributions import Kind
+from planner.kernels.runtime.jit import helper, inlined
+from planner.kernels.time.gridding import INDEPENDENT, add_atom, last_at_most, put_on_grid, regime_mass
+from planner.kernels.time.tables import MAX_EDGE_STEPS, NEVER, PART_COUNT, PART_TAPS, STOP, Clock, Traffic
+from planner.units import WEEK_S
+
+_LOST = float(1 << 30)  # a step past every horizon
+
+
+class Period(NamedTuple):
+    """A distribution, and the elapsed seconds `[since_s, until_s)` over which it holds."""
+
+    distribution: int
+    since_s: int
+    until_s: int
+    start_s: int  # when the period began, had the clock always run as it does now
+
+
+class Crossing(NamedTuple):
+    """The taps `[begin, end)` hold for entries at the steps `[since, until)`.
+
+    They are valid until the next crossing is asked for.
+    """
+
+    begin: int
+    end: int
+    since: int
+    until: int
+    is_fixed: bool  # the taps are arrival steps, as on a ferry, and not durations
+
+
+@inlined
+def period_at(traffic: Traffic, profile: int, regime: int, elapsed_s: int) -> Period:
+    schedules, clock = traffic.schedules, traffic.clock
+    track = schedules.track[profile, regime]
+    schedule = schedules.track_schedule[track]
+    first, last = schedules.first_period[schedule], schedules.first_period[schedule + 1] - 1
+    era = _era_at(clock, elapsed_s)
+    week_s = (clock.week_s[era] + elapsed_s) % WEEK_S
+    period = last_at_most(schedules.period_start_s, first, last, week_s)
+    start_s = elapsed_s - week_s + schedules.period_start_s[period]
+    end_s = elapsed_s - week_s + schedules.period_start_s[period + 1]
+    slot = schedules.first_slot[track] + schedules.period_slot[period]
+    since_s = max(start_s, clock.until_s[era - 1] if era else 0)
+    until_s = min(end_s, clock.until_s[era])
+    return Period(schedules.slot_distribution[slot], since_s, until_s, start_s)
+
+
+@inlined
+def crossing_at(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
+    """How `share` of an edge is crossed by a vehicle that enters at `step`."""
+    hold = profile - len(traffic.schedules.track)
+    if hold >= 0:
+        return _held_crossing(traffic, hold, regime, share, step)
+    return _open_crossing(traffic, profile, regime, share, step)
+
+
+@helper
+def _held_crossing(traffic: Traffic, hold: int, regime: int, share: float, step: int) -> Crossing:
+    holds, taps = traffic.holds, traffic.taps
+    if step > holds.last_step[hold]:
+        begin = _free_tap(traffic)
+        return Crossing(
+            begin, add_atom(taps, begin, begin, _LOST, 1.0), holds.last_step[hold] + 1, NEVER, True
+        )
+    since, until, entry = 0, holds.last_step[hold] + 1, step
+    for span in holds.spans[holds.first_span[hold] : holds.first_span[hold + 1]]:
+        if step < span[0]:
+            until = min(until, span[0])
+        elif step < span[1]:
+            since, until, entry = span[0], min(until, span[1]), span[1]
+        else:
+            since = span[1]
+    if holds.profile[hold] == STOP:
+        begin = _free_tap(traffic)
+        free = Crossing(begin, add_atom(taps, begin, begin, holds.dwell[hold], 1.0), 0, NEVER, False)
+    else:
+        free = _open_crossing(traffic, holds.profile[hold], regime, share, entry)
+    if entry == step:
+        return Crossing(free.begin, free.end, max(since, free.since), min(until, free.until), free.is_fixed)
+    # All who wait leave together. The store may hold the taps for others, so they are copied.
+    begin, count = taps.used[0], free.end - free.begin
+    for i in range(count):
+        taps.steps[begin + i] = taps.steps[free.begin + i] + (0 if free.is_fixed else entry)
+        taps.masses[begin + i] = taps.masses[free.begin + i]
+    return Crossing(begin, begin + count, since, until, True)
+
+
+@inlined
+def _open_crossing(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
+    step_s = traffic.step_s
+    period = period_at(traffic, profile, regime, step * step_s)
+    since, until = (period.since_s + step_s - 1) // step_s, (period.until_s + step_s - 1) // step_s
+    if traffic.distributions.kind[period.distribution] == Kind.TIMETABLE:
+        begin, end = _timetable_taps(traffic, period, regime, share, step)
+        if share == 1.0:
+            return Crossing(begin, end, since, until, True)
+        return Crossing(begin, end, step, step + 1, False)
+    begin, end = taps_of(traffic, period.distribution, regime, share)
+    return Crossing(begin, end, since, until, False)
+
+
+@inlined
+def variant_of(traffic: Traffic, distribution: int, regime: int) -> int:
+    first = traffic.first_variant[distribution]
+    return min(first + regime, traffic.first_variant[distribution + 1] - 1)
+
+
+@inlined
+def taps_of(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    """Where the taps of `share` of a distribution begin and end."""
+    variant, span = variant_of(traffic, distribution, regime), traffic.taps.span
+    if share == 1.0 and span[variant, 1] > 0:
+        return span[variant, 0] + 0, span[variant, 1] + 0
+    return _new_taps(traffic, distribution, regime, share)
+
+
+@helper
+def passing_taps(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    """Taps that are made anew, and overwritten by the next."""
+    begin, conditioned = _free_tap(traffic), _copula_regime(traffic, distribution, regime)
+    return begin, put_on_grid(traffic, distribution, conditioned, share, begin)
+
+
+@helper
+def timetable_arrival_s(traffic: Traffic, period: Period, point: int) -> float:
+    """The elapsed time at which the clock, from this period on, first shows a timetabled arrival."""
+    clock = traffic.clock
+    era = _era_at(clock, period.since_s)
+    arrival_s = period.start_s + traffic.distributions.seconds[point]
+    while arrival_s >= clock.until_s[era] and clock.until_s[era] < NEVER:
+        jump_s = clock.week_s[era + 1] - clock.week_s[era]
+        arrival_s = max(arrival_s - jump_s, clock.until_s[era])  # a skipped time is met at the jump
+        era += 1
+    return arrival_s - clock.fraction_s
+
+
+@inlined
+def _era_at(clock: Clock, elapsed_s: int) -> int:
+    era = 0
+    while elapsed_s >= clock.until_s[era]:
+        era += 1
+    return era
+
+
+@inlined
+def _copula_regime(traffic: Traffic, distribution: int, regime: int) -> int:
+    variants = traffic.first_variant[distribution + 1] - traffic.first_variant[distribution]
+    return regime if variants > 1 else INDEPENDENT
+
+
+@inlined
+def _free_tap(traffic: Traffic) -> int:
+    """Where new taps may go. A full store is emptied, so memory is bounded on any network."""
+    taps = traffic.taps
+    if taps.used[0] + 2 * MAX_EDGE_STEPS > len(taps.steps):
+        taps.span[:] = 0
+        taps.used[0] = PART_COUNT * PART_TAPS
+    return taps.used[0]
+
+
+@helper
+def _new_taps(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    taps, variant = traffic.taps, variant_of(traffic, distribution, regime)
+    place = (variant + int(share * 2**40)) % PART_COUNT
+    part, room = taps.parts[place], place * PART_TAPS
+    if part.end and part.variant == variant and part.share == share:
+        return room, part.end + 0
+    begin, end = passing_taps(traffic, distribution, regime, share)
+    if share == 1.0:
+        taps.span[variant, 0], taps.span[variant, 1], taps.used[0] = begin, end, end
+    elif end - begin <= PART_TAPS:
+        part.share, part.variant, part.end = share, variant, room + end - begin
+        for i in range(end - begin):
+            taps.steps[room + i], taps.masses[room + i] = taps.steps[begin + i], taps.masses[begin + i]
+    return begin, end
+
+
+@helper
+def _timetable_taps(
+    traffic: Traffic, period: Period, regime: int, share: float, step: int
+) -> tuple[int, int]:
+    """Arrival steps for a whole edge; for part of one, that share of the time until them."""
+    table, distribution = traffic.distributions, period.distribution
+    conditioned = _copula_regime(traffic, distribution, regime)
+    first, last = table.first_point[distribution], table.first_point[distribution + 1]
+    begin = end = _free_tap(traffic)
+    level = 0.0
+    for point in range(first, last):
+        arrival = max(timetable_arrival_s(traffic, period, point) / traffic.step_s, step)
+        reached = table.probabilities[point] / table.probabilities[last - 1]
+        mass = regime_mass(traffic.copula, conditioned, level, reached)
+        position = arrival if share == 1.0 else (arrival - step) * share
+        end = add_atom(traffic.taps, begin, end, position, mass)
+        level = reached
+    return begin, end

@@ -1,0 +1,100 @@
+"""A road network as immutable arrays. Nodes, edges and profiles are numbered by position."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats, Ints, Longs, Ragged
+from planner.assumed import AssumedTraffic
+from planner.distributions import Distributions
+from planner.network.definition import Settings
+
+ASSUMED = -1  # in place of a profile
+UNTAGGED = -1  # in place of a regime
+
+
+@dataclass(frozen=True)
+class Nodes:
+    ids: list[str]
+    points: Floats  # rows of longitude and latitude; NaN where unknown
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {node: number for number, node in enumerate(self.ids)}
+
+
+@dataclass(frozen=True)
+class Edges:
+    ids: list[str]
+    tail: Ints
+    head: Ints
+    profile: Ints
+    length_m: Floats  # this and the speed are NaN where unknown
+    speed_kph: Floats
+    road_class: Ints
+    signals: Ints
+    sample_size: Ints  # the observations that its times were fitted to
+    names: list[str]  # empty where unknown
+    # Points from tail to head: none if an end has no coordinates and no geometry was given.
+    geometry: Ragged
+    osm_way: Longs  # 0 where unknown
+    osm_nodes: Ragged
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {edge: number for number, edge in enumerate(self.ids)}
+
+    def take(self, rows: Longs) -> "Edges":
+        columns: list[Any] = [getattr(self, column.name) for column in fields(self)]
+        return Edges(*([c[row] for row in rows] if isinstance(c, list) else c.take(rows) for c in columns))  # type: ignore[arg-type]
+
+
+class Profiles(NamedTuple):
+    """Stated travel times, each once: profile `p` has the periods from `first_period[p]` on."""
+
+    first_period: Longs
+    start_s: Ints
+    days: Ints  # a bit for each day from Monday, or `week.DAILY`
+    regime: Ints
+    distribution: Ints
+
+
+@dataclass(frozen=True)
+class Network:
+    """Build one with `planner.readers`, and ask it questions through a `Router`."""
+
+    settings: Settings
+    nodes: Nodes
+    edges: Edges
+    turn_restrictions: Ragged  # sequences of edges that no route may contain
+    profiles: Profiles
+    distributions: Distributions
+    assumed: AssumedTraffic = field(default_factory=AssumedTraffic)
+
+    @property
+    def assumed_edge_count(self) -> int:
+        return int(np.count_nonzero(self.edges.profile == ASSUMED))
+
+    @property
+    def correlation(self) -> float | None:
+        """The correlation in force. Unless the settings give it, it binds only assumed edges."""
+        if self.settings.correlation is None and not self.settings.regimes:
+            return self.assumed.correlation if self.assumed_edge_count else None
+        return self.settings.correlation
+
+    @property
+    def assumed_correlation(self) -> float:
+        """What shapes the assumed edges. A fit does not change it, so unobserved edges keep their model."""
+        if self.settings.regimes or self.settings.correlation == 0:
+            return 0.0
+        if self.settings.fitted:
+            return self.settings.fitted.assumed_correlation
+        return self.settings.correlation or self.assumed.correlation
+
+    @property
+    def bounds(self) -> list[float] | None:
+        """West, south, east and north."""
+        points = self.edges.geometry.values
+        return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()] if len(points) else None

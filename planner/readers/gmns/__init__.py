@@ -1,0 +1,1 @@
+"""Read networks in the General Modeling Network Specification (GMNS)."""

@@ -1,0 +1,68 @@
+"""Where a GMNS network's nodes and links lie, in degrees."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+
+import numpy as np
+import pyproj
+import shapely
+
+from planner.arrays import Floats
+from planner.errors import InvalidInputError, TooLargeError
+from planner.geometry import distances_m
+from planner.readers.gmns.tables import Row, require_known
+
+# A PROJ string could otherwise name a file on the server.
+_CRS = re.compile(r"(?!.*(grids|init\W*+(?!epsg:)))[\w +=.,:-]+", re.IGNORECASE)
+# Other kinds of shape can nest, deeply enough to overflow the parser's stack.
+_LINE = re.compile(r"(multi)?linestring[ zm]*\([-+\d\s.,()e]*", re.IGNORECASE)
+_MAX_LINKS_OF_A_SHAPE = 8
+_SHORT_SHAPE_CHARACTERS = 1000
+
+
+def projection(crs: str | None) -> pyproj.Transformer:
+    if _CRS.fullmatch(crs := crs or "4326"):
+        with suppress(pyproj.exceptions.ProjError):
+            return pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
+    raise InvalidInputError(f"config.csv: the crs {crs!r:.80} is unknown; give an EPSG code")
+
+
+def place_nodes(nodes: dict[str, Row], to_degrees: pyproj.Transformer) -> Floats:
+    """Give each node its `point` in degrees, and return them all."""
+    x, y = ([node[column] for node in nodes.values()] for column in ("x_coord", "y_coord"))
+    points = np.column_stack(to_degrees.transform(x, y))
+    if (np.abs(points) > (180, 90)).any():
+        raise InvalidInputError("node.csv: the coordinates are not degrees; give their crs in config.csv")
+    for node, point in zip(nodes.values(), points, strict=True):
+        node["point"] = point
+    return points
+
+
+def link_lines(
+    links: list[Row], shapes: dict[str, Row], nodes: dict[str, Row], to_degrees: pyproj.Transformer
+) -> list[Floats]:
+    """Each link's points, from its first node to its last."""
+    shared = Counter(link["geometry_id"] for link in links)
+    for name, shape in shapes.items():
+        if shared[name] > _MAX_LINKS_OF_A_SHAPE and len(shape["geometry"] or "") > _SHORT_SHAPE_CHARACTERS:
+            raise TooLargeError(
+                f"{shape['where']}: over {_MAX_LINKS_OF_A_SHAPE} links share this shape; give each its own"
+            )
+    return [_line(link, shapes, nodes, to_degrees) for link in links]
+
+
+def _line(link: Row, shapes: dict[str, Row], nodes: dict[str, Row], to_degrees: pyproj.Transformer) -> Floats:
+    require_known(link, "node", nodes, "from_node_id", "to_node_id")
+    ends = np.array([nodes[link[end]]["point"] for end in ("from_node_id", "to_node_id")])
+    text = link["geometry"] or shapes.get(link["geometry_id"], {}).get("geometry")
+    shape = shapely.from_wkt(text if text and _LINE.fullmatch(text) else None, on_invalid="ignore")
+    if len(planar := shapely.get_coordinates(shape)) < 2:
+        return ends
+    line = np.column_stack(to_degrees.transform(*planar.T))
+    # Two links may share one shape, and `dir_flag` is often left out.
+    return (
+        line[::-1]
+        if distances_m(line[[-1, 0]], ends).sum() < distances_m(line[[0, -1]], ends).sum()
+        else line
+    )

@@ -1,0 +1,79 @@
+"""The tables of a zipped GMNS network, row by row."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from planner.errors import InvalidInputError
+from planner.readers.tables.cells import whole_id
+from planner.readers.tables.table import Rows, Table
+
+Row = dict[str, Any]  # with its place in the file under `where`
+
+DAY_COLUMNS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
+_FLAGS = ("directed", *DAY_COLUMNS)
+_NUMBERS = ("x_coord", "y_coord", "length", "free_speed")
+_TRUTHS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), False),
+}
+_BLANKS = ("", "nan", "null", "n/a")
+
+
+class Tables:
+    def __init__(self, files: dict[str, Path]) -> None:
+        self._files = files
+        for name in ("node.csv", "link.csv"):
+            if name not in files:
+                raise InvalidInputError(f"file: a zipped GMNS network needs {name}, and this one has none")
+
+    def rows(self, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+        """None if the table is absent. A blank cell is None, or NaN in a column of numbers."""
+        if f"{name}.csv" not in self._files:
+            return
+        columns = [*required, *optional]
+        table = Table(self._files[f"{name}.csv"], columns, label=f"{name}.csv")
+        table.require(*required)
+        for rows in table.batches():
+            for line in rows.lines[rows.is_overlong]:
+                raise InvalidInputError(f"{table.label}, line {line}: it has more cells than the header")
+            for line, *cells in zip(rows.lines.tolist(), *(_cells(rows, c) for c in columns), strict=True):
+                row = dict(zip(columns, cells, strict=True), where=f"{table.label}, line {line}")
+                if blank := [column for column in required if column.endswith("_id") and not row[column]]:
+                    raise InvalidInputError(f"{row['where']}: {blank[0]} is blank")
+                yield row
+
+    def by_id(self, name: str, required: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Row]:
+        """The first required column is the table's key."""
+        found: dict[str, Row] = {}
+        for row in self.rows(name, required, optional):
+            if (earlier := found.setdefault(key := row[required[0]], row)) is not row:
+                raise InvalidInputError(
+                    f"{row['where']}: the {required[0]} {key!r:.80} is also in {earlier['where']}"
+                )
+        return found
+
+
+def require_known(row: Row, table: str, ids: Collection[str], *columns: str) -> None:
+    for column in columns:
+        if row[column] not in ids:
+            raise InvalidInputError(f"{row['where']}: {table}.csv has no {table} {row[column]!r:.80}")
+
+
+def _cells(rows: Rows, column: str) -> list[Any]:
+    texts = rows.text(column)
+    values: list[Any]
+    if column in _NUMBERS:
+        values, kind = rows.numbers(column).tolist(), "a number"
+    elif column in _FLAGS:
+        values, kind = [_TRUTHS.get(whole_id(text or "").lower()) for text in texts], "true or false"
+    else:
+        return [text and whole_id(text) for text in texts]
+    for row in np.flatnonzero(np.isnan(np.array(values, np.float64))):
+        if (texts[row] or "").lower() not in _BLANKS:
+            raise InvalidInputError(
+                f"{rows.table.label}, line {rows.lines[row]}: {column} {texts[row]!r:.60} is not {kind}"
+            )
+    return values

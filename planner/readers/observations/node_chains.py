@@ -1,0 +1,86 @@
+"""Join pairs of OpenStreetMap nodes to a network's edges, through each edge's chain of nodes."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from planner.arrays import Floats, Longs, Ragged
+from planner.errors import InvalidInputError
+from planner.geometry import distances_m
+from planner.network.core import Network
+from planner.readers.tables.cells import whole_id
+from planner.readers.tables.table import Rows
+
+_MAX_SEGMENT_LINKS = 500
+
+
+class NodeChains:
+    """A link joins two adjacent nodes, and is numbered by the place of its first among all chains' nodes."""
+
+    def __init__(self, network: Network) -> None:
+        self.network, chains = network, network.edges.osm_nodes
+        if not len(chains.values):
+            raise InvalidInputError(
+                "file: it names OpenStreetMap nodes, but the network has none; import it from an OSM file"
+            )
+        self.edge_of_link = np.repeat(np.arange(len(chains)), chains.sizes)
+        self._nodes: list[int] = chains.values.tolist()
+        self._ways: list[int] = network.edges.osm_way[self.edge_of_link].tolist()
+        self._leaving: dict[int, list[int]] = {}
+        self.links = np.flatnonzero(np.diff(self.edge_of_link) == 0)
+        for link in self.links.tolist():
+            self._leaving.setdefault(self._nodes[link], []).append(link)
+
+    def adjacent(self, start: int, end: int) -> list[int]:
+        return [link for link in self._leaving.get(start, ()) if self._nodes[link + 1] == end]
+
+    def along_way(self, start: int, end: int, way: int) -> list[int]:
+        """The links from one node to another without a turn off the way, or off the first edge."""
+        found = []
+        for link in self._leaving.get(start, ()):
+            links = [link]
+            while self._nodes[link + 1] != end and len(links) < _MAX_SEGMENT_LINKS:
+                onward = [
+                    after
+                    for after in self._leaving.get(self._nodes[link + 1], ())
+                    if after == link + 1
+                    or (self._ways[after] == way and self._nodes[after + 1] != self._nodes[link])
+                ]
+                if not onward:
+                    break
+                links.append(link := link + 1 if link + 1 in onward else onward[0])
+            if self._nodes[link + 1] == end:
+                found.append(links)
+        return min(found, key=len, default=[])
+
+    @cached_property
+    def share_of_edge(self) -> Floats:
+        """By link. Links count alike on an edge whose geometry does not follow its nodes."""
+        edges, edge = self.network.edges, self.edge_of_link[self.links]
+        length_m = np.ones(len(self.links))
+        is_drawn = (edges.geometry.sizes == edges.osm_nodes.sizes)[edge]
+        point = (self.links - edges.osm_nodes.first[edge] + edges.geometry.first[edge])[is_drawn]
+        length_m[is_drawn] = (
+            distances_m(edges.geometry.values[point], edges.geometry.values[point + 1]) + 0.01
+        )
+        shares = np.zeros(len(self._nodes))
+        shares[self.links] = length_m / np.bincount(edge, length_m)[edge]
+        return shares
+
+
+def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]]) -> tuple[Ragged, Longs]:
+    """The links that `find` gives for each distinct set of OpenStreetMap ids, and which set each row has."""
+    positions, texts = zip(*map(rows.distinct, columns), strict=True)
+    key = np.ravel_multi_index(positions, [len(column) for column in texts])
+    _, example, number = np.unique(key, return_index=True, return_inverse=True)
+    ids = (
+        map(_osm_id, column.take(at[example]).to_pylist())
+        for at, column in zip(positions, texts, strict=True)
+    )
+    return Ragged.of(list(map(find, *ids)), np.int64), number
+
+
+def _osm_id(text: str | None) -> int:
+    digits = whole_id(text or "")
+    return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else 0

@@ -1,0 +1,63 @@
+"""Read OSRM's speed files. They have no times and no spread, so they replace the speeds of the map."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from planner.arrays import Longs, Ragged
+from planner.errors import InvalidInputError
+from planner.network.core import ASSUMED, Network
+from planner.readers.observations.node_chains import NodeChains, joined
+from planner.readers.observations.verdicts import Verdicts
+from planner.readers.speeds import MAX_SPEED_KPH
+from planner.readers.tables.table import Rows
+
+OSRM_COLUMNS = ("from_osm_id", "to_osm_id", "speed_kph")
+
+
+class LinkSpeeds:
+    def __init__(self, chains: NodeChains) -> None:
+        self._chains = chains
+        self._speed_kph = np.full(len(chains.edge_of_link), np.nan)
+
+    def read(self, rows: Rows, verdicts: Verdicts) -> None:
+        rows.table.require(*OSRM_COLUMNS)
+        links_of_pair, pair = joined(rows, OSRM_COLUMNS[:2], self._chains.adjacent)
+        links = links_of_pair.take(pair)
+        verdicts.unmatched(
+            links.sizes == 0, "no edge runs from node {} straight to node {}", *OSRM_COLUMNS[:2]
+        )
+        speed_kph = rows.numbers("speed_kph")
+        is_speed = (speed_kph == 0) | ((speed_kph >= 0.1) & (speed_kph <= MAX_SPEED_KPH))
+        verdicts.reject(~is_speed, "{} is not a speed in km/h", "speed_kph")
+        good = verdicts.close()
+        self._speed_kph[links.take(good).values] = np.repeat(speed_kph[good], links.sizes[good])
+
+    def applied(self, notes: list[str]) -> tuple[Network, int]:
+        """The network with these speeds, and how many of its edges took one."""
+        network, edge = self._chains.network, self._chains.edge_of_link
+        edges, count = network.edges, len(network.edges.ids)
+        is_closed = np.bincount(edge, self._speed_kph == 0, count) > 0
+        is_given = (np.bincount(edge, self._speed_kph > 0, count) > 0) & ~is_closed
+        speed_kph = np.where(self._speed_kph > 0, self._speed_kph, edges.speed_kph[edge])
+        pace = np.bincount(edge, self._chains.share_of_edge / speed_kph, count)
+        is_changed = is_given & (edges.profile == ASSUMED)
+        speeds = np.where(is_changed, 1 / np.where(is_changed, pace, 1), edges.speed_kph)
+        notes.append("The file has no times and no spread, so it sets the speeds of the assumed model.")
+        if (kept := int((is_given & ~is_changed).sum())) > 0:
+            notes.append(f"{kept} edges have stated or fitted times, and keep them.")
+        if is_closed.all():
+            raise InvalidInputError("file: its speeds of zero close every edge of the network")
+        if is_closed.any():
+            notes.append(f"{int(is_closed.sum())} edges have a speed of zero, and are removed.")
+        network = replace(network, edges=replace(edges, speed_kph=speeds))
+        return _only(network, np.flatnonzero(~is_closed)), int(is_changed.sum())
+
+
+def _only(network: Network, kept: Longs) -> Network:
+    number = np.full(len(network.edges.ids), -1, np.int32)
+    number[kept] = np.arange(len(kept))
+    bans = network.turn_restrictions
+    renumbered = (number[bans[ban]].tolist() for ban in range(len(bans)))
+    restrictions = Ragged.of([ban for ban in renumbered if min(ban) >= 0], np.int32)
+    return replace(network, edges=network.edges.take(kept), turn_restrictions=restrictions)

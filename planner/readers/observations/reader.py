@@ -1,0 +1,182 @@
+"""Read observed travel times and speeds in any supported layout (docs/observations.md)."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from hashlib import blake2b
+from pathlib import Path
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from planner.errors import InvalidInputError
+from planner.network.core import Network
+from planner.readers.inflation import check_inflation
+from planner.readers.npmrds import SEGMENT_COLUMNS
+from planner.readers.observations.node_chains import NodeChains
+from planner.readers.observations.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
+from planner.readers.observations.readings import READING, TRIP_KEYS, Readings, make_readings
+from planner.readers.observations.row_counts import Layout, RowCounts
+from planner.readers.observations.sources import PlainColumn, Progress, ReadOptions, Source
+from planner.readers.observations.uber import UBER_COLUMNS, UberReader
+from planner.readers.observations.verdicts import Verdicts
+from planner.readers.speeds import KPH_PER_MPH, crossing_s
+from planner.readers.tables.cells import whole_id
+from planner.readers.tables.table import Rows, Table
+from planner.readers.tables.zips import is_zip, unzipped
+from planner.units import DAY_S
+
+_NPMRDS = ("tmc_code", "measurement_tstamp", "travel_time_seconds", "travel_time_minutes", "speed")
+_OSRM = (*OSRM_COLUMNS, "rate", "comment")
+_KNOWN = {*get_args(PlainColumn), *_NPMRDS, *UBER_COLUMNS, *_OSRM, *SEGMENT_COLUMNS}
+# Each measure's unit, in seconds or in km/h.
+_TIMES = {"travel_time_s": 1.0, "travel_time_seconds": 1.0, "travel_time_minutes": 60.0}
+_SPEEDS = {"speed_kph": 1.0, "speed_mph": KPH_PER_MPH, "speed": KPH_PER_MPH}
+_AVERAGES_NOTE = (
+    "The readings are averages over an interval. They hide the spread between drivers, so a promise holds "
+    "for the average vehicle, and one driver's times vary more."
+)
+
+
+def read_observations(
+    network: Network,
+    files: Source | list[Source],
+    options: ReadOptions,
+    readings: Readings,
+    counts: RowCounts,
+    progress: Progress,
+) -> LinkSpeeds | None:
+    """Fill `readings` and `counts`. Files of bare speeds give no readings, and their speeds are returned."""
+    reader = _Reader(network, readings, counts)
+    named = [_named(file) for file in (files if isinstance(files, list) else [files])]
+    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in named), 0
+    for table in _tables(named, options):
+        # Each of many small files may be within the limit, and one row may give many readings.
+        for _ in reader.read(table):
+            size = max(unpacked_bytes + table.unpacked_bytes, len(readings) * READING.itemsize)
+            check_inflation(size, packed_bytes, table.label)
+            progress("reading", table.progress)
+        unpacked_bytes += table.unpacked_bytes
+        check_inflation(unpacked_bytes, packed_bytes, table.label)
+    if not (counts.matched and (len(readings) or reader.link_speeds)):
+        examples = counts.unmatched_examples[:2] + counts.rejected_examples[:2]
+        shown = "; ".join(f"line {fault.line}: {fault.reason}" for fault in examples)
+        raise InvalidInputError(
+            f"file: no row could be matched to an edge of the network ({counts.unmatched} unmatched, "
+            f"{counts.rejected} rejected); {shown or 'it has no rows'}"
+        )
+    if reader.link_speeds and len(readings):
+        raise InvalidInputError("file: OSRM speeds have no times, so fit them on their own, and first")
+    # Vehicles do not all enter on the minute, but an interval's average is stamped so.
+    is_stamped = readings.interval_s is not None and not len(readings.trips) and len(readings) > 0
+    counts.averaged = counts.layout == "npmrds" or (counts.layout == "plain" and is_stamped)
+    counts.notes += [_AVERAGES_NOTE] * counts.averaged
+    return reader.link_speeds
+
+
+def _named(file: Source) -> tuple[Path, str]:
+    return file if isinstance(file, tuple) else (Path(file), Path(file).name)
+
+
+def _tables(files: list[tuple[Path, str]], options: ReadOptions) -> Iterator[Table]:
+    for path, name in files:
+        with ExitStack() as stack:
+            is_archive = is_zip(path)
+            for member, label in stack.enter_context(unzipped(path, name)) if is_archive else [(path, name)]:
+                table = Table(
+                    member,
+                    _KNOWN,
+                    dict(options.columns.items()),
+                    headless=_OSRM,
+                    date_order=options.date_order,
+                    decimal_mark=options.decimal_mark,
+                    label=label,
+                )
+                if not (is_archive and "tmc" in table.columns):
+                    yield table
+
+
+class _Reader:
+    def __init__(self, network: Network, readings: Readings, counts: RowCounts) -> None:
+        self._network, self._readings, self._counts = network, readings, counts
+        self._zone = ZoneInfo(network.settings.timezone)
+        self.link_speeds: LinkSpeeds | None = None
+
+    @cached_property
+    def _chains(self) -> NodeChains:
+        return NodeChains(self._network)
+
+    @cached_property
+    def _uber(self) -> UberReader:
+        return UberReader(self._chains, self._readings)
+
+    def read(self, table: Table) -> Iterator[Rows]:
+        """Yields each batch when it has been taken in."""
+        layout: Layout
+        read_rows: Callable[[Rows, Verdicts], None]
+        wanted: tuple[str, ...]
+        if "edge_id" in table.columns or not {"tmc_code", UBER_COLUMNS[0], _OSRM[0]} & set(table.columns):
+            layout, read_rows, wanted = "plain", self._read_links, get_args(PlainColumn)
+        elif "tmc_code" in table.columns:
+            layout, read_rows, wanted = "npmrds", self._read_links, _NPMRDS
+        elif UBER_COLUMNS[0] in table.columns:
+            layout, read_rows, wanted = "uber_movement", self._uber.read, UBER_COLUMNS
+        else:
+            self.link_speeds = self.link_speeds or LinkSpeeds(self._chains)
+            layout, read_rows, wanted = "osrm", self.link_speeds.read, OSRM_COLUMNS
+        if layout in ("plain", "npmrds"):
+            measures = [column for column in wanted if column in _TIMES | _SPEEDS]
+            if not (set(wanted[:2]) <= set(table.columns) and set(measures) & set(table.columns)):
+                raise table.lacks(
+                    f"some of the columns {wanted[0]}, {wanted[1]} and one of {', '.join(measures)} "
+                    "(the option columns maps other names to these)"
+                )
+        self._counts.layout = layout
+        for rows in table.batches([column for column in wanted if column in table.columns]):
+            read_rows(rows, Verdicts(rows, self._counts))
+            yield rows
+
+    def _read_links(self, rows: Rows, verdicts: Verdicts) -> None:
+        id_column, time_column, *_ = rows.values
+        positions, ids = rows.distinct(id_column)
+        numbers = self._network.edges.numbers
+        edge = np.array(
+            [numbers.get(text, numbers.get(whole_id(text), -1)) for text in ids.fill_null("").to_pylist()]
+        )[positions]
+        verdicts.reject(np.asarray(ids.is_null())[positions], f"{id_column} is blank")
+        verdicts.unmatched(edge < 0, "the network has no edge {}", id_column)
+
+        instants = rows.instants(time_column)
+        # NPMRDS times are local even where they end in Z.
+        clock_s = instants.clock_s if id_column == "tmc_code" else instants.local_s(self._zone)
+        verdicts.reject_undated(
+            clock_s, f"{time_column} {{}} is not a date and time from 1990 to 2099", time_column
+        )
+        measures = [column for column in rows.values if column in _TIMES | _SPEEDS]
+        seconds, length_m = np.full(len(rows), np.nan), self._network.edges.length_m[edge]
+        for column in measures:
+            if np.isnan(seconds).any():
+                value = rows.numbers(column)
+                if column in _SPEEDS:
+                    is_unmeasured = np.isnan(length_m) & np.isnan(seconds) & (value > 0)
+                    verdicts.reject(
+                        is_unmeasured, "edge {} has no length_m to turn a speed into a time", id_column
+                    )
+                    value = crossing_s(length_m, value * _SPEEDS[column])
+                seconds = np.where(np.isnan(seconds), value * _TIMES.get(column, 1), seconds)
+        reason = f"{measures[0]} {{}} does not give a travel time above 0 and within a day"
+        verdicts.reject(~((seconds > 0) & (seconds <= DAY_S)), reason, measures[0])
+
+        good = verdicts.close()
+        readings = make_readings(edge[good], np.floor(clock_s[good]), seconds[good])
+        self._readings.add(readings)
+        if "trip_id" in rows.values:
+            positions, trips = rows.distinct("trip_id")
+            self._readings.add_to_trips(
+                readings, np.array(list(map(_trip_key, trips.to_pylist())))[positions[good]]
+            )
+
+
+def _trip_key(trip: str | None) -> int:
+    return -1 if trip is None else int.from_bytes(blake2b(trip.encode(), digest_size=8).digest()) % TRIP_KEYS

@@ -1,0 +1,1 @@
+"""Read OpenStreetMap files and downloads."""

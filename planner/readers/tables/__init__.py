@@ -1,0 +1,1 @@
+"""Read users' tables, whatever they hold."""

@@ -1,0 +1,185 @@
+"""The one reader of users' tables: CSV, gzipped CSV and Parquet, a batch of rows at a time.
+
+>>> table = Table("trips.csv", ["id", "depart_at"])  # doctest: +SKIP
+>>> for rows in table.batches():  # doctest: +SKIP
+...     print(rows.lines, rows.text("id"), rows.instants("depart_at").iso())
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planner.arrays import Flags, Floats, Ints, Longs
+from planner.errors import InvalidInputError
+from planner.readers.tables import cells
+from planner.readers.tables.batches import PARQUET_MARK, CsvFile, ParquetFile, column_key
+from planner.readers.tables.cells import DateOrder, DecimalMark, Instants
+
+_MAX_NUMBER = 1e100
+
+
+class Table:
+    """A table whose kind follows from its content.
+
+    `known` are the column names that the caller understands. They find the header, and match whatever
+    the file's letter case, spaces and punctuation. `mapping` gives the file's own name for any of them.
+    `headless` names the columns of a file whose rows begin with two ids, and that has no
+    header. `label` begins each error message.
+    """
+
+    def __init__(
+        self,
+        path: Path | str,
+        known: Collection[str],
+        mapping: Mapping[str, str] | None = None,
+        *,
+        headless: Sequence[str] = (),
+        date_order: DateOrder | None = None,
+        decimal_mark: DecimalMark | None = None,
+        label: str = "file",
+    ) -> None:
+        self.label, mapping = label, mapping or {}
+        names = {column_key(name): name for name in known if name not in mapping}
+        names |= {column_key(theirs): ours for ours, theirs in mapping.items()}
+        with Path(path).open("rb") as file:
+            is_parquet = file.read(len(PARQUET_MARK)) == PARQUET_MARK
+        self._file = (
+            ParquetFile(Path(path), label) if is_parquet else CsvFile(Path(path), label, names, headless)
+        )
+        self.header = self._file.header
+        self._positions: dict[str, list[int]] = {}
+        for position, title in enumerate(self.header):
+            if column_key(title) in names:
+                self._positions.setdefault(names[column_key(title)], []).append(position)
+        self.columns = list(self._positions)  # the known ones that are there
+        self.unknown_columns = [title for title in self.header if title and column_key(title) not in names]
+        self.progress = 0.0  # the share of the file that `batches` has read
+        self._date_orders: dict[str, DateOrder | None] = dict.fromkeys(self.columns, date_order)
+        self._decimal_marks: dict[str, DecimalMark | None] = dict.fromkeys(self.columns, decimal_mark)
+        for ours, theirs in mapping.items():
+            if ours not in self.columns:
+                raise self.lacks(f"the column {theirs!r:.80} that is given for {ours:.80}")
+
+    @property
+    def unpacked_bytes(self) -> int:
+        """As far as is known yet."""
+        return self._file.unpacked_bytes
+
+    def lacks(self, wanted: str) -> InvalidInputError:
+        return InvalidInputError(
+            f"{self.label}: it lacks {wanted}; its header is {', '.join(self.header):.300}"
+        )
+
+    def require(self, *columns: str) -> None:
+        if missing := [column for column in columns if column not in self.columns]:
+            raise self.lacks(f"the column {' and the column '.join(missing)}")
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator["Rows"]:
+        """Rows in order, of these columns or of all known ones. Blank rows are left out."""
+        for rows, self.progress in self._read(columns or self.columns):  # noqa: B020
+            yield rows
+
+    def _read(self, columns: Sequence[str]) -> Iterator[tuple["Rows", float]]:
+        self.require(*columns)
+        for column in columns:
+            if len(self._positions[column]) > 1:
+                raise InvalidInputError(f"{self.label}: two columns are called {column}; keep one")
+        for batch in self._file.batches([self._positions[column][0] for column in columns]):
+            values = dict(zip(columns, batch.columns, strict=True))
+            yield Rows(self, batch.lines, batch.is_overlong, values), batch.progress
+
+    def _whole_column(self, column: str) -> Iterator[pa.Array]:
+        return (rows.distinct(column)[1] for rows, _ in self._read([column]))
+
+    def date_order(self, column: str) -> DateOrder:
+        try:
+            order = self._date_orders[column] or cells.settle_date_order(self._whole_column(column))
+        except ValueError as value:
+            raise InvalidInputError(
+                f"{self.label}: in the column {column}, {str(value)!r:.80} could begin with the day or the "
+                "month; set date_order to day_first or month_first, or write dates as 2027-03-02"
+            ) from None
+        self._date_orders[column] = order
+        return order
+
+    def decimal_mark(self, column: str) -> DecimalMark:
+        whole_column, delimiter = self._whole_column(column), self._file.delimiter
+        try:
+            mark = self._decimal_marks[column] or cells.settle_decimal_mark(whole_column, delimiter)
+        except ValueError as value:
+            raise InvalidInputError(
+                f"{self.label}: in the column {column}, {str(value)!r:.80} could have decimals or thousands; "
+                "set decimal_mark to point or comma, or save numbers without thousands separators"
+            ) from None
+        self._decimal_marks[column] = mark
+        return mark
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Consecutive rows. Cells are trimmed, and a column that was not read is blank."""
+
+    table: Table
+    lines: Longs  # from 1, as a spreadsheet numbers them; in Parquet, the row's position
+    is_overlong: Flags  # it has more cells than the header, so they may be in the wrong columns
+    values: dict[str, pa.Array]
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Longs) -> "Rows":
+        values = {column: whole.take(rows) for column, whole in self.values.items()}
+        return Rows(self.table, self.lines[rows], self.is_overlong[rows], values)
+
+    def distinct(self, column: str) -> tuple[Ints, pa.Array]:
+        """Each row's position among the column's distinct texts, and those texts; null where blank."""
+        values = self._column(column)
+        if pa.types.is_floating(values.type):  # what a blank cell makes of a column of ids
+            with suppress(pa.ArrowInvalid):
+                values = pc.if_else(pc.is_nan(values), None, values).cast(pa.int64())
+        coded = values if pa.types.is_dictionary(values.type) else values.dictionary_encode()
+        texts = pc.utf8_trim_whitespace(coded.dictionary.cast(pa.string()))
+        texts = pa.concat_arrays([pc.if_else(pc.equal(texts, ""), None, texts), pa.nulls(1, pa.string())])
+        return coded.indices.cast(pa.int32()).fill_null(len(texts) - 1).to_numpy(), texts
+
+    def text(self, column: str) -> list[str | None]:
+        """None where blank. Ids keep their leading zeros and all their digits."""
+        positions, texts = self.distinct(column)
+        return texts.take(positions).to_pylist()
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where blank, not a number, or so large that a change of unit could overflow."""
+        values = self._column(column)
+        if _is_numeric(values):
+            numbers = cells.floats(values)
+        else:
+            positions, texts = self.distinct(column)
+            has_marks = pc.match_substring_regex(texts, "[.,]").true_count
+            mark = self.table.decimal_mark(column) if has_marks else "point"
+            numbers = cells.read_numbers(texts, mark)[positions]
+        return np.where(np.abs(numbers) < _MAX_NUMBER, numbers, np.nan)
+
+    def instants(self, column: str) -> Instants:
+        """NaN where blank, or not a date with a time of day."""
+        values = self._column(column)
+        if pa.types.is_timestamp(values.type) or _is_numeric(values):
+            return cells.typed_instants(values)
+        positions, texts = self.distinct(column)
+        instants = cells.iso_instants(texts)
+        if instants is None:
+            order = self.table.date_order(column) if cells.has_date_order(texts) else "day_first"
+            instants = cells.read_instants(texts, order)
+        return Instants(instants.clock_s[positions], instants.offset_s[positions])
+
+    def _column(self, column: str) -> pa.Array:
+        return self.values[column] if column in self.values else pa.nulls(len(self), pa.string())
+
+
+def _is_numeric(values: pa.Array) -> bool:
+    kind = values.type
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)

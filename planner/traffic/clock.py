@@ -1,0 +1,42 @@
+"""The local clock that a trip runs against."""
+
+from bisect import bisect_left
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from planner.kernels.time.tables import NEVER, Clock
+from planner.units import DAY_S, WEEK_S
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_WEEK_S = 3 * DAY_S  # a Thursday
+_CLOCK_CHANGE_DAYS = 190
+
+
+def clock_from(start: datetime, zone: ZoneInfo) -> Clock:
+    start_s = (start - _EPOCH) // timedelta(seconds=1)
+    eras = [era for era in _eras(zone, start_s // WEEK_S) if era[0] > start_s]
+    week_s = [start_s + _EPOCH_WEEK_S + offset_s for _, offset_s in eras]
+    until_s = [until_s - start_s for until_s, _ in eras[:-1]] + [NEVER]
+    return Clock(np.array(week_s), np.array(until_s), start.microsecond / 1e6)
+
+
+@lru_cache(maxsize=1024)
+def _eras(zone: ZoneInfo, week: int) -> list[tuple[int, int]]:
+    """From a week of the epoch on, each UTC offset and the second at which it ends."""
+
+    def offset_s(second: int) -> int:
+        offset = (_EPOCH + timedelta(seconds=second)).astimezone(zone).utcoffset()
+        return int(offset.total_seconds()) if offset else 0
+
+    start_s = week * WEEK_S
+    eras, current = [], offset_s(start_s)
+    for day_s in range(start_s, start_s + _CLOCK_CHANGE_DAYS * DAY_S, DAY_S):
+        following = offset_s(day_s + DAY_S)
+        if following != current:
+            day = range(day_s, day_s + DAY_S + 1)
+            eras.append((day[bisect_left(day, True, key=lambda s: offset_s(s) != current)], current))
+            current = following
+    return [*eras, (NEVER, current)]
