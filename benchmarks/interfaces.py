@@ -18,8 +18,8 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from planner import Router, read_network
-from tests.browser import CHROMIUM, launch_chromium
-from tests.live import BETIMES, live_service
+from tests.support.browser import CHROMIUM, launch_chromium
+from tests.support.live import BETIMES, live_service
 
 DEPART_AT, ARRIVE_BY = "2027-03-02T08:00", "2027-03-02T09:00"
 # Pans by half a screen and back, and returns the milliseconds between frames.

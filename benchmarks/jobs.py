@@ -20,8 +20,8 @@ from benchmarks.trips import Query
 from planner import Router, read_network
 from planner.errors import PlannerError
 from planner.units import METRES_PER_DEGREE
-from tests.cluster import Cluster
-from tests.live import live_service
+from tests.support.cluster import Cluster
+from tests.support.live import live_service
 
 DEFAULTS = {"depart_at": "2027-03-02T08:00", "confidence": 0.95}
 _TURNS, _ROWS_PER_TURN = 50, 80

@@ -23,7 +23,7 @@ from app.api.examples import REQUEST_EXAMPLES
 from benchmarks.jobs import DEFAULTS, as_query, import_map, memory_mb, random_pairs, submit
 from benchmarks.trips import by_objective, random_trips
 from planner import Router, read_network
-from tests.live import live_service
+from tests.support.live import live_service
 
 Question = tuple[str, dict[str, Any]]  # a path and a body
 _IMPORT_EVERY_S = 30

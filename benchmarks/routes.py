@@ -90,7 +90,9 @@ def main():
                     f"Import to first answer: {ours_s:.1f} s, Valhalla {peer_s:.1f} s, "
                     f"ratio {ours_s / peer_s:.2f}\n"
                 )
-            table_header("Leaving", "Query", "Median / p95, ms", "Ratios", "Proven", "States kept", "Led")
+            table_header(
+                "Leaving", "Query", "Median / p95, ms", "Ratios", "Proven", "States kept", "Dominated"
+            )
             for clock in options.times:
                 for row in compare_routes(router, actor, clock, options.seed, options.trips):
                     table_row(*row)

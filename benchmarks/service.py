@@ -20,7 +20,7 @@ from benchmarks.timing import spread, timed
 from benchmarks.trips import WEEKDAY, random_trips
 from benchmarks.valhalla_peer import build_valhalla, route_request
 from planner import Router, read_network
-from tests.live import live_service
+from tests.support.live import live_service
 
 DEPART_AT = f"{WEEKDAY}T08:00"
 CONNECTIONS = 4

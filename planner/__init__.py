@@ -1,4 +1,8 @@
-"""Proven fastest routes under uncertain, time-dependent travel times."""
+"""Proven fastest routes under uncertain, time-dependent travel times.
+
+Read a network with `read_network`, learn its travel times with `fit`, check them with `backtest`, and ask
+it questions through a `Router`. Faults in the input raise the errors of `planner.errors`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -22,6 +26,9 @@ else:
         "read_definition": "readers.definition",
         "read_network": "readers.files",
     }
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -60,3 +60,15 @@ class Ragged:
         first = offsets(sizes)
         source = np.arange(first[-1]) + np.repeat(self.first[rows] - first[:-1], sizes)
         return type(self)(first, self.values[source])
+
+
+def group_by(keys: Ints, key_count: int) -> Ragged:
+    """The positions at which each key occurs."""
+    return Ragged(offsets(np.bincount(keys, minlength=key_count)), np.argsort(keys, kind="stable"))
+
+
+def enlarged(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """A longer copy, whose new rows are uninitialised."""
+    longer = np.empty((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer

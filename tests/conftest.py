@@ -10,13 +10,14 @@ from sqlalchemy import NullPool, create_engine
 from app.main import create_app
 from app.settings import Settings
 from planner import Router, read_network
-from tests.postgres import running_postgres
+from tests.support.postgres import running_postgres
 
 SHARED = Path(__file__).parents[2] / "shared"
 
 
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Store in PostgreSQL and not in SQLite.")
+    parser.addoption("--forbid-skips", action="store_true", help="Fail a test that would be skipped.")
 
 
 def pytest_configure(config):
@@ -24,6 +25,22 @@ def pytest_configure(config):
     # A developer's own settings must not aim the tests at real data.
     for name in [name for name in os.environ if name.startswith("BETIMES_")]:
         del os.environ[name]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _failed_if_skipped((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _failed_if_skipped((yield), collector.config)
+
+
+def _failed_if_skipped(report, config):
+    if report.skipped and config.getoption("forbid_skips"):
+        report.outcome, report.longrepr = "failed", f"{report.longrepr[-1]}, and skips are forbidden"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,7 @@ from app.api.capacity import Capacity
 from app.metrics import SEARCHES
 from app.services.container import Services
 from planner import Router
-from planner.routing.cancel import Cancellation
+from planner.cancel import Cancellation
 
 MAX_QUERY_BYTES = 8 << 20
 MAX_UPLOAD_BYTES = 1 << 30

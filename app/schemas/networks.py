@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from planner.fields import Document, LocalTime, Number, Text
 from planner.fitting.reports import FitReport
 from planner.network.definition import Regime, Step, Zone
-from planner.routing.consistency import Consistency
+from planner.traffic.consistency import Consistency
 
 
 class ImportOptions(Document):

@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field
 
 from planner.fields import Document
 from planner.routing.query import DepartAt
-from planner.routing.results import Certificate, LineString
+from planner.routing.results import LineString
+from planner.search.certificate import Certificate
 
 Geometry = str | LineString
 

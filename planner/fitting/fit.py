@@ -51,8 +51,15 @@ def fit(
 ) -> Fit:
     """A new network, whose observed edges have the times that `files` show. The rest keep theirs.
 
-    `options` are those of `ReadOptions`. A network that was fitted before keeps what it learned then,
-    faded by age. Raises `InvalidInputError` if no row matches an edge.
+    A network that was fitted before keeps what it learned then, faded by age. Raises `InvalidInputError`
+    if no row matches an edge.
+
+    Args:
+        network: The roads that were observed. It is not changed.
+        files: One path or several, in any layout of docs/observations.md.
+        name: The new network's name. By default, the old one's.
+        progress: Called now and then with the name of a stage and the share of it that is done.
+        options: How to read the files: the fields of `ReadOptions`.
     """
     from planner.readers.observations.reader import read_observations  # slow to import
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats
+from planner.cancel import stop_if_cancelled
 from planner.errors import TooLargeError
 from planner.inference.elimination import Scope, order_variables
-from planner.routing.cancel import stop_if_cancelled
 
 MAX_MEMORY_MB = 2048
 # A step's interpreter overhead, in multiplications. About a billion of these take a second.

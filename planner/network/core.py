@@ -63,12 +63,22 @@ class Profiles(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
-    """Build one with `planner.readers`, and ask it questions through a `Router`."""
+    """Roads and their travel times. Get one from `read_network`, `read_definition` or `fit`.
+
+    Attributes:
+        settings: Its name, time zone, grid step and dependence between edges.
+        nodes: Their ids and coordinates.
+        edges: Their ids, ends, geometry and attributes, as columns.
+        turn_restrictions: Sequences of edges that no route may contain.
+        profiles: The weekly periods of the stated travel times.
+        distributions: The travel times that those periods name.
+        assumed: The figures of the model for edges that state no times.
+    """
 
     settings: Settings
     nodes: Nodes
     edges: Edges
-    turn_restrictions: Ragged  # sequences of edges that no route may contain
+    turn_restrictions: Ragged
     profiles: Profiles
     distributions: Distributions
     assumed: AssumedTraffic = field(default_factory=AssumedTraffic)

@@ -35,7 +35,12 @@ def read_json(data: bytes, **overrides: Any) -> Network:
 
 
 def read_definition(document: Mapping[str, Any], **overrides: Any) -> Network:
-    """Build a network from the JSON form as Python values. `overrides` replace its settings."""
+    """Build a network from the JSON form.
+
+    Args:
+        document: That form as Python values. Only `edges` is required.
+        overrides: Settings that replace the document's, such as `timezone`, `correlation` or `step_s`.
+    """
     given = {name: value for name, value in document.items() if name not in _LISTS}
     settings = parse(Settings, given | overrides)
     builder = _Builder(settings)

@@ -13,9 +13,12 @@ _OSM_PACKINGS = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 
 
 def read_network(path: Path | str, file_name: str | None = None, **overrides: Any) -> Network:
-    """The kind follows from the ending of `file_name`, by default the path's own.
+    """Read a map or a network of any kind in docs/formats.md.
 
-    `overrides` replace settings of the network, such as `timezone`, `correlation` or `step_s`.
+    Args:
+        path: An OpenStreetMap, GraphML, JSON, zipped GMNS or NPMRDS segment file.
+        file_name: The name whose ending tells the kind, if the path's own does not.
+        overrides: Settings that replace the file's, such as `timezone`, `correlation` or `step_s`.
     """
     path = Path(path)
     ending = Path(file_name or path).suffix.lower()

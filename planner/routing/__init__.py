@@ -1,1 +1,1 @@
-"""Queries on a network, and the search that answers them."""
+"""The questions that a `Router` answers: one module for each, beside their queries and replies."""

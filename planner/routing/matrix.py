@@ -3,26 +3,25 @@
 Each origin's cells come from one tree of routes. To prove them, each cell is then searched.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 
 import numpy as np
 
 from planner.arrays import Floats
+from planner.cancel import start_timer
 from planner.errors import TooLargeError
+from planner.graph.places import Place, arcs_to, direct_arcs
 from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.one_to_many import KEPT, MEAN, QUANTILE
-from planner.routing.cancel import start_timer
-from planner.routing.departure import Departure
+from planner.routing.context import QueryContext
 from planner.routing.describe import caveats, describe_snap
-from planner.routing.ends import nearest_first
-from planner.routing.engine import Engine
-from planner.routing.fanning import Fan, Tips
-from planner.routing.places import Link, Place, direct_links, links_from, links_to
-from planner.routing.planning import Ask, solve
-from planner.routing.query import DEFAULT_CONFIDENCE, MatrixQuery
+from planner.routing.locating import Locator, nearest_first
+from planner.routing.query import MatrixQuery
 from planner.routing.results import MatrixReply
-from planner.routing.trip import surcharges_for
+from planner.routing.route import quantile_or_mean
+from planner.search.branch_and_bound import Search
+from planner.search.one_to_many import Leaves, OneToMany
 
 MAX_PROVEN_CELLS, MAX_CELLS, MAX_SIDE = 10_000, 100_000, 1000
 _NOT_PROVEN = (
@@ -30,13 +29,10 @@ _NOT_PROVEN = (
 )
 
 
-def answer_matrix(engine: Engine, query: MatrixQuery) -> MatrixReply:
+def answer_matrix(context: QueryContext, query: MatrixQuery) -> MatrixReply:
     _check_size(query)
-    timer = start_timer(query.time_limit_s)
-    with engine.workspace() as workspace:
-        departure = engine.departure(workspace, engine.instant(query.depart_at, "depart_at"), query)
-        matrix = _Matrix(engine, query, departure)
-        unproven = [matrix.fill_row(row, timer) for row in range(len(query.origins))]
+    timer, matrix = start_timer(query.time_limit_s), _Matrix(context, query)
+    unproven = [matrix.fill_row(row, timer) for row in range(len(query.origins))]
     is_proven = query.prove and not any(unproven)
     return MatrixReply(
         values_s=_with_nulls(matrix.values_s),
@@ -44,7 +40,7 @@ def answer_matrix(engine: Engine, query: MatrixQuery) -> MatrixReply:
         proven=is_proven,
         snapped_origins=list(map(describe_snap, matrix.origins)),
         snapped_destinations=list(map(describe_snap, matrix.destinations)),
-        notes=caveats(engine.network, engine.network.assumed_edge_count > 0)
+        notes=caveats(context.network, context.network.assumed_edge_count > 0)
         + [_NOT_PROVEN] * (not is_proven),
     )
 
@@ -64,17 +60,16 @@ def _with_nulls(values: Floats) -> list[list[float | None]]:
 
 
 class _Matrix:
-    def __init__(self, engine: Engine, query: MatrixQuery, departure: Departure) -> None:
-        self._engine, self._query, self._departure = engine, query, departure
-        self._avoided = engine.locator.avoided(query.avoid_edges)
-        self._fan = Fan(departure, engine.graph, surcharges_for(self._avoided), query.confidence)
-        self._links_to: Callable[[Place], list[Link]] = cache(lambda place: links_to(engine.graph, place))
-        self._choices = cache(partial(engine.locator.choices, query.snap_radius_m, self._avoided))
+    def __init__(self, context: QueryContext, query: MatrixQuery) -> None:
+        self._context, self._query, self._graph = context, query, context.metric.graph
+        self._scenario = context.scenario(context.instant(query.depart_at, "depart_at"), query)
+        self._locator = locator = Locator(context.metric.topology, query)
+        self._tree = OneToMany(
+            self._scenario, context.workspace, locator.surcharges, query.confidence, context.options
+        )
+        self._arcs_to, self._choices = cache(partial(arcs_to, self._graph)), cache(locator.choices)
         self.origins, self.destinations = (
-            [
-                engine.locator.place(end, query.snap_radius_m, f"{field}[{i}]", self._avoided)
-                for i, end in enumerate(ends)
-            ]
+            [locator.place(end, f"{field}[{i}]") for i, end in enumerate(ends)]
             for field, ends in (("origins", query.origins), ("destinations", query.destinations))
         )
         self.values_s = np.full((len(self.origins), len(self.destinations)), np.inf)
@@ -105,50 +100,44 @@ class _Matrix:
 
     def _fill_cells(self, row: int, pairs: dict[int, tuple[Place, Place]]) -> None:
         """The pairs, by column, share their origin."""
-        fan, origin = self._fan, next(iter(pairs.values()))[0]
-        fan.grow(links_from(self._engine.graph, origin))
-        links = [
-            (column, tail, edge, share)
+        tree, origin = self._tree, next(iter(pairs.values()))[0]
+        tree.grow(origin)
+        last_arcs = [
+            (column, tail, arc, share)
             for column, (_, end) in pairs.items()
-            for tail, _, edge, share in (*direct_links(origin, end), *self._links_to(end))
+            for tail, _, arc, share in (*direct_arcs(self._graph, origin, end), *self._arcs_to(end))
         ]
-        columns, *fields = np.array(links).T
-        lengths = fan.lengths(Tips.of(*fields))
+        columns, *fields = np.array(last_arcs).T
+        lengths = tree.lengths(Leaves.of(*fields))
         by_length = np.argsort(lengths, kind="stable")
         chosen = by_length[np.unique(columns[by_length], return_index=True)[1]]
         chosen = chosen[np.isfinite(lengths[chosen])]
         # Later arrivals cannot change a quantile, so they are dropped unless it turns out to lie among them.
         horizons = 1.2 * lengths + 30 if self._query.confidence else 4 * lengths + 2048
         while len(chosen):
-            tips = Tips.of(*(field[chosen] for field in fields))
-            figures, distances_m = fan.follow(tips, horizons[chosen].astype(np.int32))
-            is_known = figures[:, KEPT] >= fan.level
+            leaves = Leaves.of(*(field[chosen] for field in fields))
+            figures, distances_m = tree.follow(leaves, horizons[chosen].astype(np.int32))
+            is_known = figures[:, KEPT] >= tree.level
             cells = row, columns[chosen][is_known].astype(int)
             self.values_s[cells] = (
-                figures[is_known, QUANTILE if self._query.confidence else MEAN] * self._departure.model.step_s
+                figures[is_known, QUANTILE if self._query.confidence else MEAN] * self._scenario.grid.step_s
             )
             self.distances_m[cells] = distances_m[is_known]
             chosen, horizons = chosen[~is_known], 2 * horizons
 
     def _prove(self, row: int, column: int, pair: Sequence[Place], timer: Floats) -> bool:
-        query = self._query
-        search = not is_over(timer) and self._engine.search_between(
-            pair, self._departure, self._avoided, timer, query.confidence
+        context, objective = self._context, quantile_or_mean(self._query.confidence)
+        if is_over(timer):
+            return False
+        search = Search.start(
+            context.trip(self._scenario, pair, self._locator, timer), self._query.confidence
         )
         if not search:
             return False
-        ask = Ask(
-            "quantile" if query.confidence else "mean",
-            None,
-            query.confidence or DEFAULT_CONFIDENCE,
-            query.tolerance,
-        )
-        (best,), certificate = solve(search, ask)
+        (best,), certificate = objective.solve(search, self._query.tolerance)
         if certificate.value is not None and (
             certificate.status == "proven" or certificate.value < self.values_s[row, column]
         ):
             self.values_s[row, column] = certificate.value
-            self.distances_m[row, column] = (
-                self._engine.network.edges.length_m[best.path.edges] * best.path.shares
-            ).sum()
+            self.distances_m[row, column] = context.metric.topology.lengths_m(*best.path.legs[0]).sum()
         return certificate.status == "proven"

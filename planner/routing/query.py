@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, mod
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability
 from planner.network.definition import check_sum
 
-Objective = Literal["mean", "on_time", "quantile", "cvar", "leave_by", "frontier"]
+ObjectiveName = Literal["mean", "on_time", "quantile", "cvar", "leave_by", "frontier"]
 Grouping = Literal["positional", "most_probable", "equal_width"]
 MAX_ROUTE_EDGES = 100_000
 MAX_STOPS = 25
@@ -85,7 +85,7 @@ class Closure(Document):
     end: Instant
 
 
-class World(Document):
+class ScenarioFields(Document):
     """What is known of the state of the roads."""
 
     regime_probabilities: dict[str, Probability] | None = Field(
@@ -100,7 +100,7 @@ class World(Document):
         return self
 
 
-class Searching(World):
+class Searching(ScenarioFields):
     """What every query that looks for routes may say."""
 
     avoid_edges: EdgeIds = []
@@ -121,7 +121,7 @@ class Journey(Searching):
 
 
 class RouteQuery(Journey):
-    objective: Objective | None = Field(None, description="By default, follows from the fields given.")
+    objective: ObjectiveName | None = Field(None, description="By default, follows from the fields given.")
     depart_at: DepartAt = None
     arrive_by: Instant | None = None
     confidence: Confidence | None = Field(None, description="Default: 0.95.")
@@ -135,7 +135,7 @@ class RouteQuery(Journey):
     )
 
     @property
-    def chosen_objective(self) -> Objective:
+    def chosen_objective(self) -> ObjectiveName:
         if self.objective:
             return self.objective
         if self.arrive_by:
@@ -151,7 +151,7 @@ class RouteQuery(Journey):
         return self
 
 
-class EvaluateQuery(World):
+class EvaluateQuery(ScenarioFields):
     edges: EdgeIds
     stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
     depart_at: DepartAt = None

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from planner.fields import LocalTime
-from planner.routing.query import Objective
+from planner.routing.query import ObjectiveName
+from planner.search.certificate import Certificate, SearchCounters
 
 
 @dataclass(frozen=True)
@@ -95,30 +96,8 @@ class EvaluatedRoute(Route):
 
 
 @dataclass(frozen=True)
-class Certificate:
-    """No route can beat `bound`. It is `proven` when `value` is within `tolerance` of that."""
-
-    status: Literal["proven", "stopped"]
-    value: float | None
-    bound: float | None
-    tolerance: float
-
-
-@dataclass
-class SearchCounters:
-    """The states are summed over all labels, before and after grouping."""
-
-    labels: int = 0
-    pruned_by_dominance: int = 0
-    pruned_by_bound: int = 0
-    states_before: int = 0
-    states_after: int = 0
-    rounds: int = 0
-
-
-@dataclass(frozen=True)
 class RouteReply:
-    objective: Objective
+    objective: ObjectiveName
     routes: list[Route]
     certificate: Certificate
     search: SearchCounters

@@ -1,18 +1,17 @@
 """The entry to routing: ask questions of one network, from any number of threads."""
 
-from collections.abc import Mapping
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import Any, TypeVar
 
-from planner.fields import parse
+from planner.fields import Document, parse
+from planner.graph.topology import Topology
 from planner.network.core import Network
 from planner.readers.definition import read_definition
-from planner.routing.consistency import Consistency, check_consistency
+from planner.routing.context import QueryContext
 from planner.routing.departures import answer_departures
-from planner.routing.engine import Engine
-from planner.routing.evaluation import answer_evaluation
+from planner.routing.evaluate import answer_evaluation
 from planner.routing.matrix import answer_matrix
-from planner.routing.planning import answer_route
 from planner.routing.policy import answer_policy
 from planner.routing.query import (
     DeparturesQuery,
@@ -31,20 +30,36 @@ from planner.routing.results import (
     ReachReply,
     RouteReply,
 )
+from planner.routing.route import answer_route
+from planner.search.options import SearchOptions
+from planner.traffic.consistency import Consistency, check_consistency
+from planner.traffic.metric import Metric
+from planner.traffic.model import build_model
+from planner.traffic.pool import WorkspacePool
+from planner.traffic.workspace import Workspace
 
 Fields = Mapping[str, Any]
+Query = TypeVar("Query", bound=Document)
+Reply = TypeVar("Reply")
+_DEFAULT_OPTIONS = SearchOptions()
 
 
 class Router:
-    """Answers queries on a network. A query is a model from `planner.routing.query`, or its fields.
+    """Answers queries on a network, from any number of threads.
 
-    An end that is not on the network raises `UnknownNodeError` or `OffNetworkError`, and ends that no
-    route joins raise `NoRouteError`. A search that runs out of time still answers, as `stopped`.
+    A query is a mapping of the fields in docs/routes.md, or a model from `planner.routing.query`. An end
+    that is not on the network raises `UnknownNodeError` or `OffNetworkError`, and ends that no route joins
+    raise `NoRouteError`. A search that runs out of time still answers, as `stopped`.
+
+    Args:
+        network: The roads and their travel times, as from `read_network` or `fit`.
+        options: The search's heuristics. They change its speed, and never the truth of a certificate.
     """
 
-    def __init__(self, network: Network) -> None:
-        self.network, self._engine = network, Engine(network)
-        self.model = self._engine.model
+    def __init__(self, network: Network, options: SearchOptions = _DEFAULT_OPTIONS) -> None:
+        self.network, self.model, self._options = network, build_model(network), options
+        self._metric = Metric(Topology(network), self.model)
+        self._workspaces = WorkspacePool(partial(Workspace, self.model, self._metric.graph))
 
     @property
     def regimes(self) -> dict[str, float]:
@@ -53,36 +68,73 @@ class Router:
         return dict(zip(self.model.regime_names, probabilities, strict=True))
 
     def consistency(self) -> Consistency:
-        with self._engine.workspace() as workspace:
+        """The edges on which entering later can mean leaving sooner, and by how much."""
+        with self._workspaces.borrow() as workspace:
             return check_consistency(self.network, self.model, workspace)
 
     def route(self, query: RouteQuery | Fields) -> RouteReply:
-        """The best route for the query's objective, with a certificate."""
+        """The best route for the query's objective, with a certificate.
+
+        Args:
+            query: `origin` and `destination`, each a node id or `{"lon", "lat"}`, and any of `depart_at`,
+                `arrive_by`, `confidence`, `objective`, `via` and the other fields of `RouteQuery`.
+        """
         _load_search()
-        return answer_route(self._engine, parse(RouteQuery, query))
+        return self._answer(answer_route, RouteQuery, query)
 
     def evaluate(self, query: EvaluateQuery | Fields) -> EvaluatedRoute:
-        """The exact figures of a given route or tour and, with `max_states`, bounds on its CDF."""
-        return answer_evaluation(self._engine, parse(EvaluateQuery, query))
+        """The exact figures of a given route or tour and, with `max_states`, bounds on its CDF.
+
+        Args:
+            query: `edges`, and any of `depart_at`, `arrive_by`, `stops` and the rest of `EvaluateQuery`.
+        """
+        return self._answer(answer_evaluation, EvaluateQuery, query)
 
     def departures(self, query: DeparturesQuery | Fields) -> DeparturesReply:
-        """The best route's chance and quantiles for each of a span of departures."""
+        """The best route's chance and quantiles for each of a span of departures.
+
+        Args:
+            query: `origin`, `destination`, `depart_from` and `depart_until`, and any of `every_s`,
+                `arrive_by`, `confidence` and the other fields of `DeparturesQuery`.
+        """
         _load_search()
-        return answer_departures(self._engine, parse(DeparturesQuery, query))
+        return self._answer(answer_departures, DeparturesQuery, query)
 
     def matrix(self, query: MatrixQuery | Fields) -> MatrixReply:
-        """The least mean or quantile from each origin to each destination."""
+        """The least mean or quantile from each origin to each destination.
+
+        Args:
+            query: `origins` and `destinations`, and any of `depart_at`, `confidence`, `prove` and the
+                other fields of `MatrixQuery`.
+        """
         _load_matrix()
-        return answer_matrix(self._engine, parse(MatrixQuery, query))
+        return self._answer(answer_matrix, MatrixQuery, query)
 
     def reach(self, query: ReachQuery | Fields) -> ReachReply:
-        """The edges and areas that are reached within each budget, with a given confidence."""
-        return answer_reach(self._engine, parse(ReachQuery, query))
+        """The edges and areas that are reached within each budget, with a given confidence.
+
+        Args:
+            query: `origin` and `budgets_s`, and any of `depart_at`, `confidence` and the other fields of
+                `ReachQuery`.
+        """
+        return self._answer(answer_reach, ReachQuery, query)
 
     def policy(self, query: PolicyQuery | Fields) -> PolicyReply:
-        """The next edge by node and clock time, and how much that gains over the best fixed route."""
+        """The next edge by node and clock time, and how much that gains over the best fixed route.
+
+        Args:
+            query: `origin`, `destination` and `arrive_by`, and any of `depart_at` and the other fields of
+                `PolicyQuery`.
+        """
         _load_policy()
-        return answer_policy(self._engine, parse(PolicyQuery, query))
+        return self._answer(answer_policy, PolicyQuery, query)
+
+    def _answer(
+        self, answer: Callable[[QueryContext, Query], Reply], kind: type[Query], given: Query | Fields
+    ) -> Reply:
+        query = parse(kind, given)
+        with self._workspaces.borrow() as workspace:
+            return answer(QueryContext(self._metric, workspace, self._options), query)
 
 
 # Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.
@@ -106,22 +158,20 @@ def load_kernels() -> None:
 def _load_search() -> None:
     """A tour in changing traffic uses every kernel that a route can."""
     tour = _TINY_TRIP | {"confidence": 0.95, "via": [{"at": "b"}]}
-    answer_route(_tiny_router()._engine, parse(RouteQuery, tour))
+    _tiny_router()._answer(answer_route, RouteQuery, tour)
 
 
 @cache
 def _load_policy() -> None:
     _load_search()
-    answer_policy(
-        _tiny_router()._engine, parse(PolicyQuery, _TINY_TRIP | {"arrive_by": "2027-01-01T00:00:40"})
-    )
+    _tiny_router()._answer(answer_policy, PolicyQuery, _TINY_TRIP | {"arrive_by": "2027-01-01T00:00:40"})
 
 
 @cache
 def _load_matrix() -> None:
     _load_search()
     query = {"origins": ["a"], "destinations": ["b"], "prove": False}
-    answer_matrix(_tiny_router()._engine, parse(MatrixQuery, query))
+    _tiny_router()._answer(answer_matrix, MatrixQuery, query)
 
 
 def _tiny_router() -> Router:

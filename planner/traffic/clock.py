@@ -1,6 +1,7 @@
-"""The local clock that a trip runs against."""
+"""The grid of steps and the local clock that a trip runs against."""
 
 from bisect import bisect_left
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -13,6 +14,29 @@ from planner.units import DAY_S, WEEK_S
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_WEEK_S = 3 * DAY_S  # a Thursday
 _CLOCK_CHANGE_DAYS = 190
+
+
+@dataclass(frozen=True)
+class TimeGrid:
+    """Step 0 is the departure."""
+
+    start: datetime  # in UTC
+    step_s: int
+    zone: ZoneInfo
+
+    def step_by(self, instant: datetime) -> int:
+        """The last step that is not after an instant."""
+        return (instant - self.start) // timedelta(seconds=self.step_s)
+
+    def step_from(self, instant: datetime) -> int:
+        """The first step of the trip that is not before an instant."""
+        return max(0, -((self.start - instant) // timedelta(seconds=self.step_s)))
+
+    def instant(self, step: int) -> datetime:
+        return self.start + timedelta(seconds=step * self.step_s)
+
+    def local_time(self, step: int = 0) -> datetime:
+        return self.instant(step).astimezone(self.zone)
 
 
 def clock_from(start: datetime, zone: ZoneInfo) -> Clock:

@@ -12,9 +12,9 @@ from numba.core.caching import UserProvidedCacheLocator
 
 from planner.kernels.runtime import jit
 from planner.routing.router import load_kernels
-from tests.commands.test_commands import write_street_grid
-from tests.jobs.support import results, submit
-from tests.live import live_service
+from tests.app.commands.test_commands import write_street_grid
+from tests.app.jobs.support import results, submit
+from tests.support.live import live_service
 
 CHECKOUT = Path(__file__).parents[2]
 TRIP = {"origin": 1, "destination": 64, "arrive_by": "2027-03-02T09:00"}

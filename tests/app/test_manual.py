@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from app.settings import Settings
-from tests.jobs.support import results
+from tests.app.jobs.support import results
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "inference.md").read_text(encoding="utf-8")

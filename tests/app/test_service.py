@@ -12,8 +12,8 @@ from app.services.container import open_services
 from app.settings import Settings
 from app.storage.tables import metadata
 from planner.errors import PlannerError
-from tests.builders import edge
-from tests.live import live_service
+from tests.support.builders import edge
+from tests.support.live import live_service
 
 _OPEN_SERVICES = "from app.services.container import *; open_services(Settings())"
 TRIP = {"origin": "x20y8", "destination": "x20y24", "depart_at": "2027-03-02T08:00"}

@@ -30,9 +30,15 @@ def backtest(
     network: Network, files: Source | list[Source], progress: Progress = no_progress, **options: Any
 ) -> BacktestReport:
     """How often each promised quantile was met: by the network, by its edges taken as independent, and
-    by planning on the mean. `options` are those of `BacktestOptions`.
+    by planning on the mean.
 
     The journeys are the trips of `files` or, without trip ids, routes driven through their readings.
+
+    Args:
+        network: The one whose promises are tested.
+        files: One path or several, in any layout of docs/observations.md, from days that were not fitted.
+        progress: Called now and then with the name of a stage and the share of it that is done.
+        options: How to read the files, and how many journeys to test: the fields of `BacktestOptions`.
     """
     from planner.readers.observations.reader import read_observations  # slow to import
 

@@ -1,90 +1,81 @@
-"""Shortest-path trees on fixed costs: Dijkstra's search, or A* guided by an opposite tree."""
+"""Shortest-path trees on fixed costs: Dijkstra's search, and A* (Hart, Nilsson and Raphael 1968)."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.arrays import Ints, Longs, Singles
+from planner.kernels.graph.potentials import UNREACHED, Potential, potential_at
 from planner.kernels.runtime.heap import first_priority, pop, push
 from planner.kernels.runtime.jit import inlined, kernel, single, unsigned
-from planner.kernels.runtime.simd import largest, load, prefetch
+from planner.kernels.runtime.simd import prefetch
 
-OTHER_END, PROFILE, EDGE, SPUR = 0, 1, 2, 3
-NO_SPUR, EVERY_SPUR = -1, -2
-NO_EDGE = -1
-LANDMARK_COLUMNS = 16
-UNREACHED = 1e30  # in place of infinity, so that two of them cancel
+OTHER_END, PROFILE, ARC_NUMBER, DEAD_END = 0, 1, 2, 3  # the columns of an adjacency
+NO_ARC = -1
+NO_DEAD_END, ANY_DEAD_END = -1, -2
 _POPS_BETWEEN_GOAL_TESTS = 16
-_SOON = 1.002
+_NEARLY_FIRST = 1.002
 
 
 class Adjacency(NamedTuple):
     """The rows of `arcs` from `first[v]` to `first[v + 1]` all leave, or all enter, vertex `v`."""
 
     first: Ints
-    arcs: Ints  # columns OTHER_END, PROFILE, EDGE, and the SPUR that the other end is in
+    arcs: Ints  # DEAD_END names the tree of dead ends that the other end is in
+
+
+class Costs(NamedTuple):
+    by_profile: Singles
+    surcharges: Singles  # by arc, or empty; infinite for an arc that may not be used
 
 
 class Tree(NamedTuple):
     """Reused between searches: only the vertices that the last one touched are cleared."""
 
     distance: Singles
-    parent: Ints  # the vertex before, or the complement of a seed's number
-    edge: Ints
+    parent: Ints  # the vertex before or, at a root, the complement of its number among the sources
+    arc: Ints
     touched: Ints  # its count, and then the vertices
 
 
-class Seeds(NamedTuple):
+class Terminals(NamedTuple):
+    """The vertices at which a search begins or ends, and what it costs to begin or end at each."""
+
     vertices: Ints
     costs: Singles
 
 
-class Guide(NamedTuple):
-    """`scale` times the greatest of `rows[v] − target` is at most the cost that remains from `v`.
-
-    A row holds a vertex's distances from landmarks, negated, and to them. With a single column it is
-    its exact remaining cost, and there is no target.
-    """
-
-    rows: Singles
-    target: Singles
-    scale: float
-    # A spur is a tree of dead ends, which only a route that starts or ends in it can use.
-    start_spur: int = EVERY_SPUR
-    end_spur: int = EVERY_SPUR
-
-
 NO_SURCHARGES = np.empty(0, np.float32)
-NO_SEEDS = Seeds(np.empty(0, np.int32), np.empty(0, np.float32))
-UNGUIDED = Guide(np.empty((0, 0), np.float32), np.empty(0, np.float32), 0.0)
+NO_TERMINALS = Terminals(np.empty(0, np.int32), np.empty(0, np.float32))
+ALL_DEAD_ENDS = (ANY_DEAD_END, ANY_DEAD_END)
 
 
 @kernel
 def grow_tree(
     adjacency: Adjacency,
-    costs: Singles,
-    surcharges: Singles,
-    seeds: Seeds,
-    goals: Seeds,
-    guide: Guide,
+    costs: Costs,
+    sources: Terminals,
+    targets: Terminals,
+    potential: Potential,
+    dead_ends: tuple[int, int],
     limit: float,
     tree: Tree,
     heap: Longs,
 ) -> float:
-    """Settle every vertex on a way no longer than `limit`, or than the best way to a goal.
+    """Settle every vertex on a path no longer than `limit`, or than the shortest path to a target.
 
-    `costs` is by profile and `surcharges` by edge, or empty. Return a length that every way through an
-    unsettled vertex reaches: infinity if there is none.
+    Of the trees of dead ends, only the two in `dead_ends` are entered. The potential must be admissible,
+    but need not be consistent. Return a length that no path through an unsettled vertex is shorter than.
     """
     for i in range(1, tree.touched[0] + 1):
         tree.distance[tree.touched[i]] = np.inf
     tree.touched[0] = heap[0] = 0
-    for seed, start in enumerate(seeds.vertices):
-        if seeds.costs[seed] < tree.distance[start]:
-            _reach(tree, start, seeds.costs[seed], ~seed, NO_EDGE)
-            push(heap, _key(guide, start, seeds.costs[seed]), start)
+    for source, start in enumerate(sources.vertices):
+        if sources.costs[source] < tree.distance[start]:
+            _reach(tree, start, sources.costs[source], ~source, NO_ARC)
+            push(heap, _key(potential, start, sources.costs[source]), start)
     pops, limit, key = 0, min(limit, UNREACHED / 1e10), 0.0
-    # A new vertex that would soon be first skips the heap, and waits at the far end of its array.
+    # A new vertex whose key is nearly the least skips the heap, for a stack at the far end of its array.
     top = len(heap)
     while heap[0] or top < len(heap):
         if top < len(heap):
@@ -92,55 +83,59 @@ def grow_tree(
         else:
             pops += 1
             if pops % _POPS_BETWEEN_GOAL_TESTS == 0:
-                for goal, last in enumerate(goals.vertices):
-                    limit = min(limit, tree.distance[last] + goals.costs[goal])
+                for target, last in enumerate(targets.vertices):
+                    limit = min(limit, tree.distance[last] + targets.costs[target])
             key = first_priority(heap)
             if key > limit:
                 return key
             vertex = unsigned(pop(heap))
-            if key > _key(guide, vertex, tree.distance[vertex]):
+            if key > _key(potential, vertex, tree.distance[vertex]):
                 continue
         distance = tree.distance[vertex]
-        arcs = range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1]))
-        for arc in arcs:  # so that all neighbours come from memory at once
-            neighbour = adjacency.arcs[arc, OTHER_END]
-            prefetch(guide.rows, neighbour * guide.rows.shape[1])
+        rows = range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1]))
+        for row in rows:  # so that all neighbours come from memory at once
+            neighbour = adjacency.arcs[row, OTHER_END]
+            prefetch(potential.rows, neighbour * potential.rows.shape[1])
             prefetch(tree.distance, neighbour)
             prefetch(adjacency.first, neighbour)
-        for arc in arcs:
-            edge, spur = adjacency.arcs[arc, EDGE], adjacency.arcs[arc, SPUR]
-            if spur != NO_SPUR and guide.end_spur != spur and EVERY_SPUR != guide.start_spur != spur:
+        for row in rows:
+            dead_end = adjacency.arcs[row, DEAD_END]
+            if (
+                dead_end != NO_DEAD_END
+                and dead_ends[1] != dead_end
+                and ANY_DEAD_END != dead_ends[0] != dead_end
+            ):
                 continue
-            farther = distance + costs[unsigned(adjacency.arcs[arc, PROFILE])]
-            if len(surcharges):
-                farther += surcharges[edge]
-            end = unsigned(adjacency.arcs[arc, OTHER_END])
+            farther, end = distance + cost_of(adjacency, row, costs), unsigned(adjacency.arcs[row, OTHER_END])
             if farther < tree.distance[end]:
-                is_new, end_key = _reach(tree, end, farther, vertex, edge), _key(guide, end, farther)
-                if is_new and end_key <= key * _SOON:
+                is_new = _reach(tree, end, farther, vertex, adjacency.arcs[row, ARC_NUMBER])
+                end_key = _key(potential, end, farther)
+                if is_new and end_key <= key * _NEARLY_FIRST:
                     top -= 1
                     heap[top] = end
                 else:
                     prefetch(adjacency.arcs, adjacency.first[end] * adjacency.arcs.shape[1])
-                    push(heap, end_key, adjacency.arcs[arc, OTHER_END])
+                    push(heap, end_key, adjacency.arcs[row, OTHER_END])
     return np.inf
 
 
 @inlined
-def _key(guide: Guide, vertex: int, distance: float) -> float:
-    if guide.rows.shape[1] == LANDMARK_COLUMNS:
-        row = load(guide.rows, vertex * LANDMARK_COLUMNS, LANDMARK_COLUMNS)
-        ahead = max(largest(row - load(guide.target, 0, LANDMARK_COLUMNS)), single(0.0))
-        return single(distance) + single(guide.scale) * ahead
-    return single(distance + guide.rows[vertex, 0]) if len(guide.rows) else single(distance)
+def cost_of(adjacency: Adjacency, row: int, costs: Costs) -> float:
+    cost = costs.by_profile[unsigned(adjacency.arcs[row, PROFILE])]
+    return cost + costs.surcharges[adjacency.arcs[row, ARC_NUMBER]] if len(costs.surcharges) else cost
 
 
 @inlined
-def _reach(tree: Tree, vertex: int, distance: float, parent: int, edge: int) -> bool:
-    """Record a shorter way, and say whether it is the first."""
+def _key(potential: Potential, vertex: int, distance: float) -> float:
+    return single(distance) + potential_at(potential, vertex)
+
+
+@inlined
+def _reach(tree: Tree, vertex: int, distance: float, parent: int, arc: int) -> bool:
+    """Record a shorter path to a vertex, and say whether it is the first."""
     is_new = tree.distance[vertex] == np.inf
     if is_new:
         tree.touched[0] += 1
         tree.touched[unsigned(tree.touched[0])] = vertex
-    tree.distance[vertex], tree.parent[vertex], tree.edge[vertex] = distance, parent, edge
+    tree.distance[vertex], tree.parent[vertex], tree.arc[vertex] = distance, parent, arc
     return bool(is_new)

@@ -11,6 +11,7 @@ import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -64,16 +65,20 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
+# A kernel that Python calls returns only numbers, and writes all else to arrays that it is given. To
+# return an array or a named tuple, numba runs Python code, and crashes if a signal handler raises there.
+#
 # Without numba's runtime a function cannot allocate, and so pays nothing to count references.
 kernel = _compiler(cache=True, nogil=True, _nrt=False)
 allocating_kernel = _compiler(cache=True, nogil=True, _nrt=True)
 # For microseconds of work. Under load, to get the GIL back would take far longer.
 brief_kernel = _compiler(cache=True, _nrt=False)
-brief_allocating_kernel = _compiler(cache=True, _nrt=True)
 # These can be called only from other kernels.
 helper = _compiler(_nrt=False, no_cpython_wrapper=True)
 inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 summing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"})
+# Runs as it is when Python calls it, and compiled when an allocating kernel does.
+shared_with_python = cast(Callable[[Function], Function], register_jitable)
 
 # Casts. An unsigned index spares numba's test for a negative one.
 unsigned = cast(Callable[[int], int], np.uint64)

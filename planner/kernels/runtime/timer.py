@@ -20,9 +20,14 @@ def is_over(timer: Floats) -> bool:
 
 
 @inlined
+def add_work(timer: Floats, work: float) -> None:
+    timer[1] += work
+
+
+@inlined
 def runs_out(timer: Floats, work: float) -> bool:
     """Record some work, and say whether the time is known to be up."""
-    timer[1] += work
+    add_work(timer, work)
     if timer[1] < _WORK_BETWEEN_READINGS:
         return False
     timer[1] = 0.0

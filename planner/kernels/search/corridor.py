@@ -1,21 +1,22 @@
-"""The small graph that holds every route that could still win."""
+"""The corridor: the small graph that holds every route that could still be the best."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.arrays import Flags, Ints, Records, Singles
-from planner.kernels.graph.dijkstra import EDGE, NO_EDGE, OTHER_END, PROFILE, Adjacency, Tree
-from planner.kernels.runtime.jit import allocating_kernel, helper
+from planner.kernels.graph.dijkstra import ARC_NUMBER, NO_ARC, OTHER_END, Adjacency, Costs, Tree, cost_of
+from planner.kernels.graph.paths import PLACE
+from planner.kernels.runtime.jit import allocating_kernel, brief_kernel, helper, inlined, shared_with_python
+from planner.kernels.time.tables import TRAVERSAL_FIELDS
 
 SOURCE, SINK = 0, 1
 OUTSIDE = -1
-OPEN_END = -1  # in a link, the trip's own origin or destination
+NOT_VIRTUAL = -1
 
-# `row` indexes the weights, and `origin` is the vertex of the whole graph that the arc leaves.
+# `arc` is its number in the whole graph, and `virtual` its number among its leg's virtual arcs.
 ARC = np.dtype(
-    [(name, np.int32) for name in ("tail", "head", "edge", "profile", "row", "origin")]
-    + [("share", np.float64)]
+    [(name, np.int32) for name in ("tail", "head", "arc", "virtual")] + TRAVERSAL_FIELDS, align=True
 )
 
 
@@ -36,91 +37,115 @@ class Corridor(NamedTuple):
     to_sink: Singles
 
 
+def corridor_of(arcs: Records, from_source: Singles, to_sink: Singles) -> Corridor:
+    leaving, entering = (_incidence(arcs, len(to_sink), by_tail) for by_tail in (True, False))
+    return Corridor(arcs, leaving, entering, from_source, to_sink)
+
+
+def set_traversals(arcs: Records, traversals: Records) -> None:
+    for name, _ in TRAVERSAL_FIELDS:
+        arcs[name] = traversals[name]
+
+
+@brief_kernel
+def count_arcs(adjacency: Adjacency, tree: Tree) -> int:
+    """The arcs at the vertices that a tree touched."""
+    count = 0
+    for vertex in tree.touched[1 : tree.touched[0] + 1]:
+        count += adjacency.first[vertex + 1] - adjacency.first[vertex]
+    return count
+
+
 @allocating_kernel
-def cut_corridor(
+def extract_corridor(
     entering: Adjacency,
-    costs: Singles,
-    surcharges: Singles,
-    links: Records,
-    outward: Tree,
-    inward: Tree,
+    costs: Costs,
+    virtual: Records,
+    forward: Tree,
+    backward: Tree,
     limit: float,
     keeps_loops: bool,
     local: Ints,
-) -> tuple[Corridor, float]:
-    """The arcs on ways no longer than `limit`, and the least length of a way that was refused.
+    arcs: Records,
+    distances: Singles,
+) -> tuple[int, int, float]:
+    """Write out the arcs on paths no longer than `limit`, but for their travel times.
 
-    `links` join the trip's ends to the graph. `local` is scratch by vertex, `OUTSIDE` before and after.
+    The two rows of `distances` get each vertex's from the source and to the sink. `local` is scratch by
+    vertex, `OUTSIDE` before and after. Return the numbers of arcs and vertices, and the least length of a
+    path that was refused.
     """
-    vertices = inward.touched[1 : inward.touched[0] + 1]
-    from_source = np.zeros(len(vertices) + 2, np.float32)
-    to_sink = np.zeros(len(vertices) + 2, np.float32)
-    for link in links:
-        if link.edge == NO_EDGE:
-            local[max(link.tail, link.head)] = SOURCE if link.tail == OPEN_END else SINK
-    count, room = 2, len(links)
+    vertices = backward.touched[1 : backward.touched[0] + 1]
+    for end in virtual:
+        if end.arc == NO_ARC:
+            local[max(end.tail, end.head)] = SOURCE if end.tail == PLACE else SINK
+    count = 2
     for vertex in vertices:
-        room += entering.first[vertex + 1] - entering.first[vertex]
-        if local[vertex] == OUTSIDE and outward.distance[vertex] + inward.distance[vertex] <= limit:
+        if local[vertex] == OUTSIDE and forward.distance[vertex] + backward.distance[vertex] <= limit:
             local[vertex] = count
-            from_source[count], to_sink[count] = outward.distance[vertex], inward.distance[vertex]
+            distances[0, count], distances[1, count] = forward.distance[vertex], backward.distance[vertex]
             count += 1
 
-    arcs = np.empty(room, ARC)
     size, refused = 0, np.inf
     for vertex in vertices:
         if local[vertex] == OUTSIDE or (local[vertex] == SOURCE and not keeps_loops):
             continue
-        for i in range(entering.first[vertex], entering.first[vertex + 1]):
-            tail, profile = entering.arcs[i, OTHER_END], entering.arcs[i, PROFILE]
-            edge = entering.arcs[i, EDGE]
-            if len(surcharges) and surcharges[edge] == np.inf:
-                continue
-            length = outward.distance[tail] + costs[profile] + inward.distance[vertex]
-            if length > limit or local[tail] == OUTSIDE:
+        for row in range(entering.first[vertex], entering.first[vertex + 1]):
+            tail, cost = entering.arcs[row, OTHER_END], cost_of(entering, row, costs)
+            length = forward.distance[tail] + cost + backward.distance[vertex]
+            if length > limit or length == np.inf or local[tail] == OUTSIDE:
                 refused = min(refused, length)
             elif local[tail] != SINK and (keeps_loops or local[tail] != local[vertex]):
-                arc = arcs[size]
-                arc.tail, arc.head, arc.edge, arc.origin = local[tail], local[vertex], edge, tail
-                arc.profile, arc.row, arc.share = profile, profile, 1.0
+                _set_arc(
+                    arcs[size], local[tail], local[vertex], entering.arcs[row, ARC_NUMBER], NOT_VIRTUAL, 1.0
+                )
                 size += 1
-    for link in links:
-        tail = SOURCE if link.tail == OPEN_END else local[link.tail]
-        head = SINK if link.head == OPEN_END else local[link.head]
-        if link.edge != NO_EDGE and tail not in (OUTSIDE, SINK) and head not in (OUTSIDE, SOURCE):
-            arcs[size] = link
-            arcs[size].tail, arcs[size].head = tail, head
+    for number, end in enumerate(virtual):
+        tail = SOURCE if end.tail == PLACE else local[end.tail]
+        head = SINK if end.head == PLACE else local[end.head]
+        if end.arc != NO_ARC and tail not in (OUTSIDE, SINK) and head not in (OUTSIDE, SOURCE):
+            _set_arc(arcs[size], tail, head, end.arc, number, end.share)
             size += 1
 
     for vertex in vertices:
         local[vertex] = OUTSIDE
-    for link in links:
-        if link.edge == NO_EDGE:
-            local[max(link.tail, link.head)] = OUTSIDE
-    arcs = arcs[:size] if keeps_loops else _without_dead_ends(arcs[:size], count)
-    leaving, arriving = index_arcs(arcs, count, True), index_arcs(arcs, count, False)
-    return Corridor(arcs, leaving, arriving, from_source[:count], to_sink[:count]), refused
+    for end in virtual:
+        if end.arc == NO_ARC:
+            local[max(end.tail, end.head)] = OUTSIDE
+    return size if keeps_loops else _drop_dead_ends(arcs[:size], count), count, refused
 
 
-@allocating_kernel
-def index_arcs(arcs: Records, vertex_count: int, by_tail: bool) -> Incidence:
-    first = np.zeros(vertex_count + 2, np.int32)
+@inlined
+def _set_arc(arc: np.record, tail: int, head: int, number: int, virtual: int, share: float) -> None:
+    arc.tail, arc.head, arc.arc, arc.virtual, arc.share = tail, head, number, virtual, share
+
+
+@brief_kernel
+def _index_arcs(arcs: Records, by_tail: bool, out: Incidence) -> None:
+    """A counting sort. `out.first` begins zeroed, with two more places than there are vertices."""
+    first = out.first
     for arc in arcs:
         first[(arc.tail if by_tail else arc.head) + 2] += 1
-    for vertex in range(vertex_count):
+    for vertex in range(len(first) - 2):
         first[vertex + 2] += first[vertex + 1]
-    order, ends = np.empty(len(arcs), np.int32), np.empty(len(arcs), np.int32)
     for number, arc in enumerate(arcs):
         near, far = (arc.tail, arc.head) if by_tail else (arc.head, arc.tail)
-        order[first[near + 1]], ends[first[near + 1]] = number, far
+        out.arcs[first[near + 1]], out.ends[first[near + 1]] = number, far
         first[near + 1] += 1
-    return Incidence(first[:-1], order, ends)
+
+
+@shared_with_python
+def _incidence(arcs: Records, vertex_count: int, by_tail: bool) -> Incidence:
+    first = np.zeros(vertex_count + 2, np.int32)
+    incidence = Incidence(first, np.empty(len(arcs), np.int32), np.empty(len(arcs), np.int32))
+    _index_arcs(arcs, by_tail, incidence)
+    return incidence
 
 
 @allocating_kernel
-def _without_dead_ends(arcs: Records, vertex_count: int) -> Records:
-    """Drop the vertices that a route could leave only by the way it came."""
-    leaving, entering = index_arcs(arcs, vertex_count, True), index_arcs(arcs, vertex_count, False)
+def _drop_dead_ends(arcs: Records, vertex_count: int) -> int:
+    """Drop the vertices that a route could leave only by the way it came. Return the arcs that remain."""
+    leaving, entering = _incidence(arcs, vertex_count, True), _incidence(arcs, vertex_count, False)
     is_dropped = np.zeros(vertex_count, np.bool_)
     for start in range(SINK + 1, vertex_count):
         vertex = start
@@ -136,7 +161,7 @@ def _without_dead_ends(arcs: Records, vertex_count: int) -> Records:
         if not (is_dropped[arcs[number].tail] or is_dropped[arcs[number].head]):
             arcs[size] = arcs[number]
             size += 1
-    return arcs[:size]
+    return size
 
 
 @helper

@@ -1,4 +1,4 @@
-"""A corridor's least distances in every regime and lane, and the steps at which a vertex can matter."""
+"""A corridor's least distances for every regime and θ, and the steps at which a vertex can matter."""
 
 import math
 from typing import NamedTuple
@@ -10,15 +10,16 @@ from planner.kernels.runtime.heap import pop, push
 from planner.kernels.runtime.jit import inlined, kernel, single
 from planner.kernels.runtime.simd import broadcast, largest, load, maximum, minimum, store
 from planner.kernels.runtime.timer import runs_out
-from planner.kernels.search.corridor import Incidence
+from planner.kernels.search.corridor import NOT_VIRTUAL, Incidence
+from planner.kernels.search.utility import Utility
 from planner.kernels.time.tables import Traffic
-from planner.kernels.time.weights import LANES, LEAST_LANE, MEAN_LANE, THETAS, Goal, weigh_span
+from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETA_COUNT, THETAS, weigh_span
 
 _PAST_EVERY_HORIZON = 1e8
 
 
-class Potentials(NamedTuple):
-    """Weights by row, and least distances by vertex, each for every regime and lane."""
+class Distances(NamedTuple):
+    """Chernoff weights by arc, and their least sums by vertex, each for every regime and θ."""
 
     weights: Singles
     from_source: Singles
@@ -26,21 +27,33 @@ class Potentials(NamedTuple):
 
 
 @kernel
-def measure_lanes(
-    arcs: Records,
+def gather_weights(arcs: Records, by_profile: Singles, by_virtual_arc: Singles, out: Singles) -> None:
+    width = out.shape[1] * THETA_COUNT
+    for number, arc in enumerate(arcs):
+        is_virtual = arc.virtual != NOT_VIRTUAL
+        table, row = (by_virtual_arc, arc.virtual) if is_virtual else (by_profile, arc.profile)
+        for at in range(0, width, THETA_COUNT):
+            store(out, number * width + at, load(table, row * width + at, THETA_COUNT))
+
+
+@kernel
+def measure_distances(
     incidence: Incidence,
     order: Singles,
     root: int,
     weights: Singles,
-    distances: Singles,
+    out: Singles,
     is_queued: Flags,
     heap: Longs,
     timer: Floats,
 ) -> bool:
-    """Fill `distances` from `root`, by vertex, regime and lane. Say whether time allowed."""
-    width = weights.shape[1] * LANES
-    distances[:] = np.inf
-    distances[root] = 0.0
+    """Fill `out` from `root`, by vertex, regime and θ. Say whether time allowed.
+
+    All are relaxed at once, as vectors, so a vertex may be taken more than once.
+    """
+    width = weights.shape[1] * THETA_COUNT
+    out[:] = np.inf
+    out[root] = 0.0
     is_queued[:] = False
     heap[0] = 0
     push(heap, 0.0, root)
@@ -50,13 +63,13 @@ def measure_lanes(
         vertex = pop(heap)
         is_queued[vertex] = False
         for i in range(incidence.first[vertex], incidence.first[vertex + 1]):
-            end, row = incidence.ends[i], arcs[incidence.arcs[i]].row
-            gain = broadcast(single(0.0), LANES)
-            for at in range(0, width, LANES):
-                old = load(distances, end * width + at, LANES)
-                new = load(distances, vertex * width + at, LANES)
-                new = new + load(weights, row * width + at, LANES)
-                store(distances, end * width + at, minimum(old, new))
+            end, arc = incidence.ends[i], incidence.arcs[i]
+            gain = broadcast(single(0.0), THETA_COUNT)
+            for at in range(0, width, THETA_COUNT):
+                old = load(out, end * width + at, THETA_COUNT)
+                new = load(out, vertex * width + at, THETA_COUNT)
+                new = new + load(weights, arc * width + at, THETA_COUNT)
+                store(out, end * width + at, minimum(old, new))
                 gain = maximum(gain, old - new)
             if largest(gain) > 0.0 and not is_queued[end]:
                 is_queued[end] = True
@@ -66,25 +79,28 @@ def measure_lanes(
 
 @inlined
 def plausible_steps(
-    potentials: Potentials, vertex: int, regime: int, horizon: int, log_odds: float
+    distances: Distances, vertex: int, regime: int, horizon: int, log_odds: float
 ) -> tuple[int, int]:
-    """The first step at which a vehicle may be at a vertex, and the last from which it may be in time."""
-    before, after = potentials.from_source[vertex, regime], potentials.to_sink[vertex, regime]
-    earliest, least_rest = float(before[LEAST_LANE]), float(after[LEAST_LANE])
-    for lane in range(MEAN_LANE + 1, LEAST_LANE):
-        earliest = max(earliest, before[lane] - log_odds / THETAS[lane])
-        least_rest = max(least_rest, after[lane] - log_odds / THETAS[lane])
+    """The first step at which a vehicle may be at a vertex, and the last from which it may be in time.
+
+    By the Chernoff bounds, other steps have a chance of at most exp(−`log_odds`) for each θ.
+    """
+    before, after = distances.from_source[vertex, regime], distances.to_sink[vertex, regime]
+    earliest, least_rest = float(before[LEAST_WEIGHT]), float(after[LEAST_WEIGHT])
+    for k in range(MEAN_WEIGHT + 1, LEAST_WEIGHT):
+        earliest = max(earliest, before[k] - log_odds / THETAS[k])
+        least_rest = max(least_rest, after[k] - log_odds / THETAS[k])
     if earliest + least_rest > horizon:
         return 0, -1
     return math.floor(earliest), math.ceil(horizon - least_rest)
 
 
 @kernel
-def weigh_when_it_matters(
+def weigh_at_plausible_steps(
     traffic: Traffic,
     arcs: Records,
-    potentials: Potentials,
-    goal: Goal,
+    distances: Distances,
+    utility: Utility,
     log_odds: float,
     known: Singles,
     weights: Singles,
@@ -95,10 +111,10 @@ def weigh_when_it_matters(
     """
     for number, arc in enumerate(arcs):
         for regime in range(weights.shape[1]):
-            horizon = goal.horizon - goal.cut[regime]
-            first, last = plausible_steps(potentials, arc.tail, regime, horizon, log_odds)
-            span_s, lanes = (first * traffic.step_s, last * traffic.step_s + 1), weights[number, regime]
+            horizon = utility.horizon - utility.shortening[regime]
+            first, last = plausible_steps(distances, arc.tail, regime, horizon, log_odds)
+            span_s, out = (first * traffic.step_s, last * traffic.step_s + 1), weights[number, regime]
             if first > last:
-                lanes[:] = _PAST_EVERY_HORIZON
+                out[:] = _PAST_EVERY_HORIZON
             else:
-                weigh_span(traffic, arc.profile, regime, arc.share, span_s, known, lanes)
+                weigh_span(traffic, arc, regime, span_s, known, out)

@@ -1,9 +1,9 @@
-"""Label-setting over arrival-time distributions, best first by expected u.
+"""Label setting over arrival-time distributions (Liu 2002), best first by the expected value function.
 
-The invariant: every route not yet ruled out has a label in the queue whose CDF, in every regime, is
-at least that of the route's true prefix. Grouping into an upper CDF, the envelope, and dropping a
-label that another leads (first-order stochastic dominance) all keep it, provided that no label is
-barred from a vertex. So a round either searches walks with dominance, or simple paths without.
+The invariant: every route not yet ruled out has a label in the queue whose CDF, in every regime, is at
+least that of the route's true prefix. Aggregation into an upper CDF, the envelope, and pruning by
+first-order stochastic dominance all keep it, provided that no label is barred from a vertex. So a round
+searches either walks with dominance, or simple paths without.
 """
 
 from typing import NamedTuple
@@ -13,20 +13,20 @@ import numpy as np
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.kernels.runtime.heap import first_item, pop, push
 from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel, summing
-from planner.kernels.runtime.timer import runs_out
+from planner.kernels.runtime.timer import add_work, runs_out
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
 from planner.kernels.search.value_function import (
     DONE,
     FIRST,
+    FULL,
     OFFSET,
-    OUT_OF_ROOM,
     ROUND_UP,
     SIZE,
     TIMED_OUT,
-    Utilities,
+    ValueFunction,
 )
 from planner.kernels.time.aggregation import POSITIONAL, count_states, group_into, group_within_cost
-from planner.kernels.time.convolution import EXACT, UPPER, Arrivals, Leg, Scratch, clear, copy, extend
+from planner.kernels.time.convolution import EXACT, UPPER, Arrivals, Scratch, clear, copy, extend
 from planner.kernels.time.tables import Traffic
 
 NO_LABEL = -1
@@ -40,7 +40,7 @@ LABEL = np.dtype(
     align=True,
 )
 COUNTERS = ("labels", "pruned_by_dominance", "pruned_by_bound", "states_before", "states_after")
-TALLY = np.dtype([(name, np.int64) for name in (*COUNTERS, "used")] + [("pruned_key", np.float64)])
+COUNTS = np.dtype([(name, np.int64) for name in (*COUNTERS, "used")] + [("pruned_key", np.float64)])
 
 
 class Labels(NamedTuple):
@@ -49,89 +49,93 @@ class Labels(NamedTuple):
     masses: Floats
     last_settled: Ints  # by vertex
     queue: Longs
-    tally: Records  # a single one
+    counts: Records  # a single one
 
 
-class Rules(NamedTuple):
+class RoundSettings(NamedTuple):
     start: int  # the step of departure
     may_wait: bool  # labels stand for all later departures too
-    is_simple: bool  # simple paths without dominance, in place of walks with it
-    group_cost: float
-    slope: float
+    is_simple: bool  # only simple paths, in place of walks
+    uses_dominance: bool
+    group_cost: float  # the most expected utility that one superstate may gain by aggregation
+    slope: float  # what a step counts for in aggregation, besides its effect on the value function
     max_states: int
-    lead_slack: float  # how far a leading CDF may fall below the one that it leads
-    top: float  # the most that a route can be worth
-    window_allowance: float  # added to every key
-    unsent_allowance: float  # added to the keys that rest on the backward pass
-    patience: int  # the number of labels after which the search settles for the bar
-    leeway: float  # how far a label may trail the queue's best and still be taken
+    dominance_slack: float  # how far a dominating CDF may fall below the one that it dominates
+    maximum: float  # of the utility
+    allowance: float  # added to every key, for the cut domains and the dominance slack
+    residual: float  # added to the keys that rest on the backward pass
+    patience: int  # the number of labels after which only those above the cutoff are kept
+    queue_slack: float  # how far a label may trail the queue's best and still be settled
 
 
 @kernel
-def start_round(labels: Labels, rules: Rules) -> None:
+def start_round(labels: Labels, settings: RoundSettings) -> None:
     labels.last_settled[:] = NO_LABEL
     labels.queue[0] = 0
-    _enqueue(labels, rules, SOURCE, NO_LABEL, -1, rules.top)
+    _enqueue(labels, settings, SOURCE, NO_LABEL, -1, settings.maximum)
 
 
 @kernel
 def next_arrival(
     traffic: Traffic,
     corridor: Corridor,
-    utilities: Utilities,
+    u: ValueFunction,
     probabilities: Floats,
-    rules: Rules,
+    settings: RoundSettings,
     labels: Labels,
-    aim: float,
-    bar: float,
+    target: float,
+    cutoff: float,
     scratch: Scratch,
     line: Floats,
     timer: Floats,
 ) -> int:
-    """Go on until a label with a key above `aim`, or later `bar`, arrives. Return it, or a status."""
-    tally, queue, leaving = labels.tally[0], labels.queue, corridor.leaving
+    """Go on until a label reaches the sink with a key above `target`. Return that label, or a status.
+
+    Once the patience is spent, `cutoff` takes the place of `target`.
+    """
+    counts, queue, leaving = labels.counts[0], labels.queue, corridor.leaving
     while queue[0]:
         number = first_item(queue)
         label = labels.table[number]
         vertex = label.vertex
-        least_key = aim if tally.labels < rules.patience else bar
+        least_key = target if counts.labels < settings.patience else cutoff
         is_computed = label.key > least_key
         if is_computed:
-            room = utilities.windows[vertex, :, SIZE].sum()
+            states = u.domains[vertex, :, SIZE].sum()
             children = leaving.first[vertex + 1] - leaving.first[vertex]
-            if tally.used + room > len(labels.masses) or tally.labels + children > len(labels.table):
-                return OUT_OF_ROOM
-            if runs_out(timer, 100.0 * room):
+            if counts.used + states > len(labels.masses) or counts.labels + children > len(labels.table):
+                return FULL
+            if runs_out(timer, 100.0 * states):
                 return TIMED_OUT
-            _arrive(traffic, corridor, utilities, rules, labels, number, scratch, line)
-            label.key = _score(utilities, probabilities, rules, labels, number)
+            _arrive(traffic, corridor, u, settings, labels, number, scratch, line)
+            label.key = _score(u, probabilities, settings, labels, number)
         pop(queue)
         if (
             is_computed
-            and not rules.is_simple
+            and settings.uses_dominance
             and vertex != SINK
-            and _is_led(labels, number, rules.lead_slack, timer)
+            and _is_dominated(labels, number, settings.dominance_slack, timer)
         ):
-            tally.pruned_by_dominance += 1
+            counts.pruned_by_dominance += 1
             continue
         if label.key <= least_key:
-            tally.pruned_by_bound += 1
-            tally.pruned_key = max(tally.pruned_key, label.key)
+            counts.pruned_by_bound += 1
+            counts.pruned_key = max(counts.pruned_key, label.key)
             continue
         rival = labels.table[first_item(queue)].key if queue[0] else 0.0
-        if not label.is_scored and label.key < rival - rules.leeway:
+        if not label.is_scored and label.key < rival - settings.queue_slack:
             label.is_scored = True
-            push(queue, max(rules.top - label.key, 0.0), number)
+            push(queue, max(settings.maximum - label.key, 0.0), number)
             continue
         if vertex == SINK:
             return number
 
-        _settle(utilities, probabilities, rules, labels, number)
-        key = _score(utilities, probabilities, rules, labels, number)
+        _settle(u, probabilities, settings, labels, number)
+        key = _score(u, probabilities, settings, labels, number)
         for i in range(leaving.first[vertex], leaving.first[vertex + 1]):
             arc, head = leaving.arcs[i], leaving.ends[i]
-            if utilities.is_useful[arc] and not _turns_back(labels, rules, number, head):
-                _enqueue(labels, rules, head, number, arc, key)
+            if u.is_useful[arc] and not _turns_back(labels, settings, number, head):
+                _enqueue(labels, settings, head, number, arc, key)
     return DONE
 
 
@@ -144,31 +148,31 @@ def best_queued_key(labels: Labels) -> float:
 
 
 @allocating_kernel
-def route_of(labels: Labels, number: int) -> Ints:
-    """A label's arcs from the source on, with its loops cut out."""
+def trace_label(labels: Labels, number: int, arcs: Ints) -> int:
+    """Write a label's arcs, with its loops cut out, to the end of `arcs`. Return where they start."""
     table = labels.table
     first_visit = np.empty(len(labels.last_settled), np.int32)
-    count, at = 0, number
+    at = number
     while at != NO_LABEL:
         first_visit[table[at].vertex] = at
-        count, at = count + 1, table[at].parent
-    arcs = np.empty(count, np.int32)
+        at = table[at].parent
+    first = len(arcs)
     while table[number].parent != NO_LABEL:
-        count -= 1
-        arcs[count] = table[number].arc
+        first -= 1
+        arcs[first] = table[number].arc
         number = first_visit[table[table[number].parent].vertex]
-    return arcs[count:]
+    return first
 
 
 @inlined
-def _enqueue(labels: Labels, rules: Rules, vertex: int, parent: int, arc: int, key: float) -> None:
-    tally = labels.tally[0]
-    label = labels.table[tally.labels]
+def _enqueue(labels: Labels, settings: RoundSettings, vertex: int, parent: int, arc: int, key: float) -> None:
+    counts = labels.counts[0]
+    label = labels.table[counts.labels]
     label.vertex, label.parent, label.arc, label.key = vertex, parent, arc, key
     label.is_scored = False
-    label.is_exact = rules.is_simple and (parent == NO_LABEL or labels.table[parent].is_exact)
-    push(labels.queue, max(rules.top - key, 0.0), tally.labels)
-    tally.labels += 1
+    label.is_exact = settings.is_simple and (parent == NO_LABEL or labels.table[parent].is_exact)
+    push(labels.queue, max(settings.maximum - key, 0.0), counts.labels)
+    counts.labels += 1
 
 
 @inlined
@@ -183,13 +187,13 @@ def _extent(arrivals: Arrivals) -> slice:
 
 
 @inlined
-def _turns_back(labels: Labels, rules: Rules, number: int, head: int) -> bool:
-    """Whether a simple path has been at `head`, or a walk just was, and so would be led there."""
+def _turns_back(labels: Labels, settings: RoundSettings, number: int, head: int) -> bool:
+    """Whether a simple path has been at `head`, or a walk has just come from there and would be dominated."""
     ancestor = labels.table[number].parent
     while ancestor != NO_LABEL:
         if labels.table[ancestor].vertex == head:
             return True
-        ancestor = labels.table[ancestor].parent if rules.is_simple else NO_LABEL
+        ancestor = labels.table[ancestor].parent if settings.is_simple else NO_LABEL
     return False
 
 
@@ -197,38 +201,38 @@ def _turns_back(labels: Labels, rules: Rules, number: int, head: int) -> bool:
 def _arrive(
     traffic: Traffic,
     corridor: Corridor,
-    utilities: Utilities,
-    rules: Rules,
+    u: ValueFunction,
+    settings: RoundSettings,
     labels: Labels,
     number: int,
     scratch: Scratch,
     line: Floats,
 ) -> None:
-    """Compute a label's masses, within its vertex's windows, in the free room."""
-    label, free = labels.table[number], labels.tally[0].used
-    for regime, window in enumerate(utilities.windows[label.vertex]):
-        horizon = window[FIRST] + window[SIZE] - 1
+    """Compute a label's masses, within its vertex's domains, after those that are stored."""
+    label, free = labels.table[number], labels.counts[0].used
+    for regime, domain in enumerate(u.domains[label.vertex]):
+        horizon = domain[FIRST] + domain[SIZE] - 1
         first, last = 0, -1
         if label.parent == NO_LABEL:
-            if rules.start <= horizon:
-                first, last, line[rules.start] = rules.start, rules.start, 1.0
-        elif window[SIZE]:
+            if settings.start <= horizon:
+                first, last, line[settings.start] = settings.start, settings.start, 1.0
+        elif domain[SIZE]:
             arc, entries = corridor.arcs[label.arc], _arrivals(labels, label.parent, regime)
-            before = utilities.windows[arc.tail, regime]
+            before = u.domains[arc.tail, regime]
             latest = before[FIRST] + before[SIZE] - 1
-            if arc.tail == SOURCE and not rules.may_wait:
-                latest = rules.start
-            leg, side = Leg(arc.profile, arc.share, regime), EXACT if label.is_exact else UPPER
+            if arc.tail == SOURCE and not settings.may_wait:
+                latest = settings.start
+            side = EXACT if label.is_exact else UPPER
             if entries.first <= entries.last:
                 first, last = extend(
-                    traffic, leg, labels.masses, entries, side, latest, scratch, line, horizon
+                    traffic, arc, regime, labels.masses, entries, side, latest, scratch, line, horizon
                 )
         if first > last:
             first, last = 0, -1
-        elif first < window[FIRST]:
-            line[window[FIRST]] += line[first : window[FIRST]].sum()
-            line[first : window[FIRST]] = 0.0
-            first, last = window[FIRST], max(last, window[FIRST])
+        elif first < domain[FIRST]:
+            line[domain[FIRST]] += line[first : domain[FIRST]].sum()
+            line[first : domain[FIRST]] = 0.0
+            first, last = domain[FIRST], max(last, domain[FIRST])
         span = labels.spans[number, regime]
         span[_BASE], span[_FIRST], span[_LAST] = free - first, first, last
         copy(labels.masses, free, line, first, last - first + 1)
@@ -237,41 +241,43 @@ def _arrive(
 
 
 @inlined
-def _utility_offset(utilities: Utilities, vertex: int, regime: int, step: int) -> int:
-    window = utilities.windows[vertex, regime]
-    return max(window[OFFSET] + step - window[FIRST], 0)
+def _value_offset(u: ValueFunction, vertex: int, regime: int, step: int) -> int:
+    domain = u.domains[vertex, regime]
+    return max(domain[OFFSET] + step - domain[FIRST], 0)
 
 
 @summing
-def _dot(masses: Floats, utility: Singles) -> float:
+def _dot(masses: Floats, values: Singles) -> float:
     total = 0.0
     for i in range(len(masses)):
-        total += masses[i] * utility[i]
+        total += masses[i] * values[i]
     return total
 
 
 @helper
-def _score(utilities: Utilities, probabilities: Floats, rules: Rules, labels: Labels, number: int) -> float:
-    """The most that any route which a label stands for can be worth."""
-    vertex, worth = labels.table[number].vertex, 0.0
+def _score(
+    u: ValueFunction, probabilities: Floats, settings: RoundSettings, labels: Labels, number: int
+) -> float:
+    """A bound on the expected utility of every route that a label stands for."""
+    vertex, expected = labels.table[number].vertex, 0.0
     for regime, probability in enumerate(probabilities):
         arrivals = _arrivals(labels, number, regime)
-        utility = utilities.values[_utility_offset(utilities, vertex, regime, arrivals.first) :]
-        worth += probability * _dot(labels.masses[_extent(arrivals)], utility)
+        values = u.values[_value_offset(u, vertex, regime, arrivals.first) :]
+        expected += probability * _dot(labels.masses[_extent(arrivals)], values)
     if vertex != SINK:
-        worth = worth * ROUND_UP + rules.unsent_allowance
-    return min(worth + rules.window_allowance, rules.top)
+        expected = expected * ROUND_UP + settings.residual
+    return min(expected + settings.allowance, settings.maximum)
 
 
 @helper
-def _is_led(labels: Labels, number: int, slack: float, timer: Floats) -> bool:
+def _is_dominated(labels: Labels, number: int, slack: float, timer: Floats) -> bool:
     """Whether some label settled at the same vertex has a CDF nowhere lower, in every regime."""
     other = labels.last_settled[labels.table[number].vertex]
     while other != NO_LABEL:
-        timer[1] += 200.0
+        add_work(timer, 200.0)
         for regime in range(labels.spans.shape[1]):
-            leader, follower = _arrivals(labels, other, regime), _arrivals(labels, number, regime)
-            if not _leads(labels.masses, leader, follower, slack):
+            settled, new = _arrivals(labels, other, regime), _arrivals(labels, number, regime)
+            if not _dominates(labels.masses, settled, new, slack):
                 break
         else:
             return True
@@ -280,38 +286,40 @@ def _is_led(labels: Labels, number: int, slack: float, timer: Floats) -> bool:
 
 
 @inlined
-def _leads(masses: Floats, leader: Arrivals, follower: Arrivals, slack: float) -> bool:
-    lead = 0.0
-    for step in range(min(leader.first, follower.first), follower.last + 1):
-        if leader.first <= step <= leader.last:
-            lead += masses[leader.base + step]
-        if step >= follower.first:
-            lead -= masses[follower.base + step]
-        if lead < -slack:
+def _dominates(masses: Floats, one: Arrivals, other: Arrivals, slack: float) -> bool:
+    cdf_gap = 0.0
+    for step in range(min(one.first, other.first), other.last + 1):
+        if one.first <= step <= one.last:
+            cdf_gap += masses[one.base + step]
+        if step >= other.first:
+            cdf_gap -= masses[other.base + step]
+        if cdf_gap < -slack:
             return False
     return True
 
 
 @inlined
-def _settle(utilities: Utilities, probabilities: Floats, rules: Rules, labels: Labels, number: int) -> None:
-    """Group a label's states, and keep it."""
-    label, tally = labels.table[number], labels.tally[0]
+def _settle(
+    u: ValueFunction, probabilities: Floats, settings: RoundSettings, labels: Labels, number: int
+) -> None:
+    """Aggregate a label's states, and store it."""
+    label, counts = labels.table[number], labels.counts[0]
     for regime, probability in enumerate(probabilities):
         arrivals = _arrivals(labels, number, regime)
         masses = labels.masses[_extent(arrivals)]
         if not len(masses):
             continue
-        tally.states_before += count_states(masses)
-        if rules.group_cost > 0.0:
-            utility = utilities.values[_utility_offset(utilities, label.vertex, regime, arrivals.first) :]
-            group_within_cost(masses, utility, rules.slope, rules.group_cost / probability)
-        if len(masses) > rules.max_states and group_into(masses, rules.max_states, POSITIONAL, UPPER):
+        counts.states_before += count_states(masses)
+        if settings.group_cost > 0.0:
+            values = u.values[_value_offset(u, label.vertex, regime, arrivals.first) :]
+            group_within_cost(masses, values, settings.slope, settings.group_cost / probability)
+        if len(masses) > settings.max_states and group_into(masses, settings.max_states, POSITIONAL, UPPER):
             label.is_exact = False
-        tally.states_after += count_states(masses)
+        counts.states_after += count_states(masses)
         count = len(masses)
         while count and masses[count - 1] == 0.0:
             count -= 1
         labels.spans[number, regime, _LAST] = arrivals.first + count - 1
-        tally.used = arrivals.base + arrivals.first + count
+        counts.used = arrivals.base + arrivals.first + count
     label.next_settled = labels.last_settled[label.vertex]
     labels.last_settled[label.vertex] = number

@@ -1,16 +1,16 @@
-"""Exact figures for many routes from one origin at once, each shared edge being crossed only once."""
+"""Exact figures for many routes from one origin at once, each shared arc being crossed only once."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Flags, Floats, Ints
+from planner.arrays import Flags, Floats, Ints, Records
 from planner.kernels.graph.dijkstra import Tree
 from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.search.corridor import OUTSIDE
-from planner.kernels.time.convolution import EXACT, Arrivals, Leg, Scratch, add_scaled, clear, copy, extend
-from planner.kernels.time.evaluation import LEG_TRIM, MAX_MULTIPLY_ADDS, trim_tails, work_to_extend
+from planner.kernels.time.convolution import EXACT, Arrivals, Scratch, add_scaled, clear, copy, extend
+from planner.kernels.time.evaluation import ARC_TRIM, MAX_MULTIPLY_ADDS, trim_tails, work_to_extend
 from planner.kernels.time.tables import Traffic
 
 ROOT = -1
@@ -18,21 +18,23 @@ KEPT, MEAN, QUANTILE = 0, 1, 2
 
 
 class Forest(NamedTuple):
-    """Legs, each after its parent."""
+    """Arcs, each after its parent."""
 
     parent: Ints
-    profile: Ints
-    share: Floats
+    traversals: Records
     least: Ints  # no crossing takes fewer steps
     horizon: Ints  # later arrivals are dropped
     is_wanted: Flags
 
 
-@allocating_kernel
-def prune_tree(tree: Tree, wanted: Ints, local: Ints) -> tuple[Ints, Ints, Ints]:
-    """The vertices on the way to those `wanted`, parents first; each one's parent's position among
-    them, or `ROOT`; and the positions of the wanted. `local` is `OUTSIDE` before and after."""
-    vertices, count = np.empty(tree.touched[0], np.int32), 0
+@kernel
+def prune_tree(tree: Tree, wanted: Ints, local: Ints, vertices: Ints, parents: Ints, positions: Ints) -> int:
+    """List the `vertices` on the paths to those `wanted`, parents first, and return their number.
+
+    `parents` gets each one's parent's position in that list, or `ROOT`, and `positions` those of the
+    wanted. `local` is `OUTSIDE` before and after.
+    """
+    count = 0
     for vertex in wanted:
         depth, at = 0, vertex
         while at >= 0 and local[at] == OUTSIDE:
@@ -41,22 +43,20 @@ def prune_tree(tree: Tree, wanted: Ints, local: Ints) -> tuple[Ints, Ints, Ints]
             vertices[position], local[vertex] = vertex, position
             vertex = tree.parent[vertex]
         count += depth
-    parents, positions = np.empty(count, np.int32), np.empty(len(wanted), np.int32)
     for i in range(count):
         parents[i] = ROOT if tree.parent[vertices[i]] < 0 else local[tree.parent[vertices[i]]]
     for i, vertex in enumerate(wanted):
         positions[i] = local[vertex]
     for vertex in vertices[:count]:
         local[vertex] = OUTSIDE
-    return vertices[:count], parents, positions
+    return count
 
 
 @kernel
-def sum_down(parents: Ints, values: Floats) -> Floats:
-    """Add to each leg's value, in place, those of the legs before it."""
-    for leg, parent in enumerate(parents):
-        values[leg] += values[parent] if parent != ROOT else 0.0
-    return values
+def sum_down(parents: Ints, values: Floats) -> None:
+    """Add to each arc's value, in place, those of the arcs before it."""
+    for arc, parent in enumerate(parents):
+        values[arc] += values[parent] if parent != ROOT else 0.0
 
 
 @allocating_kernel
@@ -70,9 +70,9 @@ def follow_forest(
     figures: Floats,
     timer: Floats,
 ) -> bool:
-    """Fill the wanted legs' rows of `figures`: the mass KEPT, its MEAN, and the QUANTILE at `level`.
+    """Fill the wanted arcs' rows of `figures`: the mass KEPT, its MEAN, and the QUANTILE at `level`.
 
-    Rows are left alone below a leg that keeps less than `level`. Say whether the limits allowed.
+    Rows are left alone below an arc that keeps less than `level`. Say whether the limits allowed.
     """
     order, slots = _depth_first(forest)
     width, regimes = forest.horizon.max() + 1, len(probabilities)
@@ -81,10 +81,10 @@ def follow_forest(
     start_slot, is_dead, work = slots.max() + 1, np.zeros(len(order), np.bool_), 0.0
     for regime, probability in enumerate(probabilities):
         masses[(start_slot * regimes + regime) * width] = probability
-    for leg in order:
-        parent, slot = forest.parent[leg], slots[leg]
+    for arc in order:
+        parent, slot = forest.parent[arc], slots[arc]
         if parent != ROOT and is_dead[parent]:
-            is_dead[leg] = True
+            is_dead[arc] = True
             continue
         source, work_before = start_slot if parent == ROOT else slots[parent], work
         for regime in range(regimes):
@@ -93,10 +93,10 @@ def follow_forest(
             )
             first, last = 0, -1
             if entries.first <= entries.last:
-                crossed = Leg(forest.profile[leg], forest.share[leg], regime)
-                work += work_to_extend(traffic, crossed, entries)
+                traversal = forest.traversals[arc]
+                work += work_to_extend(traffic, traversal, regime, entries)
                 first, last = extend(
-                    traffic, crossed, masses, entries, EXACT, 0, scratch, line, forest.horizon[leg]
+                    traffic, traversal, regime, masses, entries, EXACT, 0, scratch, line, forest.horizon[arc]
                 )
                 first, last = _fold_tails(line, first, last)
                 copy(masses, (slot * regimes + regime) * width + first, line, first, last - first + 1)
@@ -104,9 +104,9 @@ def follow_forest(
             spans[slot, regime, 0], spans[slot, regime, 1] = first, last
         if work > 20 * MAX_MULTIPLY_ADDS or runs_out(timer, work - work_before):
             return False
-        if forest.is_wanted[leg]:
-            _summarise(masses[slot * regimes * width :], width, spans[slot], level, line, figures[leg])
-            is_dead[leg] = figures[leg, KEPT] < level
+        if forest.is_wanted[arc]:
+            _summarise(masses[slot * regimes * width :], width, spans[slot], level, line, figures[arc])
+            is_dead[arc] = figures[arc, KEPT] < level
     return True
 
 
@@ -114,39 +114,39 @@ def follow_forest(
 def _fold_tails(line: Floats, first: int, last: int) -> tuple[int, int]:
     if first > last:
         return 0, -1
-    first, last, taken = trim_tails(line, first, last, LEG_TRIM)
+    first, last, taken = trim_tails(line, first, last, ARC_TRIM)
     line[last] += taken
     return first, last
 
 
 @allocating_kernel
 def _depth_first(forest: Forest) -> tuple[Ints, Ints]:
-    """An order with each leg's largest branch last, and a slot for each leg's masses.
+    """An order with each arc's largest branch last, and a slot for each arc's masses.
 
     The last branch takes over its parent's slot, so only a logarithmic number of slots is needed.
-    Horizons are raised on the way to cover those of all later legs.
+    Horizons are raised on the way to cover those of all later arcs.
     """
     count = len(forest.parent)
-    size, heir = np.ones(count, np.int32), np.full(count, ROOT, np.int32)
-    for leg in range(count - 1, -1, -1):
-        parent = forest.parent[leg]
+    size, largest_child = np.ones(count, np.int32), np.full(count, ROOT, np.int32)
+    for arc in range(count - 1, -1, -1):
+        parent = forest.parent[arc]
         if parent != ROOT:
-            size[parent] += size[leg]
-            forest.horizon[parent] = max(forest.horizon[parent], forest.horizon[leg] - forest.least[leg])
-            if heir[parent] == ROOT or size[leg] > size[heir[parent]]:
-                heir[parent] = leg
+            size[parent] += size[arc]
+            forest.horizon[parent] = max(forest.horizon[parent], forest.horizon[arc] - forest.least[arc])
+            if largest_child[parent] == ROOT or size[arc] > size[largest_child[parent]]:
+                largest_child[parent] = arc
     order, slots = np.empty(count, np.int32), np.zeros(count, np.int32)
     next_free, end = np.empty(count, np.int32), np.empty(count, np.int32)
     placed = 0
-    for leg, parent in enumerate(forest.parent):
+    for arc, parent in enumerate(forest.parent):
         if parent == ROOT:
-            position, placed = placed, placed + size[leg]
-        elif heir[parent] == leg:
-            position, slots[leg] = end[parent] - size[leg], slots[parent]
+            position, placed = placed, placed + size[arc]
+        elif largest_child[parent] == arc:
+            position, slots[arc] = end[parent] - size[arc], slots[parent]
         else:
-            position, slots[leg] = next_free[parent], slots[parent] + 1
-            next_free[parent] += size[leg]
-        order[position], next_free[leg], end[leg] = leg, position + 1, position + size[leg]
+            position, slots[arc] = next_free[parent], slots[parent] + 1
+            next_free[parent] += size[arc]
+        order[position], next_free[arc], end[arc] = arc, position + 1, position + size[arc]
     return order, slots
 
 

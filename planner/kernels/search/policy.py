@@ -1,5 +1,7 @@
 """Choose the next arc by vertex and step, and follow those choices exactly.
 
+This is the on-time arrival policy of Fan, Kalaba and Moore (2005).
+
 The driver does not see the regime. Being at a vertex at some step is evidence of it, though, and the
 arcs' chances in each regime are weighed by that evidence. With one regime the choices are optimal.
 """
@@ -10,19 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records
+from planner.kernels.graph.dijkstra import NO_ARC
 from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
-from planner.kernels.search.distances import Potentials, plausible_steps
-from planner.kernels.time.crossing import crossing_at
+from planner.kernels.search.distances import Distances, plausible_steps
+from planner.kernels.time.crossing import counted_from, crossing_at
 from planner.kernels.time.tables import Traffic
-from planner.kernels.time.weights import MEAN_LANE, THETAS
+from planner.kernels.time.weights import MEAN_WEIGHT, THETAS
 
-NO_ARC = -1
-_LOG_ODDS = 23.0  # windows leave out a chance of about a billionth
+_LOG_ODDS = 23.0  # domains leave out a chance of about a billionth
 _SETTLED, _NEGLIGIBLE = 1e-11, 1e-14
 _CHOOSING_SWEEPS = 16
-_SPREAD_LANE = 3
+_SPREAD_WEIGHT = 3  # the θ index whose weight, beside the mean, gives an estimate of the variance
 
 
 class Cells(NamedTuple):
@@ -31,20 +33,20 @@ class Cells(NamedTuple):
     first: Longs
     last: Longs
     base: Longs
-    windows: Longs  # by vertex and regime, its own first and last step
+    domains: Longs  # by vertex and regime, its own first and last step
 
 
 @kernel
-def lay_out_cells(potentials: Potentials, probabilities: Floats, deadline: int, cells: Cells) -> int:
+def lay_out_cells(distances: Distances, probabilities: Floats, deadline: int, cells: Cells) -> int:
     """Fill `cells`, and return their number."""
     count = 0
     for vertex in range(len(cells.base)):
         earliest, latest = deadline + 1, -1
         for regime, probability in enumerate(probabilities):
             first, last = plausible_steps(
-                potentials, vertex, regime, deadline if probability else -1, _LOG_ODDS
+                distances, vertex, regime, deadline if probability else -1, _LOG_ODDS
             )
-            cells.windows[vertex, regime, 0], cells.windows[vertex, regime, 1] = first, last
+            cells.domains[vertex, regime, 0], cells.domains[vertex, regime, 1] = first, last
             if first <= last:
                 earliest, latest = min(earliest, first), max(latest, last)
         cells.first[vertex], cells.last[vertex], cells.base[vertex] = earliest, latest, count - earliest
@@ -56,7 +58,7 @@ def lay_out_cells(potentials: Potentials, probabilities: Floats, deadline: int, 
 def choose_arcs(
     traffic: Traffic,
     corridor: Corridor,
-    potentials: Potentials,
+    distances: Distances,
     probabilities: Floats,
     cells: Cells,
     order: Ints,
@@ -77,7 +79,7 @@ def choose_arcs(
     for step in range(cells.last.max(), -1, -1):
         count = _active_at(cells, order, step, active)
         for vertex in active[:count]:
-            _believe(potentials, probabilities, vertex, step, beliefs[vertex])
+            _believe(distances, probabilities, vertex, step, beliefs[vertex])
             for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
                 _look_ahead(traffic, corridor.arcs[arc], cells, chances, step, later[arc], instant[arc])
             is_stale[vertex] = True
@@ -118,9 +120,10 @@ def follow_choices(
     order: Ints,
     choices: Ints,
     masses: Floats,
-) -> Floats:
-    """The chance of being in each cell, or of passing through it. `masses` is zeroed scratch."""
-    visits, active, taps = np.zeros(len(choices)), np.empty(len(order), np.int32), traffic.taps
+    visits: Floats,
+) -> None:
+    """Add to `visits` the chance of being in each cell, or of passing through. `masses` is zeroed scratch."""
+    active, pmfs = np.empty(len(order), np.int32), traffic.pmfs
     for regime, probability in enumerate(probabilities):
         masses[_cell(cells, SOURCE, 0), regime] = probability
     for step in range(cells.last.max() + 1):
@@ -135,18 +138,17 @@ def follow_choices(
                         continue
                     masses[cell, regime], is_moving = 0.0, True
                     visits[cell] += mass
-                    crossing = crossing_at(traffic, arc.profile, regime, arc.share, step)
-                    for tap in range(crossing.begin, crossing.end):
-                        arrival = taps.steps[tap] + (0 if crossing.is_fixed else step)
-                        masses[_cell(cells, arc.head, arrival), regime] += mass * taps.masses[tap]
+                    crossing = crossing_at(traffic, arc, regime, step)
+                    for atom in range(crossing.begin, crossing.end):
+                        arrival = pmfs.steps[atom] + counted_from(crossing, step)
+                        masses[_cell(cells, arc.head, arrival), regime] += mass * pmfs.masses[atom]
     for step in range(cells.first[SINK], cells.last[SINK] + 1):
         visits[cells.base[SINK] + step] = masses[cells.base[SINK] + step].sum()
-    return visits
 
 
 @inlined
 def _cell(cells: Cells, vertex: int, step: int) -> int:
-    """Steps outside a vertex's window share the spare last cell, from which nobody arrives."""
+    """Steps outside a vertex's domain share the spare last cell, from which nobody arrives."""
     return cells.base[vertex] + step if cells.first[vertex] <= step <= cells.last[vertex] else -1
 
 
@@ -163,13 +165,13 @@ def _best_arc(
 ) -> int:
     """A tie goes to the arc chosen so far, which keeps choices out of loops that take no time."""
     (later, instant), leaving = outlook, corridor.leaving
-    best, best_worth = chosen, 0.0
+    best, best_expected = chosen, 0.0
     for arc in leaving.arcs[leaving.first[vertex] : leaving.first[vertex + 1]]:
-        head, worth = _cell(cells, corridor.arcs[arc].head, step), _NEGLIGIBLE * (arc == chosen)
+        head, expected = _cell(cells, corridor.arcs[arc].head, step), _NEGLIGIBLE * (arc == chosen)
         for regime, belief in enumerate(beliefs):
-            worth += belief * (later[arc, regime] + instant[arc, regime] * chances[head, regime])
-        if worth > best_worth:
-            best, best_worth = arc, worth
+            expected += belief * (later[arc, regime] + instant[arc, regime] * chances[head, regime])
+        if expected > best_expected:
+            best, best_expected = arc, expected
     return best
 
 
@@ -183,12 +185,12 @@ def _active_at(cells: Cells, order: Ints, step: int, active: Ints) -> int:
 
 
 @inlined
-def _believe(potentials: Potentials, probabilities: Floats, vertex: int, step: int, beliefs: Floats) -> None:
+def _believe(distances: Distances, probabilities: Floats, vertex: int, step: int, beliefs: Floats) -> None:
     """Each regime's chance given this arrival, taking arrivals to be Student's t about their mean."""
     for regime, probability in enumerate(probabilities):
-        lanes = potentials.from_source[vertex, regime]
-        variance = 2 * max(lanes[MEAN_LANE] - lanes[_SPREAD_LANE], 0.0) / THETAS[_SPREAD_LANE] + 1.0
-        surprise = 1 + (step - lanes[MEAN_LANE]) ** 2 / (3 * variance)
+        weights = distances.from_source[vertex, regime]
+        variance = 2 * max(weights[MEAN_WEIGHT] - weights[_SPREAD_WEIGHT], 0.0) / THETAS[_SPREAD_WEIGHT] + 1.0
+        surprise = 1 + (step - weights[MEAN_WEIGHT]) ** 2 / (3 * variance)
         beliefs[regime] = probability / (math.sqrt(variance) * surprise**2)
     total = beliefs.sum()
     for regime in range(len(beliefs)):
@@ -199,14 +201,14 @@ def _believe(potentials: Potentials, probabilities: Floats, vertex: int, step: i
 def _look_ahead(
     traffic: Traffic, arc: np.record, cells: Cells, chances: Floats, step: int, later: Floats, instant: Floats
 ) -> None:
-    taps = traffic.taps
-    for regime, window in enumerate(cells.windows[arc.tail]):
+    pmfs = traffic.pmfs
+    for regime, domain in enumerate(cells.domains[arc.tail]):
         later[regime] = instant[regime] = 0.0
-        if window[0] <= step <= window[1]:
-            crossing = crossing_at(traffic, arc.profile, regime, arc.share, step)
-            for tap in range(crossing.begin, crossing.end):
-                arrival = taps.steps[tap] + (0 if crossing.is_fixed else step)
+        if domain[0] <= step <= domain[1]:
+            crossing = crossing_at(traffic, arc, regime, step)
+            for atom in range(crossing.begin, crossing.end):
+                arrival = pmfs.steps[atom] + counted_from(crossing, step)
                 if arrival == step:
-                    instant[regime] = taps.masses[tap]
+                    instant[regime] = pmfs.masses[atom]
                 else:
-                    later[regime] += taps.masses[tap] * chances[_cell(cells, arc.head, arrival), regime]
+                    later[regime] += pmfs.masses[atom] * chances[_cell(cells, arc.head, arrival), regime]

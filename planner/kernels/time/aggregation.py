@@ -22,20 +22,20 @@ def count_states(masses: Floats) -> int:
 
 
 @helper
-def group_within_cost(masses: Floats, utility: Singles, slope: float, group_cost: float) -> None:
+def group_within_cost(masses: Floats, values: Singles, slope: float, group_cost: float) -> None:
     """Group in one pass, in place, closing a group before its cost would pass `group_cost`.
 
-    Distance is measured in the objective's unit: the `utility` gained, plus `slope` for each step,
-    which keeps states apart where only the best onward route is indifferent to them.
+    Distance is measured in the objective's unit: the rise in `values`, plus `slope` for each step. The
+    slope keeps states apart where the value function is flat, since they may differ on other onward routes.
     """
-    head, group, cost, head_worth = unsigned(0), masses[0], 0.0, float(utility[0])
+    head, group, cost, head_value = unsigned(0), masses[0], 0.0, float(values[0])
     for state in range(unsigned(1), unsigned(len(masses))):
-        mass, worth = masses[state], utility[state] - slope * state
+        mass, value = masses[state], values[state] - slope * state
         masses[state] = 0.0
-        cost += mass * (head_worth - worth)
+        cost += mass * (head_value - value)
         if cost > group_cost:
             masses[head] = group
-            head, group, cost, head_worth = state, 0.0, 0.0, worth
+            head, group, cost, head_value = state, 0.0, 0.0, value
         group += mass
     masses[head] = group
 

@@ -1,9 +1,9 @@
 """How far edges are from stochastic consistency: entering later never helps."""
 
-from planner.arrays import Floats
+from planner.arrays import Floats, Records
 from planner.kernels.runtime.jit import kernel
 from planner.kernels.time.convolution import Scratch
-from planner.kernels.time.crossing import crossing_at
+from planner.kernels.time.crossing import counted_from, crossing_at
 from planner.kernels.time.tables import Traffic
 from planner.units import WEEK_S
 
@@ -11,37 +11,38 @@ _ROUNDING = 1e-9
 
 
 @kernel
-def measure_overtaking(traffic: Traffic, scratch: Scratch, worst: Floats) -> None:
+def measure_overtaking(traffic: Traffic, traversals: Records, scratch: Scratch, worst: Floats) -> None:
     """Fill `worst[profile]` with the most that entering one step later gains, at any period's start.
 
-    Its columns are the rise in the chance of having left by some time, and the steps saved on
-    average where the later entry overtakes. The traffic's clock is overwritten.
+    `traversals` has one for each profile. The columns are the rise in the chance of having left by some
+    time, and the steps saved on average where the later entry overtakes.
+    The traffic's clock is overwritten.
     """
-    schedules, taps = traffic.schedules, traffic.taps
-    for profile in range(len(worst)):
+    schedules, pmfs = traffic.schedules, traffic.pmfs
+    for profile, traversal in enumerate(traversals):
         for regime in range(schedules.track.shape[1]):
             schedule = schedules.track_schedule[schedules.track[profile, regime]]
             first, last = schedules.first_period[schedule], schedules.first_period[schedule + 1]
             for start_s in schedules.period_start_s[first + 1 : last - 1]:
                 traffic.clock.week_s[0] = (start_s - traffic.step_s) % WEEK_S
-                early = crossing_at(traffic, profile, regime, 1.0, 0)
+                early = crossing_at(traffic, traversal, regime, 0)
                 count = early.end - early.begin
                 steps, masses = scratch.steps[0], scratch.masses[0]
                 for i in range(count):
-                    steps[i], masses[i] = taps.steps[early.begin + i], taps.masses[early.begin + i]
-                late = crossing_at(traffic, profile, regime, 1.0, 1)
-                delay = 0 if late.is_fixed else 1
+                    steps[i], masses[i] = pmfs.steps[early.begin + i], pmfs.masses[early.begin + i]
+                late = crossing_at(traffic, traversal, regime, 1)
+                delay = counted_from(late, 1)
 
-                lead, saved, now, i, tap = 0.0, 0.0, 0, 0, late.begin
+                cdf_gap, saved, now, i, atom = 0.0, 0.0, 0, 0, late.begin
                 while i < count:
-                    is_late_next = tap < late.end and taps.steps[tap] + delay < steps[i]
-                    step = taps.steps[tap] + delay if is_late_next else steps[i]
-                    if lead > _ROUNDING and step > now:
-                        saved += lead * (step - now)
-                        worst[profile, 0] = max(worst[profile, 0], lead)
+                    is_late_next = atom < late.end and pmfs.steps[atom] + delay < steps[i]
+                    step = pmfs.steps[atom] + delay if is_late_next else steps[i]
+                    if cdf_gap > _ROUNDING and step > now:
+                        saved += cdf_gap * (step - now)
+                        worst[profile, 0] = max(worst[profile, 0], cdf_gap)
                     now = step
                     if is_late_next:
-                        lead, tap = lead + taps.masses[tap], tap + 1
+                        cdf_gap, atom = cdf_gap + pmfs.masses[atom], atom + 1
                     else:
-                        lead, i = lead - masses[i], i + 1
+                        cdf_gap, i = cdf_gap - masses[i], i + 1
                 worst[profile, 1] = max(worst[profile, 1], saved)

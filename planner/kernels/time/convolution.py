@@ -1,4 +1,4 @@
-"""Extend an arrival-time distribution over an edge (Liu 2002, equation 5), exactly or as a bound.
+"""Extend an arrival-time distribution over an arc (Liu 2002, equation 5), exactly or as a bound.
 
 An upper CDF stays one only on a consistent edge, so bounds use the envelope of equation 9: an entry
 gets the best of the arrival CDFs of all entries no earlier than itself. In terms of quantiles, each
@@ -14,8 +14,8 @@ import numpy as np
 from planner.arrays import Floats, Ints
 from planner.kernels.runtime.jit import helper, inlined, unsigned
 from planner.kernels.runtime.simd import broadcast, load, store
-from planner.kernels.time.crossing import Crossing, crossing_at
-from planner.kernels.time.tables import NEVER, Taps, Traffic
+from planner.kernels.time.crossing import Crossing, counted_from, crossing_at
+from planner.kernels.time.tables import NEVER, PmfCache, Traffic
 
 EXACT, UPPER, LOWER = 0, 1, -1
 _BLOCK, _WIDE = 8, 32
@@ -29,12 +29,6 @@ class Arrivals(NamedTuple):
     last: int
 
 
-class Leg(NamedTuple):
-    profile: int
-    share: float
-    regime: int
-
-
 class Scratch(NamedTuple):
     """`steps` and `masses` have two rows: the envelope's quantiles so far, and their successors."""
 
@@ -46,7 +40,8 @@ class Scratch(NamedTuple):
 @inlined
 def extend(
     traffic: Traffic,
-    leg: Leg,
+    traversal: np.record,
+    regime: int,
     masses: Floats,
     entries: Arrivals,
     side: int,
@@ -63,25 +58,25 @@ def extend(
     row, known = 0, 0
     step = entries.first if side == EXACT else farthest_entry
     while step >= entries.first if side == UPPER else step <= entries.last:
-        crossing = crossing_at(traffic, leg.profile, leg.regime, leg.share, step)
+        crossing = crossing_at(traffic, traversal, regime, step)
         low, high = max(crossing.since, entries.first), min(crossing.until - 1, entries.last)
         part = Arrivals(entries.base, low, high)
         reached = (NEVER, -1)
         if low <= high and (known or crossing.is_fixed):
             limits = (scratch.steps[row, :known], scratch.masses[row, :known])
-            reached = _add_limited(traffic.taps, crossing, masses, part, side, limits, out, horizon)
+            reached = _add_limited(traffic.pmfs, crossing, masses, part, side, limits, out, horizon)
         elif low <= high:
-            reached = _add_shifted(traffic.taps, crossing, masses, part, scratch.padded, out, horizon)
+            reached = _add_shifted(traffic.pmfs, crossing, masses, part, scratch.padded, out, horizon)
         first, last = min(first, reached[0]), max(last, reached[1])
         step = crossing.since - 1 if side == UPPER else crossing.until
         if side != EXACT and (step >= entries.first if side == UPPER else step <= entries.last):
-            row, known = 1 - row, _widen_envelope(traffic.taps, crossing, side, scratch, row, known)
+            row, known = 1 - row, _widen_envelope(traffic.pmfs, crossing, side, scratch, row, known)
     return first, last
 
 
 @inlined
 def _add_shifted(
-    taps: Taps,
+    pmfs: PmfCache,
     crossing: Crossing,
     masses: Floats,
     entries: Arrivals,
@@ -93,18 +88,18 @@ def _add_shifted(
     count = entries.last - entries.first + 1
     copy(padded, _WIDE, masses, entries.base + entries.first, count)
     store(padded, _WIDE + count, broadcast(0.0, _WIDE))
-    first = entries.first + taps.steps[crossing.begin]
-    last = min(entries.last + taps.steps[crossing.end - 1], horizon)
+    first = entries.first + pmfs.steps[crossing.begin]
+    last = min(entries.last + pmfs.steps[crossing.end - 1], horizon)
     begin = crossing.begin
     for block in range(first, last + 1, _WIDE):
-        while entries.last + taps.steps[begin] < block:
+        while entries.last + pmfs.steps[begin] < block:
             begin += 1
         total = load(out, block, _WIDE)
-        for tap in range(unsigned(begin), unsigned(crossing.end)):
-            at = block - taps.steps[tap] - entries.first + _WIDE
+        for atom in range(unsigned(begin), unsigned(crossing.end)):
+            at = block - pmfs.steps[atom] - entries.first + _WIDE
             if at <= 0:
                 break
-            total = total + broadcast(taps.masses[tap], _WIDE) * load(padded, at, _WIDE)
+            total = total + broadcast(pmfs.masses[atom], _WIDE) * load(padded, at, _WIDE)
         store(out, block, total)
     if last == horizon:
         store(out, horizon + 1, broadcast(0.0, _WIDE))
@@ -113,7 +108,7 @@ def _add_shifted(
 
 @helper
 def _add_limited(
-    taps: Taps,
+    pmfs: PmfCache,
     crossing: Crossing,
     masses: Floats,
     entries: Arrivals,
@@ -125,7 +120,7 @@ def _add_limited(
     """The convolution in which no slice of probability arrives past its limit in the envelope."""
     first, last = NEVER, -1
     base, low, high = entries
-    for shift, limit, weight in _slices(taps, crossing, side, limits):
+    for shift, limit, weight in _slices(pmfs, crossing, side, limits):
         if crossing.is_fixed:
             limit = _better(side, limit, shift)
             free_low, free_high = high + 1, high
@@ -146,12 +141,14 @@ def _add_limited(
 
 
 @helper
-def _widen_envelope(taps: Taps, crossing: Crossing, side: int, scratch: Scratch, row: int, known: int) -> int:
+def _widen_envelope(
+    pmfs: PmfCache, crossing: Crossing, side: int, scratch: Scratch, row: int, known: int
+) -> int:
     """Write to the other row the envelope with this period's extreme entry in it. Return its size."""
-    entry = 0 if crossing.is_fixed else (crossing.since if side == UPPER else crossing.until - 1)
+    entry = counted_from(crossing, crossing.since if side == UPPER else crossing.until - 1)
     steps, masses, count = scratch.steps[1 - row], scratch.masses[1 - row], 0
     limits = (scratch.steps[row, :known], scratch.masses[row, :known])
-    for shift, limit, weight in _slices(taps, crossing, side, limits):
+    for shift, limit, weight in _slices(pmfs, crossing, side, limits):
         arrival = _better(side, limit, entry + shift)
         if count == 0 or steps[count - 1] != arrival:
             steps[count], masses[count] = arrival, 0.0
@@ -162,34 +159,34 @@ def _widen_envelope(taps: Taps, crossing: Crossing, side: int, scratch: Scratch,
 
 @helper
 def _slices(
-    taps: Taps, crossing: Crossing, side: int, limits: tuple[Ints, Floats]
+    pmfs: PmfCache, crossing: Crossing, side: int, limits: tuple[Ints, Floats]
 ) -> Iterator[tuple[int, int, float]]:
-    """Pair the quantiles of the taps with those of the envelope: a tap's step, its limit, a mass."""
+    """Pair the quantiles of a crossing with those of the envelope: an atom's step, its limit, a mass."""
     steps, masses = limits
     quantile, final = 0, len(steps) - 1
-    room = masses[0] if final > 0 else np.inf
-    for tap in range(crossing.begin, crossing.end):
-        left = taps.masses[tap]
+    unpaired = masses[0] if final > 0 else np.inf
+    for atom in range(crossing.begin, crossing.end):
+        left = pmfs.masses[atom]
         while left > 0.0:
-            weight = min(left, room)
+            weight = min(left, unpaired)
             limit = steps[quantile] if final >= 0 else (-1 if side == LOWER else NEVER)
-            yield taps.steps[tap], limit, weight
-            left, room = left - weight, room - weight
-            if room <= 0.0:
+            yield pmfs.steps[atom], limit, weight
+            left, unpaired = left - weight, unpaired - weight
+            if unpaired <= 0.0:
                 quantile += 1
-                room = masses[quantile] if quantile < final else np.inf
+                unpaired = masses[quantile] if quantile < final else np.inf
 
 
 @inlined
 def clear(masses: Floats, first: int, last: int) -> None:
-    """Zero a line that holds nothing outside `[first, last]`."""
+    """Zero an array that holds nothing outside `[first, last]`."""
     for step in range(first, last + 1, _BLOCK):
         store(masses, step, broadcast(0.0, _BLOCK))
 
 
 @inlined
 def move(out: Floats, masses: Floats, first: int, last: int) -> None:
-    """Empty a line that holds nothing outside `[first, last]` into an empty one."""
+    """Move an array that holds nothing outside `[first, last]` into a zeroed one, and zero it."""
     for step in range(first, last + 1, _BLOCK):
         store(out, step, load(masses, step, _BLOCK))
         store(masses, step, broadcast(0.0, _BLOCK))

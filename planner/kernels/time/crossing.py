@@ -1,11 +1,13 @@
-"""The travel time in force when a vehicle enters an edge."""
+"""The travel time of an arc, by when it is entered. Searches and exact evaluation all read `crossing_at`."""
 
 from typing import NamedTuple
+
+import numpy as np
 
 from planner.distributions import Kind
 from planner.kernels.runtime.jit import helper, inlined
 from planner.kernels.time.gridding import INDEPENDENT, add_atom, last_at_most, put_on_grid, regime_mass
-from planner.kernels.time.tables import MAX_EDGE_STEPS, NEVER, PART_COUNT, PART_TAPS, STOP, Clock, Traffic
+from planner.kernels.time.tables import MAX_EDGE_STEPS, NEVER, PART_ATOMS, PART_COUNT, STOP, Clock, Traffic
 from planner.units import WEEK_S
 
 _LOST = float(1 << 30)  # a step past every horizon
@@ -21,7 +23,7 @@ class Period(NamedTuple):
 
 
 class Crossing(NamedTuple):
-    """The taps `[begin, end)` hold for entries at the steps `[since, until)`.
+    """The atoms `[begin, end)` of the PMF cache hold for entries at the steps `[since, until)`.
 
     They are valid until the next crossing is asked for.
     """
@@ -30,7 +32,7 @@ class Crossing(NamedTuple):
     end: int
     since: int
     until: int
-    is_fixed: bool  # the taps are arrival steps, as on a ferry, and not durations
+    is_fixed: bool  # the atoms are arrival steps, as on a ferry, and not durations
 
 
 @inlined
@@ -51,42 +53,49 @@ def period_at(traffic: Traffic, profile: int, regime: int, elapsed_s: int) -> Pe
 
 
 @inlined
-def crossing_at(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
-    """How `share` of an edge is crossed by a vehicle that enters at `step`."""
-    hold = profile - len(traffic.schedules.track)
-    if hold >= 0:
-        return _held_crossing(traffic, hold, regime, share, step)
+def crossing_at(traffic: Traffic, traversal: np.record, regime: int, step: int) -> Crossing:
+    """How an arc is crossed by a vehicle that enters it at `step`."""
+    profile, share = traversal.profile, traversal.share
+    wait = profile - len(traffic.schedules.track)
+    if wait >= 0:
+        return _crossing_with_wait(traffic, wait, regime, share, step)
     return _open_crossing(traffic, profile, regime, share, step)
 
 
+@inlined
+def counted_from(crossing: Crossing, entry: int) -> int:
+    """The step that a crossing's atoms are added to, to give the arrivals of one who enters at `entry`."""
+    return 0 if crossing.is_fixed else entry
+
+
 @helper
-def _held_crossing(traffic: Traffic, hold: int, regime: int, share: float, step: int) -> Crossing:
-    holds, taps = traffic.holds, traffic.taps
-    if step > holds.last_step[hold]:
-        begin = _free_tap(traffic)
+def _crossing_with_wait(traffic: Traffic, wait: int, regime: int, share: float, step: int) -> Crossing:
+    waits, pmfs = traffic.waits, traffic.pmfs
+    if step > waits.last_step[wait]:
+        begin = _first_free_atom(traffic)
         return Crossing(
-            begin, add_atom(taps, begin, begin, _LOST, 1.0), holds.last_step[hold] + 1, NEVER, True
+            begin, add_atom(pmfs, begin, begin, _LOST, 1.0), waits.last_step[wait] + 1, NEVER, True
         )
-    since, until, entry = 0, holds.last_step[hold] + 1, step
-    for span in holds.spans[holds.first_span[hold] : holds.first_span[hold + 1]]:
+    since, until, entry = 0, waits.last_step[wait] + 1, step
+    for span in waits.spans[waits.first_span[wait] : waits.first_span[wait + 1]]:
         if step < span[0]:
             until = min(until, span[0])
         elif step < span[1]:
             since, until, entry = span[0], min(until, span[1]), span[1]
         else:
             since = span[1]
-    if holds.profile[hold] == STOP:
-        begin = _free_tap(traffic)
-        free = Crossing(begin, add_atom(taps, begin, begin, holds.dwell[hold], 1.0), 0, NEVER, False)
+    if waits.profile[wait] == STOP:
+        begin = _first_free_atom(traffic)
+        free = Crossing(begin, add_atom(pmfs, begin, begin, waits.dwell[wait], 1.0), 0, NEVER, False)
     else:
-        free = _open_crossing(traffic, holds.profile[hold], regime, share, entry)
+        free = _open_crossing(traffic, waits.profile[wait], regime, share, entry)
     if entry == step:
         return Crossing(free.begin, free.end, max(since, free.since), min(until, free.until), free.is_fixed)
-    # All who wait leave together. The store may hold the taps for others, so they are copied.
-    begin, count = taps.used[0], free.end - free.begin
+    # All who wait leave together. The cached atoms serve other entries too, so they are copied.
+    begin, count = pmfs.used[0], free.end - free.begin
     for i in range(count):
-        taps.steps[begin + i] = taps.steps[free.begin + i] + (0 if free.is_fixed else entry)
-        taps.masses[begin + i] = taps.masses[free.begin + i]
+        pmfs.steps[begin + i] = pmfs.steps[free.begin + i] + counted_from(free, entry)
+        pmfs.masses[begin + i] = pmfs.masses[free.begin + i]
     return Crossing(begin, begin + count, since, until, True)
 
 
@@ -96,11 +105,11 @@ def _open_crossing(traffic: Traffic, profile: int, regime: int, share: float, st
     period = period_at(traffic, profile, regime, step * step_s)
     since, until = (period.since_s + step_s - 1) // step_s, (period.until_s + step_s - 1) // step_s
     if traffic.distributions.kind[period.distribution] == Kind.TIMETABLE:
-        begin, end = _timetable_taps(traffic, period, regime, share, step)
+        begin, end = _timetable_atoms(traffic, period, regime, share, step)
         if share == 1.0:
             return Crossing(begin, end, since, until, True)
         return Crossing(begin, end, step, step + 1, False)
-    begin, end = taps_of(traffic, period.distribution, regime, share)
+    begin, end = atoms_of(traffic, period.distribution, regime, share)
     return Crossing(begin, end, since, until, False)
 
 
@@ -111,18 +120,18 @@ def variant_of(traffic: Traffic, distribution: int, regime: int) -> int:
 
 
 @inlined
-def taps_of(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
-    """Where the taps of `share` of a distribution begin and end."""
-    variant, span = variant_of(traffic, distribution, regime), traffic.taps.span
+def atoms_of(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    """Where the atoms of `share` of a distribution begin and end."""
+    variant, span = variant_of(traffic, distribution, regime), traffic.pmfs.span
     if share == 1.0 and span[variant, 1] > 0:
         return span[variant, 0] + 0, span[variant, 1] + 0
-    return _new_taps(traffic, distribution, regime, share)
+    return _cached_atoms(traffic, distribution, regime, share)
 
 
 @helper
-def passing_taps(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
-    """Taps that are made anew, and overwritten by the next."""
-    begin, conditioned = _free_tap(traffic), _copula_regime(traffic, distribution, regime)
+def temporary_atoms(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    """Atoms that are not cached, and so are overwritten by the next that are made."""
+    begin, conditioned = _first_free_atom(traffic), _copula_regime(traffic, distribution, regime)
     return begin, put_on_grid(traffic, distribution, conditioned, share, begin)
 
 
@@ -154,47 +163,50 @@ def _copula_regime(traffic: Traffic, distribution: int, regime: int) -> int:
 
 
 @inlined
-def _free_tap(traffic: Traffic) -> int:
-    """Where new taps may go. A full store is emptied, so memory is bounded on any network."""
-    taps = traffic.taps
-    if taps.used[0] + 2 * MAX_EDGE_STEPS > len(taps.steps):
-        taps.span[:] = 0
-        taps.used[0] = PART_COUNT * PART_TAPS
-    return taps.used[0]
+def _first_free_atom(traffic: Traffic) -> int:
+    """Where new atoms may go. A full cache is emptied, so memory is bounded on any network."""
+    pmfs = traffic.pmfs
+    if pmfs.used[0] + 2 * MAX_EDGE_STEPS > len(pmfs.steps):
+        pmfs.span[:] = 0
+        pmfs.used[0] = PART_COUNT * PART_ATOMS
+    return pmfs.used[0]
 
 
 @helper
-def _new_taps(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
-    taps, variant = traffic.taps, variant_of(traffic, distribution, regime)
+def _cached_atoms(traffic: Traffic, distribution: int, regime: int, share: float) -> tuple[int, int]:
+    pmfs, variant = traffic.pmfs, variant_of(traffic, distribution, regime)
     place = (variant + int(share * 2**40)) % PART_COUNT
-    part, room = taps.parts[place], place * PART_TAPS
+    part, slot_start = pmfs.parts[place], place * PART_ATOMS
     if part.end and part.variant == variant and part.share == share:
-        return room, part.end + 0
-    begin, end = passing_taps(traffic, distribution, regime, share)
+        return slot_start, part.end + 0
+    begin, end = temporary_atoms(traffic, distribution, regime, share)
     if share == 1.0:
-        taps.span[variant, 0], taps.span[variant, 1], taps.used[0] = begin, end, end
-    elif end - begin <= PART_TAPS:
-        part.share, part.variant, part.end = share, variant, room + end - begin
+        pmfs.span[variant, 0], pmfs.span[variant, 1], pmfs.used[0] = begin, end, end
+    elif end - begin <= PART_ATOMS:
+        part.share, part.variant, part.end = share, variant, slot_start + end - begin
         for i in range(end - begin):
-            taps.steps[room + i], taps.masses[room + i] = taps.steps[begin + i], taps.masses[begin + i]
+            pmfs.steps[slot_start + i], pmfs.masses[slot_start + i] = (
+                pmfs.steps[begin + i],
+                pmfs.masses[begin + i],
+            )
     return begin, end
 
 
 @helper
-def _timetable_taps(
+def _timetable_atoms(
     traffic: Traffic, period: Period, regime: int, share: float, step: int
 ) -> tuple[int, int]:
     """Arrival steps for a whole edge; for part of one, that share of the time until them."""
     table, distribution = traffic.distributions, period.distribution
     conditioned = _copula_regime(traffic, distribution, regime)
     first, last = table.first_point[distribution], table.first_point[distribution + 1]
-    begin = end = _free_tap(traffic)
+    begin = end = _first_free_atom(traffic)
     level = 0.0
     for point in range(first, last):
         arrival = max(timetable_arrival_s(traffic, period, point) / traffic.step_s, step)
         reached = table.probabilities[point] / table.probabilities[last - 1]
         mass = regime_mass(traffic.copula, conditioned, level, reached)
         position = arrival if share == 1.0 else (arrival - step) * share
-        end = add_atom(traffic.taps, begin, end, position, mass)
+        end = add_atom(traffic.pmfs, begin, end, position, mass)
         level = reached
     return begin, end

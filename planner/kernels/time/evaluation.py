@@ -9,16 +9,17 @@ from planner.kernels.runtime.jit import inlined, kernel, summing
 from planner.kernels.runtime.simd import broadcast, load, store, total_of
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.time.aggregation import group_into
-from planner.kernels.time.convolution import EXACT, LOWER, Arrivals, Leg, Scratch, clear, extend, move
-from planner.kernels.time.crossing import crossing_at
+from planner.kernels.time.convolution import EXACT, LOWER, Arrivals, Scratch, clear, extend, move
+from planner.kernels.time.crossing import counted_from, crossing_at
 from planner.kernels.time.tables import MAX_TRIP_STEPS, NEVER, Traffic
 
 TOO_LONG, TOO_SLOW = -1, -2
 MAX_MULTIPLY_ADDS = 5e10
-# The most mass that a whole trip's tails lose to trimming, and that one leg's do in one regime.
-TRIP_TRIM, LEG_TRIM = 8e-8, 1e-10
+# The most mass that a whole trip's tails lose to trimming, and that one arc's do in one regime.
+TRIP_TRIM, ARC_TRIM = 8e-8, 1e-10
 _TRIM_BLOCK = 16
-# Where a regime's masses lie. Its `side` is `EXACT` until a state has moved, as the real edges then serve.
+# Where a regime's masses lie. Its `side` stays `EXACT` until states are merged: only then is the
+# envelope needed.
 FRONT = np.dtype(
     [(name, np.int64) for name in ("first", "last", "side", "is_empty")] + [("trimmed", np.float64)]
 )
@@ -33,10 +34,9 @@ class Coarsening(NamedTuple):
 
 
 @kernel
-def follow_route(
+def follow_path(
     traffic: Traffic,
-    profiles: Ints,
-    shares: Floats,
+    traversals: Records,
     trim: float,
     coarsening: Coarsening,
     supports: Ints,
@@ -49,16 +49,16 @@ def follow_route(
 ) -> int:
     """Carry `masses`, by regime and for `size` steps, along a route. Return the last step or a failure.
 
-    Each leg may `trim` so much off the slow tail, which joins the last arrival at the end.
-    `line` and `fronts` begin zeroed, and success leaves `line` so. An exact run writes each leg's first
+    Each arc may `trim` so much off the slow tail, which joins the last arrival at the end.
+    `line` and `fronts` begin zeroed, and success leaves `line` so. An exact run writes each arc's first
     and last entry, by regime, to `supports`; a run for a bound reads them.
     """
     for regime, front in enumerate(fronts):
         front.first, front.last, front.trimmed = trim_tails(masses[regime], 0, size - 1, trim)
         front.is_empty = masses[regime, front.last] + front.trimmed == 0.0
     work = 0.0
-    # All regimes take a leg before any takes the next, as its tables lie together in memory.
-    for i, profile in enumerate(profiles):
+    # All regimes take an arc before any takes the next, as its tables lie together in memory.
+    for i, traversal in enumerate(traversals):
         for regime, front in enumerate(fronts):
             if front.is_empty:
                 continue
@@ -70,13 +70,15 @@ def follow_route(
             farthest = max(last, supports[regime, i, 1])
             if front.side == LOWER:
                 farthest = min(first, supports[regime, i, 0])
-            leg, entries = Leg(profile, shares[i], regime), Arrivals(0, first, last)
-            leg_work = work_to_extend(traffic, leg, entries)
-            work += leg_work
-            if work > MAX_MULTIPLY_ADDS or runs_out(timer, leg_work):
+            entries = Arrivals(0, first, last)
+            arc_work = work_to_extend(traffic, traversal, regime, entries)
+            work += arc_work
+            if work > MAX_MULTIPLY_ADDS or runs_out(timer, arc_work):
                 return TOO_SLOW
             horizon = len(line) - 64
-            first, last = extend(traffic, leg, now, entries, front.side, farthest, scratch, line, horizon)
+            first, last = extend(
+                traffic, traversal, regime, now, entries, front.side, farthest, scratch, line, horizon
+            )
             if first == NEVER or last > MAX_TRIP_STEPS:
                 return TOO_LONG
             front.first, front.last, taken = trim_tails(line, first, last, trim)
@@ -93,22 +95,22 @@ def follow_route(
 
 @kernel
 def share_out_variance(
-    traffic: Traffic, profiles: Ints, shares: Floats, probabilities: Floats, means: Floats, out: Floats
+    traffic: Traffic, traversals: Records, probabilities: Floats, means: Floats, out: Floats
 ) -> None:
-    """Add to `out` each leg's covariance with the whole trip, were every leg entered at its mean time.
+    """Add to `out` each arc's covariance with the whole trip, were every arc entered at its mean time.
 
-    `means` is zeroed scratch, by leg and regime, with a last row for the sums.
+    `means` is zeroed scratch, by arc and regime, with a last row for the sums.
     """
-    elapsed = means[len(profiles)]
+    elapsed = means[len(traversals)]
     # Regimes are taken side by side, so that their look-ups wait for memory together.
-    for i, profile in enumerate(profiles):
+    for i, traversal in enumerate(traversals):
         for regime, probability in enumerate(probabilities):
             if probability:
                 step = int(elapsed[regime] + 0.5)
-                crossing = crossing_at(traffic, profile, regime, shares[i], step)
-                taps = slice(crossing.begin, crossing.end)
+                crossing = crossing_at(traffic, traversal, regime, step)
+                atoms = slice(crossing.begin, crossing.end)
                 mean, square = _moments(
-                    traffic.taps.steps[taps], traffic.taps.masses[taps], step * crossing.is_fixed
+                    traffic.pmfs.steps[atoms], traffic.pmfs.masses[atoms], step - counted_from(crossing, step)
                 )
                 out[i] += probability * (square - mean**2)
                 means[i, regime] = mean
@@ -116,7 +118,7 @@ def share_out_variance(
     overall = 0.0
     for regime, probability in enumerate(probabilities):
         overall += probability * elapsed[regime]
-    for i in range(len(profiles)):
+    for i in range(len(traversals)):
         for regime, probability in enumerate(probabilities):
             out[i] += probability * means[i, regime] * (elapsed[regime] - overall)
 
@@ -124,18 +126,18 @@ def share_out_variance(
 @summing
 def _moments(steps: Ints, masses: Floats, origin: int) -> tuple[float, float]:
     mean, square = 0.0, 0.0
-    for tap in range(len(steps)):
-        duration = float(steps[tap]) - origin
-        mean, square = mean + masses[tap] * duration, square + masses[tap] * duration * duration
+    for atom in range(len(steps)):
+        duration = float(steps[atom]) - origin
+        mean, square = mean + masses[atom] * duration, square + masses[atom] * duration * duration
     return mean, square
 
 
 @inlined
-def work_to_extend(traffic: Traffic, leg: Leg, entries: Arrivals) -> float:
+def work_to_extend(traffic: Traffic, traversal: np.record, regime: int, entries: Arrivals) -> float:
     states = entries.last - entries.first + 1.0
     if states < 4096:  # too few to matter, which spares the look-up
         return 16 * states
-    crossing = crossing_at(traffic, leg.profile, leg.regime, leg.share, entries.first)
+    crossing = crossing_at(traffic, traversal, regime, entries.first)
     return states * (crossing.end - crossing.begin)
 
 

@@ -1,6 +1,6 @@
 """Put a distribution on the time grid.
 
-Every kind is cut into atoms. An atom is conditioned on the regime first, and then split between its
+Every kind is cut into point masses. Each is conditioned on the regime first, and then split between its
 two neighbouring grid points so that its mean is kept. A continuous distribution is cut at the grid
 points, and each piece stands at its own mean, which gives just what splitting every value would.
 """
@@ -13,7 +13,7 @@ from numba.extending import get_cython_function_address
 from planner.arrays import Floats, Ints
 from planner.distributions import Kind
 from planner.kernels.runtime.jit import external, helper, inlined
-from planner.kernels.time.tables import Copula, Taps, Traffic
+from planner.kernels.time.tables import Copula, PmfCache, Traffic
 from planner.units import WEEK_S
 
 INDEPENDENT = -1  # in place of a regime
@@ -43,23 +43,23 @@ def last_at_most(values: Floats | Ints, begin: int, end: int, value: float) -> i
 
 
 @helper
-def add_atom(taps: Taps, begin: int, end: int, position: float, mass: float) -> int:
-    """Split a mass, `position` steps long, into the taps `[begin, end)`. Return their new end."""
+def add_atom(pmfs: PmfCache, begin: int, end: int, position: float, mass: float) -> int:
+    """Split a mass, `position` steps long, into the atoms `[begin, end)`. Return their new end."""
     below = math.floor(position + _ROUNDING)
     upper_share = position - below if position - below > _ROUNDING else 0.0
     for step, part in ((below, mass * (1.0 - upper_share)), (below + 1, mass * upper_share)):
         if part <= 0.0:
             continue
         place = end
-        while place > begin and taps.steps[place - 1] >= step:
+        while place > begin and pmfs.steps[place - 1] >= step:
             place -= 1
-        if place == end or taps.steps[place] != step:
+        if place == end or pmfs.steps[place] != step:
             for later in range(end, place, -1):
-                taps.steps[later] = taps.steps[later - 1]
-                taps.masses[later] = taps.masses[later - 1]
-            taps.steps[place], taps.masses[place] = step, 0.0
+                pmfs.steps[later] = pmfs.steps[later - 1]
+                pmfs.masses[later] = pmfs.masses[later - 1]
+            pmfs.steps[place], pmfs.masses[place] = step, 0.0
             end += 1
-        taps.masses[place] += part
+        pmfs.masses[place] += part
     return end
 
 
@@ -79,8 +79,8 @@ def regime_mass(copula: Copula, regime: int, from_level: float, to_level: float)
 
 @helper
 def put_on_grid(traffic: Traffic, distribution: int, regime: int, share: float, begin: int) -> int:
-    """Write the taps of `share` of a distribution from `begin` on, and return their end."""
-    table, taps, copula = traffic.distributions, traffic.taps, traffic.copula
+    """Write the atoms of `share` of a distribution from `begin` on, and return their end."""
+    table, pmfs, copula = traffic.distributions, traffic.pmfs, traffic.copula
     kind = table.kind[distribution]
     first, last = table.first_point[distribution], table.first_point[distribution + 1]
     scale = share / traffic.step_s
@@ -91,22 +91,22 @@ def put_on_grid(traffic: Traffic, distribution: int, regime: int, share: float, 
     if Kind.LOGNORMAL <= kind <= Kind.ASSUMED:
         level, total = 1.0 - total, 1.0
         moments = table.moments[distribution]
-        end = _add_continuous(taps, begin, copula, regime, kind, moments, scale, level)
+        end = _add_continuous(pmfs, begin, copula, regime, kind, moments, scale, level)
     for point in range(first, last):
         reached = table.probabilities[point] / total + (level if kind < Kind.CDF else 0.0)
         position = table.seconds[point] * scale
         if kind == Kind.LINEAR_CDF and point > first and table.seconds[point - 1] * scale < position:
             line = (table.seconds[point - 1] * scale, position, level, reached)
-            end = _add_line(taps, begin, end, copula, regime, line)
+            end = _add_line(pmfs, begin, end, copula, regime, line)
         else:
-            end = add_atom(taps, begin, end, position, regime_mass(copula, regime, level, reached))
+            end = add_atom(pmfs, begin, end, position, regime_mass(copula, regime, level, reached))
         level = reached
     return end
 
 
 @helper
 def _add_line(
-    taps: Taps, begin: int, end: int, copula: Copula, regime: int, line: tuple[float, float, float, float]
+    pmfs: PmfCache, begin: int, end: int, copula: Copula, regime: int, line: tuple[float, float, float, float]
 ) -> int:
     """Add a stretch over which the CDF is straight."""
     left, stop, level, stop_level = line
@@ -116,14 +116,14 @@ def _add_line(
         right = min(math.floor(left) + 1.0, left + longest, stop)
         reached = stop_level - slope * (stop - right)
         mass = regime_mass(copula, regime, level, reached)
-        end = add_atom(taps, begin, end, (left + right) / 2, mass)
+        end = add_atom(pmfs, begin, end, (left + right) / 2, mass)
         left, level = right, reached
     return end
 
 
 @helper
 def _add_continuous(
-    taps: Taps,
+    pmfs: PmfCache,
     begin: int,
     copula: Copula,
     regime: int,
@@ -136,7 +136,7 @@ def _add_continuous(
     least, deviation = moments[0] * scale, moments[2] * scale
     mean = moments[1] * scale - least
     if deviation < 1e-6:
-        return add_atom(taps, begin, begin, least + mean, weight)
+        return add_atom(pmfs, begin, begin, least + mean, weight)
     tail = _ASSUMED_TAIL if kind == Kind.ASSUMED else _STATED_TAIL
     # Regimes differ within a step, so a correlated distribution is cut more finely.
     width = 1.0 if regime == INDEPENDENT else 1.0 / math.ceil(_PIECES_PER_DEVIATION / deviation)
@@ -148,14 +148,14 @@ def _add_continuous(
         if next_beyond < beyond:
             centre = min(max(least + (moment - next_moment) / (beyond - next_beyond), left), right)
             mass = regime_mass(copula, regime, 1.0 - beyond, 1.0 - next_beyond)
-            end = add_atom(taps, begin, end, centre, weight * mass)
+            end = add_atom(pmfs, begin, end, centre, weight * mass)
         if right > least + mean and beyond - next_beyond < _STATED_TAIL:
             width *= 2  # keeps a long thin tail sparse
         left, right, beyond, moment = right, right + width, next_beyond, next_moment
     if beyond > 0.0:
         centre = min(max(least + moment / beyond, left), WEEK_S * scale)
         mass = regime_mass(copula, regime, 1.0 - beyond, 1.0)
-        end = add_atom(taps, begin, end, centre, weight * mass)
+        end = add_atom(pmfs, begin, end, centre, weight * mass)
     return end
 
 

@@ -12,9 +12,15 @@ from planner.units import DAY_S, WEEK_S
 MAX_EDGE_STEPS = WEEK_S + DAY_S + 2
 MAX_TRIP_STEPS = 1 << 21
 NEVER = 1 << 40  # a second or step past every horizon
-STOP = -1
+STOP = -1  # in place of a profile
+
+# What decides an arc's travel time. A record type that has these fields can stand for a traversal.
+TRAVERSAL_FIELDS = [("profile", np.int32), ("share", np.float64)]  # the share of the edge that is driven
+TRAVERSAL = np.dtype(TRAVERSAL_FIELDS, align=True)
+
+# A direct-mapped cache of the PMFs of partly driven edges: its slots, their number and their size.
 PART = np.dtype([("share", np.float64), ("variant", np.int32), ("end", np.int32)])
-PART_COUNT, PART_TAPS = 4093, 32
+PART_COUNT, PART_ATOMS = 4093, 32
 
 
 class Schedules(NamedTuple):
@@ -49,19 +55,18 @@ class Clock(NamedTuple):
     fraction_s: float  # the part of a second that the readings leave out
 
 
-class Taps(NamedTuple):
-    """Distributions on the grid, made on first use: a tap is a number of steps and its mass."""
+class PmfCache(NamedTuple):
+    """Distributions put on the grid at first use. An atom of such a PMF is a number of steps and its mass."""
 
-    span: Ints  # by variant, where its taps begin and end; zeros if it has none yet
+    span: Ints  # by variant, where its atoms begin and end; zeros if it has none yet
     steps: Ints
     masses: Floats
     used: Longs
-    # The parts of edges met last. Each has a fixed room for its taps, before those of whole edges.
-    parts: Records
+    parts: Records  # their atoms come first in `steps` and `masses`, before those of whole edges
 
 
-class Holds(NamedTuple):
-    """Edges with closures, and stops. Hold `h` stands in for a profile, numbered after the real ones.
+class Waits(NamedTuple):
+    """Stops, and edges with closures. Each is used as a profile, numbered after the model's own.
 
     A vehicle that comes in one of its spans of steps, which are disjoint and in order, waits for its end.
     """
@@ -74,7 +79,7 @@ class Holds(NamedTuple):
 
 
 class Traffic(NamedTuple):
-    """Travel times for one departure. `taps` belongs to one thread."""
+    """Travel times for one departure. `pmfs` belongs to one thread."""
 
     step_s: int
     distributions: Distributions
@@ -82,6 +87,6 @@ class Traffic(NamedTuple):
     first_variant: Longs
     schedules: Schedules
     copula: Copula
-    taps: Taps
+    pmfs: PmfCache
     clock: Clock
-    holds: Holds
+    waits: Waits

@@ -8,7 +8,16 @@ import pytest
 from planner.inference.anytime import Refinement
 from planner.inference.bounds import displaced_cdf
 from planner.inference.superstates import Question, Superstates
-from tests.models import binary, joint, marginal, network, random_variables, signed_table, values, variable
+from tests.support.models import (
+    binary,
+    joint,
+    marginal,
+    network,
+    random_variables,
+    signed_table,
+    values,
+    variable,
+)
 
 ABOVE_EVIDENCE = [binary("z"), binary("a", (0.9, 0.1), "z"), binary("e", (0.8, 0.2), "a")]
 NEGATIVE = [binary("a"), binary("y", (0.8, 0.2), "a"), binary("z", (0.1, 0.9), "y")]

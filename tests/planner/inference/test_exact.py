@@ -7,7 +7,7 @@ import pytest
 
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.models import build_model, read_model
-from tests.models import binary, joint, marginal, network, random_variables, values, variable
+from tests.support.models import binary, joint, marginal, network, random_variables, values, variable
 
 
 def test_posteriors_equal_enumeration():
@@ -33,7 +33,7 @@ def test_posteriors_equal_enumeration():
 @pytest.mark.parametrize("name", ["asia", "alarm", "insurance", "hepar2", "andes", "barley", "munin1"])
 def test_posteriors_equal_those_of_pgmpy(shared, name):
     model = build_model(read_model(shared(f"data/bif/{name}.bif")))
-    pgmpy = pytest.importorskip("tests.pgmpy_peer")
+    pgmpy = pytest.importorskip("tests.support.pgmpy_peer")
     rng, evidence = np.random.default_rng(1), {}
     for observed in rng.permutation(list(model.states))[:5].tolist():
         chances = model.infer({"query": [observed], "evidence": evidence}).posteriors[observed]

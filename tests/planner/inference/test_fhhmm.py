@@ -8,7 +8,7 @@ import pytest
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.learning import LearningOptions
 from planner.inference.models import build_model
-from tests.models import agree, binary, marginal, random_table, states, values
+from tests.support.models import agree, binary, marginal, random_table, states, values
 
 
 def fhhmm(factors, links, channels=(), **fields):

@@ -7,7 +7,7 @@ import pytest
 
 from planner.errors import InvalidInputError
 from planner.inference.models import build_model
-from tests.models import agree, binary, joint_of, marginal, states, values
+from tests.support.models import agree, binary, joint_of, marginal, states, values
 
 
 def flattened(marginals, links, **fit):

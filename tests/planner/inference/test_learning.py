@@ -7,7 +7,7 @@ from planner.errors import InvalidInputError
 from planner.inference.examples import read_unordered
 from planner.inference.learning import LearningOptions, learn_tables
 from planner.inference.models import ModelDefinition, build_model
-from tests.models import joint_of, marginal
+from tests.support.models import joint_of, marginal
 
 CHAIN = {"kind": "bayesian_network", "variables": [{"name": "a"}, {"name": "b", "parents": ["a"]}]}
 TRIANGLE = {

@@ -1,0 +1,1 @@
+"""The topology of a network: its search graph, places on it, and paths. It knows no travel times."""

@@ -1,0 +1,113 @@
+"""The utility of an arrival time, and Chernoff bounds on a route's expected utility."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Floats, Longs, Singles
+from planner.distributions import MAX_REGIMES
+from planner.kernels.runtime.jit import brief_kernel, helper, inlined
+from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETA_COUNT, THETAS
+
+
+class Utility(NamedTuple):
+    """An arrival at step t has the utility `maximum` until `deadline`, then `horizon − t` down to 0.
+
+    For the chance of being on time, `maximum` is 1 and the horizon is the deadline. In each regime, both
+    are lower by its `shortening`, which spares work where nearly all arrivals are early.
+    """
+
+    deadline: int
+    maximum: float
+    horizon: int
+    shortening: Longs = np.zeros(MAX_REGIMES, np.int64)
+
+
+def on_time_utility(deadline: int) -> Utility:
+    return Utility(deadline, 1.0, deadline)
+
+
+def linear_utility(horizon: int) -> Utility:
+    return Utility(0, float(horizon), horizon)
+
+
+class Scale(NamedTuple):
+    """At one θ, a route whose weight is x in a base regime has at least `offsets + ratios × x` in each."""
+
+    theta_index: int
+    ratios: Singles
+    offsets: Floats
+
+
+@inlined
+def _chernoff_bound(utility: Utility, regime: int, k: int, weight: float) -> float:
+    """The most expected utility that a route with this weight at `THETAS[k]` can have in a regime."""
+    shortening = utility.shortening[regime]
+    maximum, horizon = utility.maximum - shortening, utility.horizon - shortening
+    theta, spare, ramp_height = THETAS[k], horizon - weight, horizon - utility.deadline
+    if k == LEAST_WEIGHT:
+        return maximum if weight < utility.deadline + 0.5 else max(spare, 0.0)
+    ramp = spare if theta * spare >= 1.0 else math.exp(theta * spare - 1.0) / theta
+    chance = math.exp(min(theta * (utility.deadline - weight), 0.0))
+    return min(ramp, ramp_height) + (maximum - ramp_height) * chance
+
+
+@helper
+def tightest_bound(utility: Utility, regime: int, weights: Singles, start: int) -> float:
+    """The least of the Chernoff bounds, for a route with these weights by θ that starts at some step."""
+    least = np.inf
+    for k in range(MEAN_WEIGHT + 1, THETA_COUNT):
+        least = min(least, _chernoff_bound(utility, regime, k, start + weights[k]))
+    return least
+
+
+@brief_kernel
+def bound_for_weights(utility: Utility, probabilities: Floats, weights: Singles) -> float:
+    """The most expected utility of a route with at least these weights, by regime and θ."""
+    bound = 0.0
+    for regime, probability in enumerate(probabilities):
+        bound += probability * tightest_bound(utility, regime, weights[regime], 0)
+    return bound
+
+
+@brief_kernel
+def bound_for_length(utility: Utility, probabilities: Floats, scale: Scale, length: float) -> float:
+    """The most expected utility of a route that is at least `length` long in the scale's base regime."""
+    bound = 0.0
+    for regime, probability in enumerate(probabilities):
+        weight = scale.offsets[regime] + scale.ratios[regime] * length
+        bound += probability * _chernoff_bound(utility, regime, scale.theta_index, weight)
+    return bound
+
+
+@brief_kernel
+def length_limit(
+    utility: Utility, probabilities: Floats, scale: Scale, cutoff: float, longest: float
+) -> float:
+    """A length past which no route beats `cutoff`, or infinity if even `longest` is too short for that."""
+    short, long = 0.0, min(longest, 64.0 * (utility.horizon + 1))
+    if bound_for_length(utility, probabilities, scale, long) > cutoff:
+        return np.inf
+    while long - short > 0.001 * long + 0.1:
+        middle = (short + long) / 2
+        if bound_for_length(utility, probabilities, scale, middle) > cutoff:
+            short = middle
+        else:
+            long = middle
+    return long
+
+
+@brief_kernel
+def tightest_weight(
+    utility: Utility, probabilities: Floats, ratios: Singles, offsets: Floats, weights: Singles, cutoff: float
+) -> tuple[int, int]:
+    """The regime and θ index whose limit allows the least detour from a route with these `weights`."""
+    best, least_stretch = (int(np.argmax(probabilities)), THETA_COUNT // 2), np.inf
+    for base in range(len(probabilities)):
+        for k in range(MEAN_WEIGHT + 1, THETA_COUNT):
+            length, scale = weights[base, k] + 1.0, Scale(k, ratios[base, :, k], offsets)
+            stretch = length_limit(utility, probabilities, scale, cutoff, least_stretch * length) / length
+            if stretch < least_stretch:
+                best, least_stretch = (base, k), stretch
+    return best

@@ -1,1 +1,0 @@
-"""Each objective as a series of searches, one goal at a time. Times are in steps."""

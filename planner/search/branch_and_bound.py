@@ -1,0 +1,171 @@
+"""A search from top to bottom: find the routes whose expected utility beats a cutoff, and bound the rest.
+
+1. `Search.start` finds an initial solution, by A* on mean times. The objective evaluates it exactly, and
+   sets the cutoff one tolerance above it.
+2. `Search.bound` extracts the corridor of the routes that Chernoff bounds cannot rule out, and passes
+   backward over it for a value function. Either may already show that nothing beats the cutoff.
+3. `Search.branch` searches forward by label setting (Liu 2002). Each route that arrives is evaluated
+   exactly and offered to the incumbent, which may raise the cutoff.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Protocol, Self
+
+import numpy as np
+
+from planner.arrays import Flags, Ints
+from planner.errors import TooLargeError
+from planner.graph.paths import Path
+from planner.kernels.graph.dijkstra import NO_ARC
+from planner.kernels.runtime.timer import is_over
+from planner.kernels.search.corridor import SOURCE, Corridor
+from planner.kernels.search.label_setting import RoundSettings
+from planner.kernels.search.utility import Utility, bound_for_weights
+from planner.search.certificate import SearchCounters
+from planner.search.corridor import CorridorExtraction
+from planner.search.distances import OutOfTimeError
+from planner.search.initial_solution import InitialSolution, find_initial_solution
+from planner.search.label_setting import Round, settings_of_rounds
+from planner.search.trip import Trip
+from planner.search.value_function import Relaxation, pass_backward
+from planner.traffic.evaluation import Candidate
+
+
+class Incumbent(Protocol):
+    """The best route so far, as an objective keeps it during one search."""
+
+    @property
+    def cutoff(self) -> float:
+        """Routes need be found only above this expected utility. It never falls; infinity ends the search."""
+
+    @property
+    def margin(self) -> float:
+        """How far the cutoff lies above the best route so far, which approximations may use up."""
+
+    def offer(self, candidate: Candidate) -> None: ...
+
+
+@dataclass(frozen=True)
+class FixedCutoff:
+    """For a caller who wants the edges on which routes above the cutoff lie, more than the routes."""
+
+    cutoff: float
+    margin: float
+
+    def offer(self, candidate: Candidate) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Search:
+    trip: Trip
+    initial: InitialSolution
+    max_states: int | None = None
+    counters: SearchCounters = field(default_factory=SearchCounters)
+
+    @classmethod
+    def start(cls, trip: Trip, confidence: float | None, max_states: int | None = None) -> Self | None:
+        """`None` if there is no route. `confidence` is about how sure the answer is to be, if known."""
+        initial = find_initial_solution(trip, confidence)
+        return cls(trip, initial, max_states) if initial else None
+
+    def run(self, utility: Utility, incumbent: Incumbent) -> float:
+        """Offer routes to the incumbent, and return a bound on the expected utility of all the others."""
+        ruled_out, relaxation = self.bound(utility, incumbent)
+        return max(ruled_out, self.branch(relaxation, incumbent)) if relaxation else ruled_out
+
+    def bound(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
+        """A bound for the routes that are ruled out, and the relaxation if any others remain."""
+        trip = self.trip
+        if incumbent.cutoff >= utility.maximum or is_over(trip.timer):
+            return utility.maximum, None
+        allowance = trip.options.shares.implausible_steps * incumbent.margin
+        try:
+            extracted = CorridorExtraction(trip, self.initial, utility, incumbent.cutoff, allowance).extract()
+        except OutOfTimeError:
+            return utility.maximum, None
+        _offer(incumbent, trip, extracted.shortest)
+
+        inside = bound_for_weights(utility, trip.probabilities, extracted.distances.to_sink[SOURCE])
+        inside += extracted.allowance
+        if inside <= incumbent.cutoff:
+            return max(inside, extracted.outside), None
+
+        target = self._target(incumbent, extracted.corridor)
+        ruled_out, relaxation = pass_backward(
+            trip, extracted, utility, target, incumbent.cutoff, incumbent.margin
+        )
+        return max(min(ruled_out, inside), extracted.outside), relaxation
+
+    def branch(
+        self, relaxation: Relaxation, incumbent: Incumbent, start: int = 0, may_wait: bool = False
+    ) -> float:
+        """Search forward from step `start`, and return a bound for the routes that were not offered.
+
+        With `may_wait`, the bound holds for every later departure too, though it may stay above the cutoff.
+        """
+        bound, trip = relaxation.utility.maximum, self.trip
+        if start:
+            trip = trip.leaving_at(trip.scenario.grid.instant(start))
+        for settings in self.rounds(relaxation, incumbent.margin):
+            if may_wait and settings.is_simple:
+                break
+            round_ = Round(self.trip, relaxation, settings._replace(start=start, may_wait=may_wait))
+            # A label stands for the labels that it dominated too. Evaluating its own path says nothing of
+            # those, so its key stays in the bound. Only among simple paths is there no dominance.
+            arrived = 0.0
+            while round_.advance(
+                max(
+                    min(self._target(incumbent, relaxation.corridor) + round_.allowance, incumbent.cutoff),
+                    arrived,
+                ),
+                max(incumbent.cutoff, arrived),
+            ):
+                if not (_offer(incumbent, trip, round_.path) and settings.is_simple):
+                    arrived = max(arrived, round_.key)
+            bound = min(bound, max(arrived, round_.finish(self.counters)))
+            if bound <= incumbent.cutoff or is_over(trip.timer):
+                break
+        return bound
+
+    def rounds(self, relaxation: Relaxation, margin: float) -> Iterator[RoundSettings]:
+        return settings_of_rounds(relaxation, margin, self._path_size, self.max_states, self.trip.options)
+
+    def confined_to(self, edges: Flags) -> "Search":
+        is_kept = edges[self.trip.metric.graph.edge]
+        return replace(
+            self, trip=replace(self.trip, surcharges=np.where(is_kept, np.float32(0), np.float32(inf)))
+        )
+
+    def edges_of(self, arcs: Ints) -> Flags:
+        """Flags by edge for some arcs of a corridor."""
+        graph = self.trip.metric.graph
+        edges = np.zeros(len(graph.first_arc), np.bool_)
+        edges[graph.edge[arcs[arcs != NO_ARC]]] = True
+        return edges
+
+    @property
+    def _path_size(self) -> int:
+        """The arcs and stops of a typical route."""
+        return len(self.initial.path.arcs) + len(self.trip.scenario.stops)
+
+    def _target(self, incumbent: Incumbent, corridor: Corridor) -> float:
+        """Routes above this are sought, though only those above the cutoff need be."""
+        size, options = self._path_size, self.trip.options
+        is_thin = (
+            size > options.long_route_arcs and len(corridor.to_sink) < options.thin_vertices_per_arc * size
+        )
+        if is_thin or incumbent.cutoff == inf:
+            return incumbent.cutoff
+        return incumbent.cutoff - (1 - options.shares.improvement) * incumbent.margin
+
+
+def _offer(incumbent: Incumbent, trip: Trip, path: Path) -> bool:
+    """Say whether the path could be evaluated. One that waits out a closure of months cannot."""
+    try:
+        incumbent.offer(trip.evaluate(path))
+    except TooLargeError:
+        return False
+    return True

@@ -1,0 +1,38 @@
+"""What a search has proven, and the work that it did."""
+
+from dataclasses import dataclass
+from math import copysign
+from typing import Literal
+
+_ROUNDING = 1e-9
+# Keeps a closed gap within the tolerance after rounding.
+TOLERANCE_USED = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """No route can beat `bound`. It is `proven` when `value` is within `tolerance` of that."""
+
+    status: Literal["proven", "stopped"]
+    value: float | None
+    bound: float | None
+    tolerance: float
+
+
+@dataclass
+class SearchCounters:
+    """The states are summed over all labels, before and after grouping."""
+
+    labels: int = 0
+    pruned_by_dominance: int = 0
+    pruned_by_bound: int = 0
+    states_before: int = 0
+    states_after: int = 0
+    rounds: int = 0
+
+
+def certify(value: float, bound: float, tolerance: float) -> Certificate:
+    is_proven = abs(value - bound) <= tolerance + _ROUNDING * max(value, 1.0)
+    if is_proven and abs(value - bound) > tolerance:
+        bound = value + copysign(tolerance * TOLERANCE_USED, bound - value)
+    return Certificate("proven" if is_proven else "stopped", float(value), float(bound), tolerance)

@@ -1,0 +1,82 @@
+"""What every objective offers, and what those that rank routes by one number share."""
+
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from math import inf
+from typing import NamedTuple, Protocol
+
+from planner.errors import TooLargeError
+from planner.graph.paths import Path
+from planner.search.alternatives import alternatives, initial_paths
+from planner.search.branch_and_bound import Search
+from planner.search.certificate import Certificate, certify
+from planner.search.options import SearchOptions
+from planner.traffic.evaluation import Candidate
+
+PROBABILITY_TOLERANCE = 0.001
+# Values that differ by less than this share are equal up to rounding.
+ROUNDING = 1e-10
+
+
+class Solution(NamedTuple):
+    routes: list[Candidate]  # the best first
+    certificate: Certificate
+
+
+class Objective(Protocol):
+    def guiding_confidence(self, options: SearchOptions) -> float | None:
+        """The part of the distribution that decides, if one does. It only guides the initial solution."""
+
+    def solve(
+        self, search: Search, tolerance: float | None = None, max_routes: int | None = None
+    ) -> Solution:
+        """The tolerance is in the certificate's unit. `None` means the objective's own default."""
+
+
+class Optimum(NamedTuple):
+    """The best route found, its value, and a value that no route can beat."""
+
+    best: Candidate
+    value: float
+    bound: float
+
+
+class ScalarObjective(ABC):
+    """By default its value is a time: in steps here, and in seconds in the certificate."""
+
+    @abstractmethod
+    def guiding_confidence(self, options: SearchOptions) -> float | None: ...
+
+    @abstractmethod
+    def cost(self, candidate: Candidate) -> float:
+        """The value, negated if more of it is better, or infinity for a route that does not qualify."""
+
+    @abstractmethod
+    def optimise(self, search: Search, first: Candidate, tolerance: float) -> Optimum: ...
+
+    def evaluate(self, search: Search, path: Path) -> Candidate:
+        return search.trip.evaluate(path)
+
+    def unit_and_tolerance(self, search: Search) -> tuple[float, float]:
+        """In the certificate, what a value of 1 stands for, and the default tolerance."""
+        return search.trip.scenario.grid.step_s, search.trip.scenario.grid.step_s
+
+    def solve(
+        self, search: Search, tolerance: float | None = None, max_routes: int | None = None
+    ) -> Solution:
+        unit, default_tolerance = self.unit_and_tolerance(search)
+        tolerance = float(default_tolerance if tolerance is None else tolerance)
+        best, value, bound = self.optimise(search, self.first_candidate(search), tolerance / unit)
+        routes = [best]
+        if max_routes and max_routes > 1:
+            others = (self.evaluate(search, path) for path in alternatives(search, best.path, max_routes - 1))
+            routes = sorted([best, *(route for route in others if self.cost(route) < inf)], key=self.cost)
+            value = abs(self.cost(routes[0]))
+        return Solution(routes, certify(value * unit, bound * unit, tolerance))
+
+    def first_candidate(self, search: Search) -> Candidate:
+        first, *others = initial_paths(search)
+        candidates = [self.evaluate(search, first)]
+        with suppress(TooLargeError):  # as when it waits out a closure of months
+            candidates += (self.evaluate(search, path) for path in others)
+        return min(candidates, key=self.cost)

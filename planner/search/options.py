@@ -1,0 +1,76 @@
+"""Every heuristic of the search. None can make a certificate false; they change only how soon it comes."""
+
+from dataclasses import astuple, dataclass
+
+
+@dataclass(frozen=True)
+class MarginShares:
+    """The error budget: what each approximation may add to a bound, as a share of the search's margin.
+
+    The margin is the tolerance, in the units of the utility. Each error is added to the bound, which thus
+    stays true. If the shares came to more than the whole, the bound could not fall to the cutoff.
+    """
+
+    implausible_steps: float = 0.05  # weighing each arc over just the steps at which it is likely entered
+    cut_domains: float = 0.05  # keeping the value function for just those steps
+    bellman_residual: float = 0.25  # ending the backward pass before it has converged
+    aggregation: float = 0.02  # grouping the labels' states; 0 turns it off
+    dominance: float = 0.05  # pruning labels that are only nearly dominated
+    queue_order: float = 0.1  # settling labels that are only nearly the best
+    horizons: float = 0.25  # for a mean, ignoring the time past each regime's horizon
+    improvement: float = 0.1  # not seeking routes that beat the incumbent by less than this
+
+    def __post_init__(self) -> None:
+        shares = astuple(self)
+        if min(shares) < 0 or sum(shares) > 1:
+            raise ValueError(f"the shares must not be negative, and add up to {sum(shares):g} of at most 1")
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    shares: MarginShares = MarginShares()
+    uses_dominance: bool = True
+    uses_backward_pass: bool = True  # without it, labels are ranked by Chernoff bounds alone
+
+    # The initial solution weighs each edge by its least mean over this long from a leg's start,
+    initial_span_s: int = 600
+    # and a departure curve finds a new one after this long.
+    initial_lifetime_s: int = 1200
+    # A one-to-many tree weighs edges over this long.
+    tree_span_s: int = 1800
+    # People ask about deadlines that they will probably meet, so this chance guides `on_time`.
+    usual_chance: float = 0.9
+    # `leave_by` finds its initial solution this long before the deadline, less the dwells.
+    usual_duration_s: int = 1800
+
+    # A corridor with fewer vertices is searched sooner than its distances are tightened.
+    tightened_vertices: float = 2000
+    # Gains within the tolerance are not sought along a route with more arcs than the first figure, in a
+    # corridor with fewer vertices an arc than the second. There they are rare, and most of the work.
+    long_route_arcs: int = 30
+    thin_vertices_per_arc: int = 10
+    # With no tolerance, the Bellman residual may be this share of the cutoff.
+    residual_without_margin: float = 1e-4
+    # A round that has made this many labels stops seeking gains within the tolerance.
+    patient_labels: int = 1_000
+    # Under `max_states` the gap may never close, so a round gives up after this many labels.
+    capped_labels: int = 20_000
+    # A pass that fills its memory moves to the next size, and stops after the last. All but the first are
+    # large enough for the allocator to give them back at once.
+    capacities_bytes: tuple[int, ...] = (4 << 20, 40 << 20, 256 << 20, 1 << 30)
+
+    # `on_time` always looks for a tie on a graph with at most this many vertices.
+    small_graph_vertices: int = 500
+    # `cvar` spends this share of the tolerance on wide, and so few, intervals. The rest is their margin.
+    cvar_widening: float = 0.8
+    # One search of a frontier covers the deadlines over which a CDF rises by this share of the tolerance,
+    frontier_rise_share: float = 0.4
+    # or by this probability once a search has met more than so many labels.
+    frontier_crowded_rise: float = 0.002
+    frontier_crowded_labels: int = 10_000
+    # A frontier's edges are narrowed down against up to so many routes, until there are this few.
+    frontier_bases: int = 4
+    frontier_few_edges: int = 300
+    # Each try for an alternative adds this share to the costs of the edges that the last one used.
+    alternative_penalty: float = 0.25
+    tries_per_alternative: int = 8

@@ -1,0 +1,93 @@
+"""The problem that a search is given: a scenario, the places to be joined, and the means to work with."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import NamedTuple
+
+from planner.arrays import Floats, Singles
+from planner.graph.paths import Path
+from planner.graph.places import Place, virtual_arcs
+from planner.kernels.graph.paths import PLACE
+from planner.kernels.time.tables import Traffic
+from planner.kernels.time.weights import lower_ratios
+from planner.search.options import SearchOptions
+from planner.traffic.evaluation import Candidate, evaluate_path
+from planner.traffic.lower_bounds import SpanBounds
+from planner.traffic.metric import Metric
+from planner.traffic.scenario import Scenario
+from planner.traffic.workspace import Workspace
+
+
+class LegBounds(NamedTuple):
+    """Least Chernoff weights while a leg is driven, by regime and θ."""
+
+    by_profile: Singles
+    by_virtual_arc: Singles
+    ratios: Singles  # as in `SpanBounds`, but for both
+    is_steady: bool
+
+
+class LegEnds:
+    """The virtual arcs that join a leg's two places to the graph."""
+
+    def __init__(self, metric: Metric, origin: Place, destination: Place) -> None:
+        self.arcs = virtual_arcs(metric.graph, origin, destination)
+        self.traversals = metric.traversals(self.arcs["arc"], self.arcs["share"])
+        self.targets = self.arcs["tail"][self.arcs["tail"] != PLACE]
+
+
+@dataclass(frozen=True)
+class Trip:
+    scenario: Scenario
+    legs: list[LegEnds]  # one more than the scenario's stops
+    surcharges: Singles  # by arc, or empty; infinite for an arc to avoid
+    workspace: Workspace
+    timer: Floats
+    options: SearchOptions
+    must_meet_windows: bool = False  # being late for a stop leaves a trip no utility
+    _evaluated: dict[tuple[bytes, ...], Candidate] = field(default_factory=dict, init=False)
+
+    @property
+    def metric(self) -> Metric:
+        return self.scenario.metric
+
+    @property
+    def probabilities(self) -> Floats:
+        return self.scenario.probabilities
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.scenario.traffic(self.workspace)
+
+    @property
+    def least_dwell(self) -> int:
+        """At all the stops together, in steps."""
+        return sum(stop.least_dwell(self.scenario.grid) for stop in self.scenario.stops)
+
+    def leaving_at(self, start: datetime) -> "Trip":
+        return replace(self, scenario=self.scenario.leaving_at(start))
+
+    def avoiding(self, edges: list[int]) -> "Trip":
+        return (
+            replace(self, surcharges=self.metric.graph.surcharged(self.surcharges, edges)) if edges else self
+        )
+
+    def evaluate(self, path: Path) -> Candidate:
+        if (key := path.key) not in self._evaluated:
+            self._evaluated[key] = evaluate_path(self.scenario, self.workspace, path)
+        return self._evaluated[key]
+
+    def span_bounds(self, first_step: int, last_steps: list[int]) -> SpanBounds:
+        """For entries up to a last step, which is given for each regime or once for all."""
+        grid = self.scenario.grid
+        lengths_s = [max(last - first_step, 0) * grid.step_s for last in last_steps]
+        return self.metric.lower_bounds.covering(self.workspace, grid.instant(first_step), lengths_s)
+
+    def leg_bounds(self, leg: LegEnds, first_step: int, last_steps: list[int]) -> LegBounds:
+        span = self.span_bounds(first_step, last_steps)
+        virtual, _ = self.metric.lower_bounds.weigh(
+            self.workspace, span.clock, span.lengths_s, leg.traversals
+        )
+        ratios = span.ratios.copy()
+        lower_ratios(virtual, ratios)
+        return LegBounds(span.weights, virtual, ratios, span.is_steady)

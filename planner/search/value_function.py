@@ -1,0 +1,102 @@
+"""The backward pass over a corridor, whose value function bounds what each vertex can still offer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from planner.arrays import Floats, Ints, enlarged
+from planner.kernels.search.corridor import SOURCE, Corridor
+from planner.kernels.search.utility import Utility
+from planner.kernels.search.value_function import (
+    DONE,
+    FIRST,
+    FULL,
+    OFFSET,
+    ROUND_UP,
+    SIZE,
+    Precision,
+    ValueFunction,
+    fill_with_chernoff_bounds,
+    iterate_values,
+)
+from planner.search.corridor import Extracted
+from planner.search.distances import log_odds_within
+from planner.search.trip import Trip
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    """The best that a vehicle which may re-plan can expect, and what must be added to make that a bound."""
+
+    utility: Utility
+    corridor: Corridor
+    u: ValueFunction
+    allowance: float  # for the steps that were cut off
+    residual: float
+
+    @property
+    def useful_arcs(self) -> Ints:
+        """The arcs of the search graph that a route above the cutoff can use, and `NO_ARC` for stops."""
+        return self.corridor.arcs["arc"][self.u.is_useful]
+
+    def bounds_by_departure(self, probabilities: Floats) -> Floats:
+        """For leaving at each step. The last holds for all later ones too."""
+        domains = self.u.domains[SOURCE]
+        expected = np.zeros(int((domains[:, FIRST] + domains[:, SIZE]).max()) + 1)
+        for probability, domain in zip(probabilities, domains, strict=True):
+            expected[: domain[SIZE]] += probability * self.u.values[domain[OFFSET] :][: domain[SIZE]]
+        return expected * ROUND_UP + self.allowance + self.residual
+
+
+def pass_backward(
+    trip: Trip, extracted: Extracted, utility: Utility, target: float, cutoff: float, margin: float
+) -> tuple[float, Relaxation | None]:
+    """A bound for the routes that the pass ruled out, and the relaxation if any others remain."""
+    corridor, options = extracted.corridor, trip.options
+    precision = Precision(
+        log_odds=log_odds_within(options.shares.cut_domains * margin, utility, len(trip.legs)),
+        residual=options.shares.bellman_residual * margin or options.residual_without_margin * cutoff,
+    )
+    allowance = options.shares.cut_domains * margin + extracted.allowance
+    least_useful = (
+        max(min(target, cutoff - allowance - precision.residual), 0.0) if options.uses_backward_pass else 0.0
+    )
+    u, ruled_out, used = _blank_value_function(trip, corridor), 0.0, 0
+    for capacity in options.capacities_bytes:
+        if capacity > u.values.nbytes:
+            u = u._replace(values=enlarged(u.values[:used], capacity // u.values.itemsize))
+        status, lately_ruled_out, used = iterate_values(
+            trip.traffic,
+            corridor,
+            extracted.distances,
+            trip.probabilities,
+            utility,
+            least_useful,
+            precision,
+            u,
+            used,
+            trip.workspace.single_line,
+            trip.workspace.heap,
+            trip.timer,
+        )
+        ruled_out = max(ruled_out, lately_ruled_out)
+        if status != FULL:
+            break
+    if status != DONE:
+        return utility.maximum, None
+    if not options.uses_backward_pass:
+        fill_with_chernoff_bounds(extracted.distances, utility, u)
+    relaxation = Relaxation(utility, corridor, u, allowance, float(u.residual.sum()))
+    return ruled_out + allowance + relaxation.residual, relaxation if u.is_reached[SOURCE] else None
+
+
+def _blank_value_function(trip: Trip, corridor: Corridor) -> ValueFunction:
+    count, arena = len(corridor.to_sink), trip.workspace.arena
+    return ValueFunction(
+        values=arena.empty((trip.options.capacities_bytes[0] // 4,), np.float32),
+        domains=arena.empty((count, len(trip.probabilities), 3), np.int32),
+        is_reached=np.empty(count, np.bool_),
+        is_useful=np.empty(len(corridor.arcs), np.bool_),
+        residual=np.empty(count),
+        is_queued=np.empty(count, np.bool_),
+    )

@@ -1,0 +1,160 @@
+"""A network's stated and assumed travel times, joined into the tables that kernels read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from planner.arrays import Floats, Ints, Longs, Ragged, Records, offsets
+from planner.assumed import distinct_roads
+from planner.distributions import Distributions, Kind
+from planner.errors import TooLargeError
+from planner.kernels.time.tables import TRAVERSAL, Clock, Copula, PmfCache, Schedules, Traffic, Waits
+from planner.network.core import ASSUMED, Network
+from planner.network.stated import in_force, timings_of
+from planner.network.week import lay_out
+from planner.regimes import derived_probabilities
+from planner.traffic.copula import gaussian_copula
+from planner.units import WEEK_S
+
+NO_WAITS = Waits(offsets([])[:0], np.empty(0), offsets([])[:0], offsets([]), np.empty((0, 2), np.int64))
+_MAX_GRID_POINTS = 1_000_000_000
+_MAX_ASSUMED_PROFILES = 50_000
+_Week = list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class TravelModel:
+    step_s: int
+    zone: ZoneInfo
+    regime_names: list[str]
+    regime_probabilities: Floats
+    edge_profile: Ints
+    distributions: Distributions
+    first_variant: Longs
+    schedules: Schedules
+    copula: Copula
+
+    @cached_property
+    def profile_count(self) -> int:
+        return len(self.schedules.track)
+
+    @cached_property
+    def whole_edges(self) -> Records:
+        """A traversal for each profile."""
+        return traversals_of(np.arange(self.profile_count), 1.0)
+
+    def traffic(self, pmfs: PmfCache, clock: Clock, waits: Waits = NO_WAITS) -> Traffic:
+        tables = (self.distributions, self.first_variant, self.schedules, self.copula)
+        return Traffic(self.step_s, *tables, pmfs, clock, waits)
+
+
+def traversals_of(profiles: NDArray[Any], shares: ArrayLike) -> Records:
+    traversals = np.empty(len(profiles), TRAVERSAL)
+    traversals["profile"], traversals["share"] = profiles, shares
+    return traversals
+
+
+def build_model(network: Network) -> TravelModel:
+    settings, edges, correlation = network.settings, network.edges, network.correlation or 0.0
+    if settings.regimes:
+        names = [regime.name for regime in settings.regimes]
+        probabilities = np.array([regime.probability for regime in settings.regimes])
+        factors = np.ones(1)
+    else:
+        probabilities = derived_probabilities(correlation)
+        names = [f"level-{number + 1}" for number in range(len(probabilities))]
+        factors = network.assumed.delay_factors(probabilities, network.assumed_correlation)
+
+    is_assumed = edges.profile == ASSUMED
+    columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
+    roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))
+    if len(roads) > _MAX_ASSUMED_PROFILES:
+        raise TooLargeError(
+            f"edges: over {_MAX_ASSUMED_PROFILES:,} differ in time, class or signals; check signals"
+        )
+    stated = network.distributions
+    assumed = network.assumed.distributions(roads, factors, network.assumed_correlation)
+    edge_profile = edges.profile.copy()
+    edge_profile[is_assumed] = len(network.profiles.first_period) - 1 + road_of_edge
+
+    variants = np.ones(len(stated.kind) + len(assumed.kind), np.int64)
+    if settings.correlation:
+        variants[: len(stated.kind)] = len(names)
+    if _grid_points(stated, settings.step_s) * variants.max() > _MAX_GRID_POINTS:
+        raise TooLargeError(
+            f"step_s: on a grid of {settings.step_s} s the distributions have too many points; raise it"
+        )
+    slots = len(stated.kind) + np.arange(len(assumed.kind))
+    assumed_slots = slots.reshape(len(roads), len(factors), -1 if len(roads) else 0)
+    return TravelModel(
+        step_s=settings.step_s,
+        zone=ZoneInfo(settings.timezone),
+        regime_names=names,
+        regime_probabilities=probabilities / probabilities.sum(),
+        edge_profile=edge_profile,
+        distributions=_joined(stated, assumed),
+        first_variant=offsets(variants),
+        schedules=_schedules(network, len(names), assumed_slots),
+        copula=gaussian_copula(settings.correlation or 0.0),
+    )
+
+
+def _grid_points(table: Distributions, step_s: int) -> float:
+    """About how many points the distributions take. A few bytes can describe a very wide one."""
+    least, mean, deviation = table.moments.T
+    spans_s = np.minimum(16 * deviation * (1 + deviation / np.maximum(mean - least, 1e-6)), WEEK_S)
+    straight = np.flatnonzero(table.kind == Kind.LINEAR_CDF)
+    spans_s[straight] = (
+        table.seconds[table.first_point[straight + 1] - 1] - table.seconds[table.first_point[straight]]
+    )
+    return float(spans_s.sum()) / step_s + len(table.seconds)
+
+
+def _joined(first: Distributions, second: Distributions) -> Distributions:
+    second = second._replace(first_point=second.first_point[1:] + first.first_point[-1])
+    return Distributions(*(np.r_[pair] for pair in zip(first, second, strict=True)))
+
+
+def _schedules(network: Network, regime_count: int, assumed_slots: Longs) -> Schedules:
+    """`assumed_slots` holds a distribution for each assumed road, delay factor and level."""
+    weeks = [network.assumed.week()]
+    schedule_of: dict[tuple[tuple[int, int], ...], int] = {}
+    track_schedule: list[int] = []
+    track_slots: list[list[int]] = []
+    tracks_per_profile = regime_count if network.settings.regimes else 1
+    profile_count = len(network.profiles.first_period) - 1
+    for profile in range(profile_count):
+        timings = timings_of(network.profiles, profile)
+        for regime in range(tracks_per_profile):
+            periods = in_force(timings, regime)
+            starts = tuple((period.start_s, period.days) for period in periods)
+            if starts not in schedule_of:
+                schedule_of[starts] = len(weeks)
+                weeks.append(lay_out(starts))
+            track_schedule.append(schedule_of[starts])
+            track_slots.append([period.distribution for period in periods])
+
+    roads, factors, levels = assumed_slots.shape
+    stated_tracks = np.arange(len(track_slots)).reshape(profile_count, tracks_per_profile)
+    assumed_tracks = len(track_slots) + np.arange(roads * factors).reshape(roads, factors)
+    by_regime = [np.broadcast_to(t, (len(t), regime_count)) for t in (stated_tracks, assumed_tracks)]
+    slots = Ragged.of(track_slots, np.int32)
+    periods_by_week = Ragged.of([_wrapped(week) for week in weeks], np.int32, width=2)
+    return Schedules(
+        track=np.ascontiguousarray(np.concatenate(by_regime), np.int32),
+        track_schedule=np.array(track_schedule + [0] * (roads * factors), np.int32),
+        first_slot=np.r_[slots.first[:-1], slots.first[-1] + np.arange(roads * factors) * levels],
+        slot_distribution=np.r_[slots.values, assumed_slots.ravel()].astype(np.int32),
+        first_period=periods_by_week.first,
+        period_start_s=periods_by_week.values[:, 0].copy(),
+        period_slot=periods_by_week.values[:, 1].copy(),
+    )
+
+
+def _wrapped(week: _Week) -> _Week:
+    (first_s, first_slot), (last_s, last_slot) = week[0], week[-1]
+    return [(last_s - WEEK_S, last_slot), *week, (first_s + WEEK_S, first_slot)]

@@ -1,0 +1,222 @@
+"""Clients generated from the OpenAPI document work against a live service."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from importlib import import_module
+from io import BytesIO
+from pathlib import Path
+from threading import Thread
+
+import pytest
+
+from app.api.examples import REQUEST_EXAMPLES
+from app.errors import STATUSES
+from tests.app.api.test_models import SENSED
+from tests.app.jobs.support import MORNING, TOWN, wait_for
+from tests.support.live import BETIMES, live_service, samples
+
+MANUAL = (Path(__file__).parents[3] / "docs/api.md").read_text()
+README = (Path(__file__).parents[3] / "README.md").read_text()
+NPM_PACKAGES = ["openapi-fetch@0.17.0", "openapi-typescript@7.13.0", "typescript@5.9.3"]
+
+
+def manual_example(language, url, page=MANUAL):
+    return re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1].replace("http://127.0.0.1:8000", url)
+
+
+def operations(client):
+    paths = client.get("/openapi.json").json()["paths"].values()
+    return {operation["operationId"]: operation for methods in paths for operation in methods.values()}
+
+
+class OneStreet(BaseHTTPRequestHandler):
+    """Stands in for Overpass."""
+
+    def do_GET(self):
+        self._reply("\n\n\n\n2 slots available now.\n")
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        ends = [{"type": "node", "id": i, "lon": 7.42 + i / 1000, "lat": 43.73} for i in (1, 2)]
+        street = {"type": "way", "id": 1, "nodes": [1, 2], "tags": {"highway": "residential"}}
+        self._reply(json.dumps({"elements": [*ends, street]}))
+
+    def _reply(self, text):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with HTTPServer(("127.0.0.1", 0), OneStreet) as maps:
+        Thread(target=maps.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{maps.server_port}"
+        environment = {"BETIMES_OVERPASS_URL": url, "BETIMES_NOMINATIM_URL": url, "no_proxy": "127.0.0.1"}
+        with live_service(tmp_path_factory.mktemp("data"), "--demo", **environment) as (client, _):
+            yield client
+        maps.shutdown()
+
+
+@pytest.fixture(scope="module")
+def generated(service, tmp_path_factory):
+    """The folder that holds the package `betimes_client`."""
+    folder = tmp_path_factory.mktemp("client")
+    command = ["openapi-python-client", "generate", "--url", f"{service.base_url}/openapi.json"]
+    path = f"{BETIMES.parent}{os.pathsep}{os.environ['PATH']}"  # it formats its output with ruff
+    subprocess.run([*command, "--fail-on-warning"], cwd=folder, env=os.environ | {"PATH": path}, check=True)
+    return folder / "betimes-client"
+
+
+class Caller:
+    """Calls the generated function for an operation, by the operation's id."""
+
+    def __init__(self, service):
+        self.models, self._types = (
+            import_module("betimes_client.models"),
+            import_module("betimes_client.types"),
+        )
+        self._client = import_module("betimes_client").Client(
+            str(service.base_url), raise_on_unexpected_status=True
+        )
+        self._operations = operations(service)
+
+    def __call__(self, name, *path, **arguments):
+        module = import_module(f"betimes_client.api.{self._operations[name]['tags'][0]}.{name}")
+        return module.sync_detailed(*path, client=self._client, **arguments).parsed
+
+    def with_example(self, name, *path):
+        content = self._operations[name]["requestBody"]["content"]["application/json"]
+        model = getattr(self.models, content["schema"]["$ref"].rpartition("/")[2])
+        return self(name, *path, body=model.from_dict(content["example"]))
+
+    def file(self, text, name="table.csv"):
+        return self._types.File(BytesIO(text.encode()), name)
+
+
+def call_networks(call):
+    created = call.with_example("create_network")
+    assert call("get_network", created.id) == created == call("list_networks").networks[0]
+    assert call("export_network", "harbour").edges[1].distribution.mean_s == 150
+    upload = call.models.ImportForm(file=call.file(json.dumps(TOWN), "town.json"))
+    assert call("import_network", body=upload).edge_count == 4
+    box = call.models.DownloadRequest(bbox=[7.41, 43.72, 7.43, 43.74])
+    assert call("download_network", body=box).edge_count == 2
+    call("delete_network", created.id)
+    assert call("get_network", created.id).code == "not_found"
+
+
+def call_routes(call):
+    assert call.with_example("find_route", "demo").certificate.status == "proven"
+    assert call.with_example("evaluate_route", "demo").mean_s > 0
+    assert len(call.with_example("find_departures", "demo").departures) == 3
+    assert len(call.with_example("find_matrix", "demo").values_s) == 2
+    call.with_example("find_reach", "demo")
+    call.with_example("find_policy", "demo")
+
+
+def call_page_and_osrm(call):
+    assert call.with_example("find_advice", "demo").headline.startswith("Leave by")
+    assert call("get_roads", "demo").sizes
+    assert call("osrm_route", "demo", "-30,39.99;-30,40.01", steps=True).routes[0].legs[0].steps
+    assert call("osrm_table", "demo", "-30,39.99;-30,40.01").durations[0][0] == 0
+
+
+def call_jobs(call):
+    job = call.with_example("create_job")
+    wait_for(lambda: call("get_job", job.id).status == "succeeded")
+    lines = [
+        call.models.JobResult.from_dict(json.loads(line)) for line in call("get_job_results", job.id).payload
+    ]
+    assert [(line.id, line.result.objective) for line in lines] == [
+        ("van-1", "quantile"),
+        ("van-2", "quantile"),
+    ]
+    options = {"network": "town", "defaults": json.dumps({"depart_at": MORNING})}
+    table = call.models.QueriesForm(file=call.file("origin,destination\na,c\n"), **options)
+    assert call("import_job", body=table, idempotency_key="k").total == 1
+    places = {end: call.file("id\na\nb\n") for end in ("origins", "destinations")}
+    assert call("import_pairs_job", body=call.models.PairsForm(**places, **options)).total == 4
+    assert call("cancel_job", job.id).status == "succeeded"
+    call("delete_job", job.id)
+    assert len(call("list_jobs").jobs) == 2
+
+
+def call_fitting(call):
+    rows = "".join(f"ac,2027-03-02T08:{minute:02},{200 + minute}\n" for minute in range(60))
+    table = f"edge_id,time,travel_time_s\n{rows}"
+    assert call("fit_network", "town", body=call.models.FitForm(file=[call.file(table)])).fit.matched == 60
+    assert call("backtest_network", "town", body=call.models.BacktestForm(file=[call.file(table)])).scores
+
+
+def call_models(call):
+    weather = call.models.BayesianNetworkDefinition.from_dict(REQUEST_EXAMPLES["create_model"])
+    created = call("create_model", body=weather)
+    assert call("get_model", "weather") == created == call("list_models").models[0]
+    assert call("export_model", "weather").to_dict() == REQUEST_EXAMPLES["create_model"]
+    assert call.with_example("infer", "weather").posteriors["jam"]["slow"] == pytest.approx(0.6)
+    assert call.with_example("settle_influence", "weather").sign == call("list_arcs", "weather").arcs[0].sign
+    assert call.with_example("learn_model").name == "learned"
+    structure = json.dumps(REQUEST_EXAMPLES["learn_model"]["model"])
+    table = call.models.LearningForm(model=structure, file=call.file("rain,jam\nno,free\nyes,slow\n"))
+    assert call("learn_model_from_file", body=table).name == "learned"
+    call("import_model", body=call.models.ModelImportForm(file=call.file(json.dumps(SENSED), "sensed.json")))
+    assert call.with_example("track_readings", "sensed").log_likelihood < 0
+    call("delete_model", created.id)
+
+
+@pytest.mark.slow
+def test_the_python_client_calls_every_operation(service, generated, monkeypatch):
+    monkeypatch.syspath_prepend(generated)
+    call = Caller(service)
+    assert call("check_health").status == "ok"
+    assert "betimes_jobs" in call("get_metrics")
+    for call_group in (call_networks, call_routes, call_page_and_osrm, call_jobs, call_fitting, call_models):
+        call_group(call)
+
+    def has_succeeded(name):
+        return any(
+            samples(service, "betimes_request_seconds_count", operation=name, status=str(status))
+            for status in (200, 201, 202, 204)
+        )
+
+    assert [name for name in operations(service) if not has_succeeded(name)] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [MANUAL, README], ids=["manual", "README"])
+def test_the_python_example_runs(service, generated, page):
+    command = [sys.executable, "-c", manual_example("python", str(service.base_url), page)]
+    assert re.fullmatch(
+        r"Leave by 08:\d\d \(proven\)\n", subprocess.check_output(command, cwd=generated, text=True)
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_the_manual_s_typescript_example_compiles_and_runs(service, tmp_path):
+    def run(*command):
+        return subprocess.check_output(command, cwd=tmp_path, text=True)
+
+    (tmp_path / "package.json").write_text('{"type": "module"}')
+    (tmp_path / "example.ts").write_text(manual_example("ts", str(service.base_url)))
+    run("npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", *NPM_PACKAGES)
+    run(*manual_example("sh", str(service.base_url)).splitlines()[1].split())
+    run("npx", "tsc", "--strict", "--module", "nodenext", "--target", "es2022", "example.ts")
+    assert run("node", "example.js").startswith("Leave by 2027-03-02T08:")
+
+
+def test_every_json_body_has_an_example(client):
+    bodies = {name: operation.get("requestBody", {}) for name, operation in operations(client).items()}
+    assert {name for name, body in bodies.items() if "application/json" in body.get("content", {})} == set(
+        REQUEST_EXAMPLES
+    )
+
+
+def test_the_manual_lists_every_status():
+    assert [code for code, status in STATUSES.items() if f"| {status} | `{code}` |" not in MANUAL] == []

@@ -1,0 +1,90 @@
+"""Who may use the service."""
+
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+from pydantic import SecretStr
+from typer.testing import CliRunner
+
+from app.cli import cli
+from app.main import create_app
+from tests.app.jobs.support import assert_problem
+from tests.support.builders import edge
+
+NETWORK = {"edges": [edge("ab", 5)]}
+OUTER_ADDRESS = "192.0.2.1"  # reserved for documentation
+
+
+@pytest.fixture
+def locked(settings):
+    app = create_app(settings.model_copy(update={"api_key": SecretStr("sesame")}))
+    with TestClient(app, base_url="http://routes.example") as client:
+        yield client
+
+
+def test_every_operation_but_the_health_check_needs_the_key(locked):
+    paths = locked.get("/openapi.json").json()["paths"]
+    statuses = {
+        (method, path): locked.request(method, path).status_code for path in paths for method in paths[path]
+    }
+    assert statuses.pop(("get", "/healthz")) == locked.get("/docs").status_code == 200
+    assert ("get", "/metrics") in statuses
+    assert set(statuses.values()) == {401}
+
+
+@pytest.mark.parametrize("header", ["", "sesame", "Bearer", "Bearer sesam", "Basic sesame", b"Bearer \xff"])
+def test_a_wrong_key_changes_nothing(locked, header):
+    reply = locked.post("/v1/networks", json=NETWORK, headers={"Authorization": header})
+    assert_problem(reply, 401, "unauthorized", "Bearer")
+    assert reply.headers["www-authenticate"] == "Bearer"
+    assert locked.get("/v1/networks", headers={"Authorization": "bearer sesame"}).json() == {"networks": []}
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "other.example"},
+        {"Host": "127.0.0.1.other.example:8000"},
+        {"Host": "other.example", "Origin": "http://other.example"},
+        {"Origin": "https://other.example"},
+        {"Origin": "http://127.0.0.1:3000"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+    ],
+)
+def test_without_a_key_another_site_s_page_is_refused(client, headers):
+    assert_problem(client.post("/v1/networks", json=NETWORK, headers=headers), 403, "forbidden")
+    assert client.get("/v1/networks").json() == {"networks": []}
+
+
+@pytest.mark.parametrize("host", ["localhost:8000", "127.0.0.1", "[::1]:8000"])
+def test_without_a_key_the_service_s_own_page_gets_in(client, host):
+    headers = {"Host": host, "Origin": f"http://{host}", "Sec-Fetch-Site": "same-origin"}
+    assert client.post("/v1/networks", json=NETWORK, headers=headers).status_code == 201
+
+
+def test_without_a_key_a_request_to_an_outer_address_is_refused(client):
+    reply = client.get(f"http://{OUTER_ADDRESS}/v1/networks", headers={"Host": "localhost"})  # in process
+    assert_problem(reply, 403, "forbidden", "loopback")
+
+
+@pytest.mark.parametrize(
+    ("host", "environment", "complaint"),
+    [
+        ("0.0.0.0", {}, "set BETIMES_API_KEY"),
+        ("", {"BETIMES_API_KEY": ""}, "set BETIMES_API_KEY"),
+        (OUTER_ADDRESS, {"BETIMES_API_KEY": "sesame"}, None),
+        ("localhost", {}, None),
+        ("localhost", {"BETIMES_WORKERS": "many"}, "BETIMES_WORKERS"),
+        ("localhost", {"BETIMES_DATABASE_URL": "mysql://me:sesame@db/x"}, "BETIMES_DATABASE_URL"),
+    ],
+)
+def test_serve_listens_only_with_sound_settings(tmp_path, monkeypatch, host, environment, complaint):
+    listened = []
+    monkeypatch.setattr(uvicorn, "run", lambda _, host, **__: listened.append(host))  # nothing is bound
+    monkeypatch.setattr("app.logs.start_logging", lambda _: None)
+    environment = environment | {"BETIMES_DATA_DIR": str(tmp_path)}
+    outcome = CliRunner().invoke(cli, ["serve", "--host", host], env=environment)
+    assert (outcome.exit_code, listened) == ((2, []) if complaint else (0, [host]))
+    assert (complaint or "") in outcome.output
+    assert "sesame" not in outcome.output

@@ -1,0 +1,165 @@
+"""Past each limit, the live service refuses clearly, with little memory and time to do it in."""
+
+import bz2
+import gzip
+import json
+import subprocess
+import sys
+import zipfile
+from io import BytesIO
+
+import psutil
+import pytest
+
+from tests.app.jobs.support import TOWN, TRIP
+from tests.support import pbf
+from tests.support.builders import chain, edge, period
+from tests.support.live import live_service
+from tests.support.maps import STREET, osm_xml
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="limits another process")]
+
+SPARE_BYTES, SPARE_CPU_S = 1500 << 20, 15
+NETWORKS, MODELS, JOBS, TOWN_PATH = "/v1/networks", "/v1/models", "/v1/jobs", "/v1/networks/town"
+ENTITIES = '<!DOCTYPE x [<!ENTITY e0 "ha">{}]><osm>&e10;</osm>'.format(
+    "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+)
+NESTED = b"[" * 100_000 + b"]" * 100_000
+
+
+def body(path, value):
+    content = value if isinstance(value, bytes) else json.dumps(value)
+    return path, {"content": content, "headers": {"Content-Type": "application/json"}}
+
+
+def upload(path, name, content, **fields):
+    return f"{path}/import", {"files": {"file": (name, content)}, "data": fields}
+
+
+def one_edge(times):
+    return body(NETWORKS, {"edges": [edge("ab", times)]})
+
+
+def route(**fields):
+    return body(f"{TOWN_PATH}/route", TRIP | fields)
+
+
+def zipped_spaces():
+    with zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("link.csv", b" " * (200 << 20))
+    return file.getvalue()
+
+
+def star_of_restrictions(count=6000):
+    points = {node: (node / 1e6, 0) for node in range(1, count + 2)}
+    ways = {way: ([1, way], STREET) for way in range(2, count + 2)}
+    members = [*(("from", "way", way) for way in ways), ("via", "node", 1), ("to", "way", 2)]
+    return osm_xml(ways, relations=[({"restriction": "only_left_turn"}, members)], points=points)
+
+
+def bif_of_defaults(count):
+    names = [f"v{number}" for number in range(count)]
+    variables = "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in names)
+    return f"{variables} probability ({' '.join(names)}) {{ default 0.5 0.5; }}"
+
+
+def factors(count):
+    return [{"name": f"f{number}", "states": list(range(10))} for number in range(count)]
+
+
+# Each makes a request, and has a phrase of the refusal.
+CASES = {
+    "query size": (lambda: body(f"{TOWN_PATH}/route", b" " * (9 << 20)), "8 MB"),
+    "nested query": (lambda: body(f"{TOWN_PATH}/route", NESTED), "nested"),
+    "nested network": (lambda: body(NETWORKS, b'{"edges": %s}' % NESTED), "nested"),
+    "nested job": (lambda: body(JOBS, b'{"network": %s}' % NESTED), "nested"),
+    "nested model": (lambda: upload(MODELS, "a.json", b'{"kind": %s}' % NESTED), "nested"),
+    "faults in a query": (
+        lambda: body(f"{TOWN_PATH}/matrix", b'{"origins": [%s[]]}' % (b"[]," * 2_700_000)),
+        "origins",
+    ),
+    "faults in a model": (
+        lambda: body(MODELS, b'{"kind": "fhhmm", "weights": [%s[]]}' % (b"[]," * 2_700_000)),
+        "weights",
+    ),
+    "unknown fields": (lambda: route(**dict.fromkeys(map(str, range(500_000)), 0)), "unknown"),
+    "faults in evidence": (
+        lambda: body(f"{MODELS}/a/infer", {"evidence": {n: [] for n in range(500_000)}}),
+        "evidence",
+    ),
+    "faults in an edge": (lambda: one_edge({"kind": "samples", "seconds": [""] * 5_000_000}), "seconds"),
+    "faults in a job": (lambda: body(JOBS, {"network": "town", "origins": [[]] * 2_900_000}), "origins"),
+    "gzip": (lambda: upload(NETWORKS, "a.osm.gz", gzip.compress(b" " * (1 << 20)) * 2000), "unpacks"),
+    "bzip2": (lambda: upload(NETWORKS, "a.osm.bz2", bz2.compress(b" " * (1 << 20)) * 2000), "unpacks"),
+    "zip": (lambda: upload(NETWORKS, "a.zip", zipped_spaces()), "unpacks"),
+    "PBF nodes": (lambda: upload(NETWORKS, "a.pbf", pbf.many_nodes()), "unpacks"),
+    "PBF ways": (lambda: upload(NETWORKS, "a.pbf", pbf.long_ways()), "100,000"),
+    "PBF texts": (lambda: upload(NETWORKS, "a.pbf", pbf.repeated_texts()), "unpacks"),
+    "OSM entities": (lambda: upload(NETWORKS, "a.osm", ENTITIES), "entities"),
+    "GraphML entities": (lambda: upload(NETWORKS, "a.graphml", ENTITIES), "amplification"),
+    "XMLBIF entities": (lambda: upload(MODELS, "a.xml", ENTITIES), "entities"),
+    "restrictions": (lambda: upload(NETWORKS, "a.osm", star_of_restrictions()), "millions of turns"),
+    "edges": (lambda: body(NETWORKS, b'{"edges": [%s{}]}' % (b"{}," * 5_000_000)), "5,000,000"),
+    "periods": (lambda: one_edge([period("08:00", 1)] * 20_161), "20160"),
+    "points": (lambda: one_edge({"kind": "samples", "seconds": [1] * 100_001}), "100000"),
+    "seconds": (lambda: one_edge({"kind": "samples", "seconds": [1, 1e13]}), "7 days"),
+    "tail": (lambda: one_edge({"kind": "lognormal", "mean_s": 60, "sd_s": 6e5}), "7 days"),
+    "trip": (lambda: body(f"{NETWORKS}/slow/route", {"origin": 0, "destination": 9}), "step_s"),
+    "year": (lambda: route(arrive_by="9999-01-01T00:00"), "2999"),
+    "matrix": (
+        lambda: body(f"{TOWN_PATH}/matrix", {"origins": ["a"] * 999, "destinations": ["b"] * 999}),
+        "cells",
+    ),
+    "job rows": (
+        lambda: body(JOBS, {"network": "town", "origins": ["a"] * 4000, "destinations": ["b"] * 4000}),
+        "10,000,000",
+    ),
+    "job table": (
+        lambda: upload(
+            JOBS,
+            "a.csv.gz",
+            gzip.compress(b"from,to\n") + gzip.compress(b"a,b\n" * (1 << 20)) * 2000,
+            network="town",
+        ),
+        "10,000,000",
+    ),
+    "model tables": (lambda: upload(MODELS, "a.bif", bif_of_defaults(40)), "8,000,000"),
+    "joint states": (lambda: body(MODELS, {"kind": "fhhmm", "factors": factors(20)}), "1,048,576"),
+}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with live_service(tmp_path_factory.mktemp("data"), log=subprocess.DEVNULL) as (client, process):
+        slow = {"name": "slow", "edges": chain(9, distribution={"kind": "constant", "seconds": 600_000})}
+        for network in (TOWN, slow):
+            client.post(NETWORKS, json=network).raise_for_status()
+        yield client, psutil.Process(process.pid)
+
+
+@pytest.fixture
+def capped(service):
+    """Past these caps, the service would fail or be killed."""
+    client, process = service
+    for kind, limit in (
+        (psutil.RLIMIT_DATA, process.memory_info().data + SPARE_BYTES),
+        (psutil.RLIMIT_CPU, int(sum(process.cpu_times()[:2])) + SPARE_CPU_S),
+    ):
+        process.rlimit(kind, (limit, process.rlimit(kind)[1]))
+    return client
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_refusal_names_the_limit(capped, case):
+    make, phrase = CASES[case]
+    path, request = make()
+    reply = capped.post(path, **request)
+    assert reply.status_code in (413, 422), reply.text[:300]
+    assert phrase in reply.json()["detail"]
+
+
+@pytest.mark.parametrize("objective", ["on_time", "leave_by"])
+def test_a_deadline_in_ten_years_is_answered(capped, objective):
+    departure = TRIP["depart_at"] if objective == "on_time" else None
+    path, request = route(depart_at=departure, arrive_by="2037-03-02T08:00")
+    assert capped.post(path, **request).json()["certificate"]["status"] == "proven"

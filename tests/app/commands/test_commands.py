@@ -1,0 +1,194 @@
+"""The commands, with no server running."""
+
+import csv
+import json
+import re
+import shlex
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+import osmium
+import pytest
+from matplotlib.image import imread
+from typer.testing import CliRunner
+
+from app.cli import cli
+from app.jobs import runner
+from app.services.container import open_services
+from app.settings import Settings
+from tests.app.api.test_models import JAM, RAIN, SENSED, WEATHER
+from tests.support.builders import edge, pmf
+from tests.support.live import BETIMES
+
+MANUAL = (Path(__file__).parents[3] / "docs/cli.md").read_text()
+NAME = "[red]$\\frac{$ \x1b[2J"
+HARBOUR = {"edges": [edge("ab", pmf({60: 0.9, 300: 0.1})) | {"name": NAME}, edge("bc", 120)]}
+TRIP = "route harbour --from a --to c"
+
+
+def betimes(words):
+    return CliRunner().invoke(cli, shlex.split(words), catch_exceptions=False)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BETIMES_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("BETIMES_WORKERS", "1")
+    Path("harbour.json").write_text(json.dumps(HARBOUR))
+    Path("vans.csv").write_text("id,from,to\nvan,a,c\nlost,c,a\n")
+    assert betimes("import harbour.json").exit_code == 0
+
+
+def write_street_grid(path):
+    """Streets where Monaco is, so that the manual's coordinates lie among them."""
+    with osmium.SimpleWriter(path) as writer:
+        for x, y in product(range(8), repeat=2):
+            place = (7.41 + 0.004 * x, 43.725 + 0.004 * y)
+            writer.add_node(osmium.osm.mutable.Node(id=1 + 8 * x + y, location=place))
+        lines = [range(1 + 8 * i, 9 + 8 * i) for i in range(8)] + [range(1 + i, 65, 8) for i in range(8)]
+        for number, nodes in enumerate(lines, 1):
+            writer.add_way(
+                osmium.osm.mutable.Way(id=number, nodes=list(nodes), tags={"highway": "residential"})
+            )
+
+
+def test_the_manuals_three_commands_lead_from_a_map_to_a_plotted_leave_by_answer():
+    write_street_grid("monaco.osm.pbf")
+    lines = re.search(r"```sh\n(.*?)```", MANUAL, re.DOTALL)[1].splitlines()
+    runs = [
+        subprocess.run([BETIMES, *shlex.split(line)[1:]], capture_output=True, text=True) for line in lines
+    ]
+    assert [run.returncode for run in runs] == [0, 0, 0], runs
+    assert "Europe/Monaco" in runs[1].stdout
+    assert re.match(r"Leave by 08:\d\d to arrive by 09:00 with 95% certainty\n", runs[2].stdout)
+    picture = imread("route.png")[..., :3]
+    is_route_colour = (abs(picture - [11 / 255, 110 / 255, 110 / 255]) < 0.01).all(axis=2)
+    middle = picture.shape[1] // 2
+    assert is_route_colour[:, :middle].sum() > 1000 < is_route_colour[:, middle:].sum()
+    assert betimes(re.search("Try: betimes (.*) --plot", runs[0].stdout)[1]).exit_code == 0
+
+
+def test_the_manuals_batches_and_models_are_answered():
+    Path("trips.csv").write_text("origin,destination\nx20y8,x20y24\n")
+    for name, lat in (("depots", 39.99), ("shops", 40.01)):
+        Path(f"{name}.csv").write_text(f"id,lon,lat\n{name},-30,{lat}\n")
+    Path("weather.bif").write_text(
+        "variable rain { type discrete [2] {no, yes}; } variable jam { type discrete [2] {no, yes}; }"
+        "probability (rain) { table 0.8, 0.2; } probability (jam | rain) { (no) 0.9, 0.1; (yes) 0.4, 0.6; }"
+    )
+    Path("sensors.json").write_text(json.dumps(SENSED))
+    Path("loops.csv").write_text("loop\nslow\nfast\n")
+    runs = [betimes(words) for words in re.findall(r"^betimes ((?:batch|infer) .*)", MANUAL, re.MULTILINE)]
+    assert [run.exit_code for run in runs] == [0] * 4
+    assert [run.stderr for run in runs[:2]] == ["Answered 1 of 1 rows.\n"] * 2
+    assert re.search("yes +0.6000", runs[2].stdout)
+
+
+def test_json_is_what_the_api_gives(client):
+    reply = json.loads(betimes(f"{TRIP} --arrive-by '2027-03-02 9am' --confidence 90% --json").stdout)
+    client.post("/v1/networks", json=HARBOUR | {"name": "twin"})
+    query = {"origin": "a", "destination": "c", "arrive_by": "2027-03-02T09:00", "confidence": 0.9}
+    assert reply == client.post("/v1/networks/twin/route", json=query).json()
+    assert reply["routes"][0]["depart_at"] == "2027-03-02T08:57:00+00:00"
+
+
+def test_names_stay_text_in_the_terminal_and_the_plot():
+    shown = betimes(f"{TRIP} --arrive-by 09:00 --plot chances.svg").stdout
+    assert "[red]$\\frac{$ \\x1b[2J" in shown
+    assert "\x1b" not in shown + Path("chances.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "exit_code", "message"),
+    [
+        ("route harbour --from c --to a", 3, "no route leads"),
+        ("route harbour --from a --to moon", 2, "'moon'"),
+        ("route atlantis --from a --to c", 2, "'atlantis'"),
+        (f"{TRIP} --arrive-by teatime", 2, "--arrive-by"),
+        (f"{TRIP} --objective scenic", 2, "objective"),
+        (f"{TRIP} --plot route.bmp", 2, "--plot"),
+        (f"{TRIP} --plot absent/route.png", 2, "cannot write"),
+        ("import vans.csv", 2, "it lacks the columns"),
+        ("import harbour.json --timezone Mars", 2, "timezone"),
+        ("batch harbour harbour.json", 2, "origin"),
+        ("batch harbour vans.csv -o vans.csv", 2, "replace the input"),
+    ],
+)
+def test_a_fault_is_one_line_and_an_exit_code(words, exit_code, message):
+    result = betimes(f"{words} --json")
+    assert (result.exit_code, result.stderr) == (exit_code, f"Error: {json.loads(result.stdout)['detail']}\n")
+    assert message in result.stderr
+
+
+def test_a_failed_command_leaves_an_older_file_alone():
+    Path("route.png").write_text("yesterday's")
+    assert betimes("route harbour --from c --to a --plot route.png").exit_code == 3
+    assert Path("route.png").read_text() == "yesterday's"
+    assert not list(Path().glob(".*"))
+
+
+def test_a_network_is_exported_deleted_and_imported_again():
+    for words in ("networks export harbour copy.json", "networks delete harbour"):
+        assert betimes(words).exit_code == 0
+    assert json.loads(betimes("networks --json").stdout) == {"networks": []}
+    betimes("import copy.json")
+    assert json.loads(betimes("networks show harbour --json").stdout)["edge_count"] == 2
+
+
+def test_a_batch_answers_each_row_and_leaves_no_job_behind():
+    result = betimes("batch harbour vans.csv --arrive-by '2027-03-02 09:00' -o out.csv")
+    rows = csv.DictReader(Path("out.csv").read_text().splitlines())
+    assert [(row["id"], row["depart_at"], row["error_code"]) for row in rows] == [
+        ("van", "2027-03-02T08:53:00+00:00", ""),
+        ("lost", "", "no_route"),
+    ]
+    assert (result.exit_code, result.stderr) == (
+        0,
+        "Answered 1 of 2 rows; 1 failed, and their rows say why.\n",
+    )
+    with open_services(Settings()) as services:
+        assert services.jobs.newest() == []
+
+
+def test_an_interrupted_batch_spares_older_results_and_is_not_left_to_resume(monkeypatch):
+    def interrupted(services, job_id):
+        yield services.jobs.get(job_id)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "run_job", interrupted)
+    Path("out.csv").write_text("yesterday's")
+    assert betimes("batch harbour vans.csv -o out.csv").exit_code == 130
+    assert (Path("out.csv").read_text(), Path("out-partial.csv").read_text()[:3]) == ("yesterday's", "id,")
+    with open_services(Settings()) as services:
+        assert services.jobs.newest() == []
+
+
+def test_infer_applies_bayes_rule():
+    Path("weather.json").write_text(json.dumps(WEATHER))
+    (dry, wet), ((_, jam_if_dry), (_, jam_if_wet)) = RAIN["table"][0], JAM["table"]
+    expected = wet * jam_if_wet / (wet * jam_if_wet + dry * jam_if_dry)
+    reply = json.loads(betimes("infer weather.json -e jam=slow --json").stdout)
+    assert reply["posteriors"]["rain"]["yes"] == pytest.approx(expected)
+    assert re.search(rf"yes +{expected:.4f}", betimes("infer weather.json -e jam=slow -q rain").stdout)
+    assert f"{1 - expected:.4f}" in betimes("infer weather.json -e jam=slow --method bounds").stdout
+    for faulty in ("-e jam", "-e jam=slow -e jam=free", "-e jam=maybe", "--task smooth"):
+        assert betimes(f"infer weather.json {faulty}").exit_code == 2
+
+
+def test_infer_tracks_a_table_of_readings_as_the_api_does(client):
+    client.post("/v1/models", json=SENSED)
+    Path("loops.csv").write_text("loop\nslow\nfast\n")
+    query = {"readings": [{"loop": "slow"}, {"loop": "fast"}], "task": "smooth"}
+    reply = client.post("/v1/models/sensed/track", json=query).json()
+    Path("sensed.json").write_text(json.dumps(SENSED))
+    command = "infer sensed.json --readings loops.csv --task smooth"
+    assert json.loads(betimes(f"{command} --json").stdout) == reply
+    assert f"{reply['posteriors']['jam'][1]['slow']:.4f}" in betimes(command).stdout
+
+
+def test_help_imports_nothing_slow():
+    code = "import sys, app.cli; print(*{'numpy', 'pydantic', 'fastapi', 'sqlalchemy'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""

@@ -1,0 +1,94 @@
+import json
+from datetime import datetime
+from io import BytesIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.app.jobs.support import MORNING, TRIP, assert_problem, results, submit
+
+
+def upload(client, content, **fields):
+    return client.post("/v1/jobs/import", data={"network": "town"} | fields, files={"file": ("t", content)})
+
+
+def parquet(**columns):
+    pq.write_table(pa.table(columns), file := BytesIO())
+    return file.getvalue()
+
+
+def test_any_field_can_be_a_column_and_blank_cells_take_the_defaults(town):
+    table = (
+        "id,origin,origin_lon,origin_lat,destination,confidence,max_states,avoid_edges,Customer\n"
+        "007,a,,,c,,,,Ann\n"
+        '2,a,,,c,0.5,3,"[""ab""]",Bo\n'
+        "3,shop,-8.595,41.1,c,,,,Cy\n"
+        "4,a,,,c,high,,,Di\n"
+        "5,a,,,c,0,9,,,Ed\n"
+    )
+    defaults = {"depart_at": MORNING, "confidence": 0.95}
+    job = upload(town, table, defaults=json.dumps(defaults)).json()
+    queries = [
+        TRIP,
+        TRIP | {"confidence": 0.5, "max_states": 3, "avoid_edges": ["ab"]},
+        TRIP | {"origin": {"lon": -8.595, "lat": 41.1}},
+    ]
+    rows, expected = results(town, job), results(town, submit(town, queries, defaults=defaults))
+    assert [row["result"] for row in rows[:3]] == [row["result"] for row in expected]
+    assert (rows[0]["id"], rows[2]["origin_id"]) == ("007", "shop")
+    assert rows[3]["error"]["detail"].startswith("confidence:")
+    assert rows[4]["error"]["detail"].startswith("line 6: it has more cells")
+    assert job["notes"] == ["These columns were ignored: Customer."]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffFrom Longitude;From Latitude;To;Depart At\r\n-8,595;41,1;c;22.03.2027 08:00\r\n",
+        parquet(
+            origin_lon=[-8.595],
+            origin_lat=[41.1],
+            destination_id=["c"],
+            depart_at=[datetime.fromisoformat("2027-03-22T08:00")],
+        ),
+    ],
+    ids=["spreadsheet", "parquet"],
+)
+def test_a_table_as_people_save_it(town, content):
+    query = {"origin": {"lon": -8.595, "lat": 41.1}, "destination": "c", "depart_at": "2027-03-22T08:00"}
+    single = town.post("/v1/networks/town/route", json=query).json()
+    assert [row["result"] for row in results(town, upload(town, content).json())] == [single]
+
+
+@pytest.mark.parametrize(
+    ("content", "phrase"),
+    [
+        ("origin,confidence\na,0.9\n", "destination_lon"),
+        ("origin_lon,destination\n1,c\n", "origin_lat"),
+        ("origin,destination,confidense\na,c,0.9\n", "call it confidence"),
+        ("origin,from,destination\na,b,c\n", "keep one"),
+        ("origin,destination,depart_at\na,c,02/03/2027 08:00\n", "date_order"),
+        ("origin,destination\n", "no rows"),
+    ],
+)
+def test_a_table_that_cannot_be_understood_is_refused(idle, content, phrase):
+    assert_problem(upload(idle, content), 422, "invalid_request", phrase)
+    assert idle.get("/v1/jobs").json() == {"jobs": []}
+
+
+def test_a_small_file_that_stands_for_a_vast_one_is_refused(idle):
+    ids = pa.DictionaryArray.from_arrays([0] * 50_000, ["x" * 500_000])
+    assert_problem(upload(idle, parquet(id=ids, origin=ids, destination=ids)), 413, "too_large", "256 MB")
+
+
+def test_all_pairs_of_two_tables(town):
+    files = {"origins": ("o", "id,lat,lon,jobs\nhome,41.1,-8.6,3\n"), "destinations": ("d", "id\nb\nc\n")}
+    rows = results(town, town.post("/v1/jobs/import-pairs", data={"network": "town"}, files=files).json())
+    means = {row["id"]: row["result"]["routes"][0]["mean_s"] for row in rows}
+    assert means == pytest.approx({"home:b": 84, "home:c": 204})
+
+
+def test_a_confidence_may_be_a_percentage(town):
+    job = upload(town, "from;to;confidence\na;c;0,9\na;c;90%\na;c;90,00 %\na;c;95%\n").json()
+    assert [row["result"]["certificate"]["value"] for row in results(town, job)] == [180, 180, 180, 250]

@@ -1,0 +1,306 @@
+"""OpenStreetMap files, graphs from OSMnx, downloads, and the ways back out."""
+
+import bz2
+import gzip
+import json
+import re
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
+from threading import Thread
+
+import networkx
+import osmnx
+import pytest
+
+from planner import Router, read_definition, read_network
+from planner.errors import DownloadError, InvalidInputError, NoRouteError, TooLargeError
+from planner.export import json_chunks, to_definition, to_networkx
+from planner.network.archive import load_network, save_network
+from planner.readers.definition import read_json
+from planner.readers.graph import read_graph
+from planner.readers.osm.download import MapService, download_map
+from planner.readers.osm.tags import parse_maxspeed, read_road
+from tests.support.builders import edge
+from tests.support.maps import BAN, CROSSROADS, POINTS, STREET, osm_xml
+from tests.support.random_networks import random_network
+
+
+@pytest.fixture
+def read_map(tmp_path):
+    def read(*arguments, **options):
+        (tmp_path / "map.osm").write_bytes(osm_xml(*arguments, **options))
+        return read_network(tmp_path / "map.osm")
+
+    return read
+
+
+def nodes_between(network, origin, destination):
+    return [
+        int(node)
+        for node in Router(network).route({"origin": origin, "destination": destination}).routes[0].nodes
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kph"),
+    {"50": 50, "30 mph": 48.28, "none": 130, "walk": 7, "50;30": 30, "DE:urban": 50, "DE:zone30": 30,
+     "GB:nsl_single": 96.6, "0": None, "signals": None, "": None}.items(),
+)  # fmt: skip
+def test_speed_limits(text, kph):
+    assert parse_maxspeed(text) == pytest.approx(kph, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("tags", "speeds"),
+    [
+        ({"highway": "motorway", "maxspeed": "100"}, (100, None)),
+        ({"highway": "motorway", "maxspeed": "100", "oneway": "no"}, (100, 100)),
+        ({"junction": "roundabout"}, (28, None)),
+        ({"oneway": "-1"}, (None, 28)),
+        ({"maxspeed:forward": "20", "maxspeed": "30"}, (20, 30)),
+        ({"access": "no", "motor_vehicle": "yes"}, (28, 28)),
+        ({"access": "destination"}, (10, 10)),
+        ({"highway": "service"}, (15, 15)),
+        ({"access": "no"}, None),
+        ({"motor_vehicle": "agricultural"}, None),
+        ({"highway": "footway"}, None),
+    ],
+)
+def test_access_and_direction(tags, speeds):
+    road = read_road(STREET | tags)
+    assert (road and (road.forward_kph, road.backward_kph)) == speeds
+
+
+def test_an_edge_keeps_its_chain_its_line_and_its_signals(read_map):
+    network = read_map(
+        {7: ([1, 2, 3, 6], STREET | {"name": "Rua Áurea"})}, {3: {"highway": "traffic_signals"}}
+    )
+    forward, backward = to_definition(network)["edges"]
+    assert (forward["osm_nodes"], backward["osm_nodes"]) == (["1", "2", "3", "6"], ["6", "3", "2", "1"])
+    assert forward["geometry"]["coordinates"] == [pytest.approx(POINTS[node]) for node in (1, 2, 3, 6)]
+    assert (forward["length_m"], forward["signals"], forward["name"]) == (
+        pytest.approx(300, abs=1),
+        1,
+        "Rua Áurea",
+    )
+    assert network.settings.timezone == "Europe/Lisbon"
+
+
+def test_ways_are_split_at_gaps_and_barriers(read_map):
+    network = read_map({7: ([1, 2, 99, 3, 6, 9, 8, 7], STREET)}, {9: {"barrier": "bollard"}})
+    assert [edge["osm_nodes"] for edge in to_definition(network)["edges"][::2]] == [
+        ["1", "2"],
+        ["3", "6"],
+        ["8", "7"],
+    ]
+
+
+def test_a_map_drawn_in_an_editor_has_negative_ids(read_map):
+    network = read_map({-7: ([-1, 2], STREET)}, points={-1: POINTS[1], 2: POINTS[2]})
+    assert nodes_between(network, -1, 2) == [-1, 2]
+
+
+@pytest.mark.parametrize("arrange", [reversed, lambda parts: parts * 2], ids=["overpass", "overlapping"])
+def test_elements_may_come_in_any_order_and_twice(read_map, tmp_path, arrange):
+    *nodes, way = re.findall(
+        r"<(?:node|way) .*?</(?:node|way)>", osm_xml(road := {1: ([*POINTS], STREET)}).decode()
+    )
+    (path := tmp_path / "arranged.osm").write_text(
+        f'<osm version="0.6">{"".join(arrange([*nodes, way]))}</osm>'
+    )
+    assert to_definition(read_network(path)) == to_definition(read_map(road))
+
+
+def test_a_history_file_is_refused(tmp_path):
+    ways = "".join(f'<way id="7" version="{n}"><tag k="highway" v="primary"/></way>' for n in (1, 2))
+    (path := tmp_path / "history.osm").write_text(f'<osm version="0.6">{ways}</osm>')
+    with pytest.raises(InvalidInputError, match="two versions of way 7"):
+        read_network(path)
+
+
+@pytest.mark.parametrize(("ending", "pack"), [(".osm.gz", gzip.compress), (".OSM.BZ2", bz2.compress)])
+def test_compressed_maps(read_map, tmp_path, ending, pack):
+    (path := tmp_path / f"map{ending}").write_bytes(pack(osm_xml(CROSSROADS)))
+    assert to_definition(read_network(path)) == to_definition(read_map(CROSSROADS))
+
+
+@pytest.mark.parametrize(
+    ("tags", "to_way", "nodes"),
+    [
+        ({"restriction": "no_right_turn"}, 13, [4, 5, 2, 6, 5, 8]),
+        ({"restriction": "only_straight_on"}, 11, [4, 5, 6, 2, 5, 8]),
+        ({"restriction": "no_right_turn", "except": "bicycle;motorcar"}, 13, [4, 5, 8]),
+        ({"restriction:hgv": "no_right_turn"}, 13, [4, 5, 8]),
+        ({"restriction": "only_straight_on"}, 99, [4, 5, 8]),
+    ],
+)
+def test_a_ban_is_driven_round_and_not_dodged_by_a_u_turn(read_map, tags, to_way, nodes):
+    members = [("from", "way", 10), ("via", "node", 5), ("to", "way", to_way)]
+    route = nodes_between(read_map(CROSSROADS, relations=[(tags, members)]), 4, 8)
+    assert sorted(route) == sorted(nodes)
+
+
+def test_a_ban_through_a_way_binds_only_the_whole_sequence(read_map):
+    ways = {1: ([1, 2], STREET), 2: ([2, 5], STREET), 3: ([5, 4], STREET), 4: ([3, 2], STREET)}
+    ban = ({"restriction": "no_u_turn"}, [("from", "way", 1), ("via", "way", 2), ("to", "way", 3)])
+    network = read_map(ways, relations=[ban])
+    assert (nodes_between(network, 3, 4), nodes_between(network, 1, 5)) == ([3, 2, 5, 4], [1, 2, 5])
+    with pytest.raises(NoRouteError):
+        nodes_between(network, 1, 4)
+
+
+@pytest.mark.parametrize("is_projected", [False, True])
+def test_graphml_from_osmnx_reads_as_the_map_does(read_map, tmp_path, is_projected):
+    ways = CROSSROADS | {
+        14: ([6, 3, 2], {"highway": "primary", "maxspeed": "30 mph", "oneway": "-1"}),
+        15: ([8, 9, 6], {"highway": "footway"}),
+        16: ([4, 1, 2], {"highway": "motorway"}),
+    }
+    direct = read_map(ways)
+    graph = osmnx.simplify_graph(
+        osmnx.graph_from_xml(tmp_path / "map.osm", simplify=False), edge_attrs_differ=["osmid"]
+    )
+    osmnx.save_graphml(osmnx.project_graph(graph) if is_projected else graph, tmp_path / "map.graphml")
+
+    def roads(network):
+        return sorted(
+            (e["from"], e["to"], round(e["length_m"]), e["speed_kph"], e["road_class"])
+            for e in to_definition(network)["edges"]
+        )
+
+    network = read_network(tmp_path / "map.graphml")
+    assert (roads(network), network.settings) == (roads(direct), direct.settings)
+    assert network.bounds == pytest.approx(direct.bounds)
+
+
+def test_merged_tags_read_alike_in_any_order():
+    def speed(**tags):
+        return read_graph(networkx.MultiDiGraph([(1, 2, {"length": 100} | tags)])).edges.speed_kph[0]
+
+    assert (
+        speed(highway="primary", maxspeed=["30", "60"])
+        == speed(highway="primary", maxspeed=["60", "30"])
+        == 40
+    )
+    assert speed(highway="primary", speed_kph=17) == 17
+    with pytest.raises(InvalidInputError, match="undirected"):
+        read_graph(networkx.MultiGraph([(1, 2)]))
+
+
+def round_trips(network):
+    file = BytesIO()
+    save_network(network, file)
+    file.seek(0)
+    return load_network(file), read_json(b"".join(json_chunks(network))), read_graph(to_networkx(network))
+
+
+def unordered(network):
+    document = to_definition(network)
+    return document | {"edges": {edge["id"]: edge for edge in document["edges"]}}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_network_comes_back_whole_from_every_form(seed):
+    document = random_network(seed)
+    document["edges"] += [
+        edge("xy", {"kind": "gamma", "mean_s": 50, "sd_s": 20, "min_s": 10}),
+        edge("yx", {"kind": "cdf", "seconds": [7, 33], "probabilities": [0, 1], "interpolate": True}),
+        edge("xz", length_m=120, speed_kph=30, signals=1),
+    ]
+    network, query = (
+        read_definition(document),
+        {"origin": "n0", "destination": "end", "depart_at": "2027-03-02T08:00"},
+    )
+    for copy in round_trips(network):
+        assert unordered(copy) == unordered(network)
+        assert Router(copy).route(query).certificate.value == pytest.approx(
+            Router(network).route(query).certificate.value, abs=5
+        )
+    assert to_definition(network)["edges"][-3:] == document["edges"][-3:]
+
+
+def test_a_real_map_comes_back_whole_from_every_form(city):
+    network = city("liechtenstein.osm.pbf").network
+    assert len(network.turn_restrictions)
+    for copy in round_trips(network):
+        assert unordered(copy) == unordered(network)
+
+
+@contextmanager
+def mock_map_service(elements, status=200, **extra):
+    """Overpass and Nominatim on loopback."""
+    corners = [[-9.15, 38.71], [-9.13, 38.71], [-9.13, 38.73], [-9.15, 38.73], [-9.15, 38.71]]
+    place = {
+        "boundingbox": [38.71, 38.73, -9.15, -9.13],
+        "lat": 38.72,
+        "lon": -9.14,
+        "display_name": "Baixa",
+        "importance": 1,
+    }
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if "status" in self.path:
+                self.answer(
+                    200,
+                    "Connected as: 1\nCurrent time: now\nAnnounced endpoint: none\n"
+                    "Rate limit: 2\n2 slots available now.\n",
+                )
+            else:
+                found = [place | {"geojson": {"type": "Polygon", "coordinates": [corners]}}]
+                self.answer(200, json.dumps(found if "Baixa" in self.path else []))
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["content-length"]))
+            self.answer(status, json.dumps({"elements": elements} | extra))
+
+        def answer(self, code, text):
+            self.send_response(code)
+            self.end_headers()
+            self.wfile.write(text.encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("no_proxy", "127.0.0.1")
+        Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        try:
+            yield MapService(overpass_url=url, nominatim_url=url, time_limit_s=120 if status == 200 else 3)
+        finally:
+            server.shutdown()
+
+
+BOX = [-9.15, 38.71, -9.13, 38.73]
+ELEMENTS = [
+    {
+        "type": "relation",
+        "id": 1,
+        "tags": {"type": "restriction", "restriction": "no_right_turn"},
+        "members": [{"role": role, "type": kind, "ref": ref} for role, kind, ref in BAN],
+    },
+    *({"type": "way", "id": way, "nodes": nodes, "tags": tags} for way, (nodes, tags) in CROSSROADS.items()),
+    *({"type": "node", "id": node, "lon": lon, "lat": lat} for node, (lon, lat) in POINTS.items()),
+]
+
+
+@pytest.mark.parametrize("area", ["Baixa", BOX])
+def test_a_download_reads_as_the_file_does(read_map, area):
+    with mock_map_service(ELEMENTS) as service:
+        network = download_map(area, service)
+    assert to_definition(network) == to_definition(
+        read_map(CROSSROADS, relations=[({"restriction": "no_right_turn"}, BAN)])
+    )
+
+
+@pytest.mark.parametrize(
+    ("area", "behaviour", "error", "phrase"),
+    [
+        ("Atlantis", {}, InvalidInputError, "Atlantis"),
+        ([0, 40, 10, 50], {}, TooLargeError, "km²"),
+        (BOX, {"remark": "runtime error: out of memory"}, DownloadError, "only part"),
+        (BOX, {"status": 429}, DownloadError, "did not finish"),
+    ],
+)
+def test_a_failed_download_says_why(area, behaviour, error, phrase):
+    with mock_map_service(ELEMENTS, **behaviour) as service, pytest.raises(error, match=phrase):
+        download_map(area, service)

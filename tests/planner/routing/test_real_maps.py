@@ -1,0 +1,127 @@
+"""Routes on real cities."""
+
+from collections import Counter
+from datetime import timedelta
+from itertools import pairwise
+
+import numpy as np
+import osmium
+import pytest
+
+from benchmarks.trips import by_objective, random_trips
+from planner import Router
+from planner.assumed import distinct_roads
+from planner.search.options import SearchOptions
+
+MORNING = "2027-03-02T08:00"
+OTHER_WAY = str.maketrans("fb", "bf")
+
+
+@pytest.mark.parametrize("name", ["porto.osm.pbf", "columbus.osm.pbf"])
+def test_random_trips_are_proven_with_aggregation_and_dominance_at_work(city, name):
+    router, tally = city(name), Counter()
+    for trip in random_trips(router, MORNING, seed=0, count=40):
+        for query in by_objective(trip).values():
+            reply = router.route(query | {"time_limit_s": 600})
+            assert reply.certificate.status == "proven"
+            tally.update(vars(reply.search))
+    assert tally["pruned_by_dominance"] > 0
+    assert 0 < tally["states_after"] < tally["states_before"]
+
+
+@pytest.mark.parametrize("clock", ["06:40", "08:35"])
+def test_tightened_bounds_hold_as_traffic_builds_and_eases(city, clock):
+    """From a poor first route, against a search that counts each road at its best over the whole trip."""
+    router = city("heidelberg.osm.pbf")
+    trips = random_trips(router, f"2027-03-02T{clock}", seed=2, count=8)
+    untightened = Router(router.network, SearchOptions(tightened_vertices=np.inf))
+    best = [untightened.route(trip | {"tolerance": 1e-5}).certificate.value for trip in trips]
+    router = Router(router.network, SearchOptions(tightened_vertices=0, usual_chance=0.05))
+    for trip, chance in zip(trips, best, strict=True):
+        certificate = router.route(trip | {"time_limit_s": 600}).certificate
+        assert certificate.status == "proven"
+        assert chance <= certificate.bound + 1e-7
+
+
+def simulate(router, route, rng, count):
+    """Drive a route many times, drawing each edge's time from its continuous distribution."""
+    network, step_s, model = router.network, router.network.settings.step_s, router.network.assumed
+    edges = [network.edges.numbers[edge] for edge in route.edges]
+    columns = (
+        network.edges.length_m,
+        network.edges.speed_kph,
+        network.edges.road_class,
+        network.edges.signals,
+    )
+    roads, road_of = distinct_roads(*(column[edges] for column in columns))
+    chances = np.array(list(router.regimes.values()))
+    table = model.distributions(roads, model.delay_factors(chances, model.correlation), model.correlation)
+    shape = (len(roads), len(chances), -1)
+    moments = table.moments.reshape(*shape, 3)
+    jam_s, jam_chances = (
+        column.reshape(*shape, len(model.jam_seconds)) for column in (table.seconds, table.probabilities)
+    )
+    starts_s, levels = np.transpose(model.week())
+    start = route.depart_at
+    week_s = timedelta(days=start.weekday(), hours=start.hour, minutes=start.minute).total_seconds()
+
+    regime, elapsed_s = rng.choice(len(chances), count, p=chances), np.zeros(count)
+    for road in road_of:
+        case = (road, regime, levels[np.searchsorted(starts_s, week_s + elapsed_s, "right") - 1])
+        least, mean, deviation = moments[case].T
+        seconds = least + rng.gamma(((mean - least) / deviation) ** 2, deviation**2 / (mean - least))
+        jam = (rng.random((count, 1)) > jam_chances[case].cumsum(axis=1)).sum(axis=1)
+        seconds = np.column_stack([jam_s[case], seconds])[np.arange(count), jam]
+        elapsed_s += np.floor(seconds / step_s + rng.random(count)) * step_s
+    return elapsed_s
+
+
+def test_a_simulation_agrees_with_the_returned_cdf(city):
+    router, rng = city("porto.osm.pbf"), np.random.default_rng(0)
+    for trip in random_trips(router, "2027-03-02T07:10", seed=1, count=3):
+        nodes = router.route(trip).routes[0].nodes
+        route = router.route(trip | {"origin": nodes[0], "destination": nodes[-1]}).routes[0]
+        trips_s = np.sort(simulate(router, route, rng, 20_000))
+        simulated = trips_s.searchsorted(route.travel_time.seconds, "right") / len(trips_s)
+        assert np.abs(simulated - route.travel_time.cdf).max() < 0.0138  # Kolmogorov's 99.9% bound
+
+
+def read_bans(path):
+    """From the file itself: for each way and the node that it leads to, ways banned and ways required."""
+    banned, required = set(), {}
+    for relation in osmium.FileProcessor(path, osmium.osm.RELATION):
+        kind, members = (
+            relation.tags.get("restriction", ""),
+            {(m.role, m.type): m.ref for m in relation.members},
+        )
+        turn = tuple(members.get(member) for member in (("from", "w"), ("via", "n"), ("to", "w")))
+        if None not in turn and "motorcar" not in relation.tags.get("except", ""):
+            if kind.startswith("no_") and turn[0] != turn[2]:
+                banned.add(turn)
+            elif kind.startswith("only_"):
+                required[turn[:2]] = turn[2]
+    return banned, required
+
+
+def has_u_turn(edges):
+    return any(before.translate(OTHER_WAY) == after for before, after in pairwise(edges))
+
+
+def test_no_route_on_heidelberg_makes_a_banned_turn(city, shared):
+    router = city("heidelberg.osm.pbf")
+    edges, node_ids = router.network.edges, router.network.nodes.ids
+    banned, required = read_bans(shared("data/osm/heidelberg.osm.pbf"))
+    drivable, turns = set(edges.osm_way.tolist()), Counter()
+    for trip in random_trips(router, MORNING, seed=2, count=300):
+        route = router.route(trip).routes[0]
+        driven = [edges.numbers[edge] for edge in route.edges]
+        for before, after in pairwise(driven):
+            turns[edges.osm_way[before], int(node_ids[edges.head[before]]), edges.osm_way[after]] += 1
+        # Turning round is allowed only well past a restricted junction, and never just to dodge its ban.
+        retraced = [edge for edge in driven if edges.ids[edge].translate(OTHER_WAY) in route.edges]
+        assert not has_u_turn(route.edges) or edges.length_m[retraced].sum() > 2 * 300
+    assert not banned & turns.keys()
+    assert all(
+        required.get(turn[:2], turn[2]) == turn[2] for turn in turns if required.get(turn[:2]) in drivable
+    )
+    assert sum(count for turn, count in turns.items() if turn[:2] in required) > 300
