@@ -58,7 +58,8 @@ class Router:
 
     def __init__(self, network: Network, options: SearchOptions = _DEFAULT_OPTIONS) -> None:
         self.network, self.model, self._options = network, build_model(network), options
-        self._metric = Metric(Topology(network), self.model)
+        self.topology = Topology(network)
+        self._metric = Metric(self.topology, self.model)
         self._workspaces = WorkspacePool(partial(Workspace, self.model, self._metric.graph))
 
     @property

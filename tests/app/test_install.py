@@ -27,11 +27,11 @@ def pip(*arguments):
 def lend_compiled_kernels(site, cache):
     """numba files them under their source's path. Compiling the same source again would take a minute."""
     load_kernels()
-    folder_for, compiled = UserProvidedCacheLocator.get_suitable_cache_subpath, Path(jit._CACHE_FOLDER)
-    for package in Path(jit.__file__).parents[1].glob("*/__init__.py"):
-        if (own := compiled / folder_for(package)).exists():
-            installed = site / "planner/kernels" / package.parent.name / package.name
-            shutil.copytree(own, cache / "kernels" / compiled.name / folder_for(installed))
+    folder_for = UserProvidedCacheLocator.get_suitable_cache_subpath
+    for source in (path.relative_to(CHECKOUT) for path in CHECKOUT.glob("planner/kernels/*/*.py")):
+        digest = jit.source_digest(".".join(source.with_suffix("").parts))
+        if (own := jit.CACHE_ROOT / digest / folder_for(CHECKOUT / source)).exists():
+            shutil.copytree(own, cache / "kernels" / digest / folder_for(site / source))
 
 
 def listing(folder):

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,32 +16,33 @@ import platformdirs
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_SOURCE_ROOT = Path(__file__).parents[3]
 
 
-def kernel_sources() -> list[Path]:
-    """Every file whose code or constants are compiled into kernels."""
-    kernels = Path(__file__).parents[1]
-    return [kernels.parent / "distributions.py", kernels.parent / "units.py", *sorted(kernels.rglob("*.py"))]
+def _cache_root() -> Path:
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("betimes"), "kernels")
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        return Path(tempfile.mkdtemp(prefix="betimes-kernels-"))
+    return root
 
 
-def _cache_folder() -> str:
-    """A writable folder named by a hash of all kernel sources.
+CACHE_ROOT = _cache_root()
+
+
+@cache
+def source_digest(module: str, root: Path = _SOURCE_ROOT) -> str:
+    """A hash of a module's source and of all that it imports from the planner, which names its cache folder.
 
     numba itself watches only a function's own file, and would keep a caller whose callee changed.
     """
-    sources = b"".join(path.read_bytes() for path in kernel_sources())
-    version = hashlib.sha256(sources + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:16]
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("betimes")
-    folder = Path(root, "kernels", version)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return tempfile.mkdtemp(prefix="betimes-kernels-")
-    return str(folder)
-
-
-_CACHE_FOLDER = _cache_folder()
+    source = root.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
+    imported = [
+        source_digest(name, root) for name in re.findall(r"^from (planner\S+) import", source, re.MULTILINE)
+    ]
+    return hashlib.sha256(repr((source, imported, numba.config.BOUNDSCHECK)).encode()).hexdigest()[:16]
 
 
 def _with_plain_integers(compiled: Any) -> Any:
@@ -55,7 +58,8 @@ def _with_plain_integers(compiled: Any) -> Any:
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+        others_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(CACHE_ROOT / source_digest(function.__module__))
         try:
             compiler = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)
             return cast(Function, _with_plain_integers(compiler(function)))
