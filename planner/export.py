@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
+from planner.fields import Document
 from planner.network.core import ASSUMED, Network
 from planner.network.stated import describe_profile
 
@@ -19,14 +20,15 @@ _ITEMS_PER_CHUNK = 500
 
 def to_definition(network: Network) -> dict[str, Any]:
     """The JSON form as Python values."""
-    return _header(network) | {"nodes": list(_nodes(network)), "edges": list(_edges(network))}
+    return _settings(network) | {field: list(items) for field, items in _lists(network).items()}
 
 
 def json_chunks(network: Network) -> Iterator[bytes]:
     """The JSON form in pieces, so that a large network is never whole in memory."""
-    yield msgspec.json.encode(_header(network)).removesuffix(b"}")
-    for field, items in ((b"nodes", _nodes(network)), (b"edges", _edges(network))):
-        separator = b',"%s":[' % field
+    yield msgspec.json.encode(_settings(network)).removesuffix(b"}")
+    for field, items in _lists(network).items():
+        yield b',"%s":[' % field.encode()
+        separator = b""
         while chunk := list(islice(items, _ITEMS_PER_CHUNK)):
             yield separator + msgspec.json.encode(chunk)[1:-1]
             separator = b","
@@ -39,7 +41,8 @@ def to_networkx(network: Network) -> "networkx.MultiDiGraph":
     import networkx
     from shapely import LineString
 
-    graph = networkx.MultiDiGraph(crs="epsg:4326", betimes=msgspec.json.encode(_header(network)).decode())
+    header = _settings(network) | {field: list(items) for field, items in _turns(network).items()}
+    graph = networkx.MultiDiGraph(crs="epsg:4326", betimes=msgspec.json.encode(header).decode())
     for node in _nodes(network):
         graph.add_node(node["id"], **({"x": node["lon"], "y": node["lat"]} if "lon" in node else {}))
     for edge in _edges(network):
@@ -54,11 +57,34 @@ def to_networkx(network: Network) -> "networkx.MultiDiGraph":
     return graph
 
 
-def _header(network: Network) -> dict[str, Any]:
-    header = network.settings.model_dump(mode="json", exclude_none=True)
-    ids, bans = network.edges.ids, network.turn_restrictions
-    header["turn_restrictions"] = [{"edges": [ids[e] for e in bans[i]]} for i in range(len(bans))]
-    return header
+def _settings(network: Network) -> dict[str, Any]:
+    return network.settings.model_dump(mode="json", exclude_none=True)
+
+
+def _lists(network: Network) -> dict[str, Iterator[dict[str, Any]]]:
+    return {"nodes": _nodes(network), "edges": _edges(network)} | _turns(network)
+
+
+def _turns(network: Network) -> dict[str, Iterator[dict[str, Any]]]:
+    return {"turn_restrictions": _restrictions(network), "turn_delays": _delays(network)}
+
+
+def _restrictions(network: Network) -> Iterator[dict[str, Any]]:
+    ids, bans, conditions = network.edges.ids, network.turn_restrictions, network.turn_conditions
+    for row in range(len(bans)):
+        yield {"edges": [ids[edge] for edge in bans[row].tolist()]} | (
+            _given(conditions[row]) if row in conditions else {}
+        )
+
+
+def _delays(network: Network) -> Iterator[dict[str, Any]]:
+    ids = network.edges.ids
+    for before, after, seconds in zip(*(column.tolist() for column in network.turn_delays), strict=True):
+        yield {"edges": [ids[before], ids[after]], "seconds": seconds}
+
+
+def _given(document: Document) -> dict[str, Any]:
+    return document.model_dump(mode="json", exclude_defaults=True)
 
 
 def _nodes(network: Network) -> Iterator[dict[str, Any]]:
@@ -68,7 +94,7 @@ def _nodes(network: Network) -> Iterator[dict[str, Any]]:
 
 def _edges(network: Network) -> Iterator[dict[str, Any]]:
     edges, node_ids = network.edges, network.nodes.ids
-    points = network.nodes.points.tolist()
+    points, roads = network.nodes.points.tolist(), list(map(_given, network.roads))
     columns = (edges.tail, edges.head, edges.profile, edges.length_m, edges.speed_kph, edges.road_class)
     rows = zip(*(column.tolist() for column in columns), strict=True)
     for number, (tail, head, profile, length_m, speed_kph, road_class) in enumerate(rows):
@@ -82,6 +108,7 @@ def _edges(network: Network) -> Iterator[dict[str, Any]]:
             "sample_size": int(edges.sample_size[number]) or None,
             "name": edges.names[number] or None,
             "geometry": {"type": "LineString", "coordinates": line} if is_shaped else None,
+            "road": roads[edges.road[number]] or None,
             "osm_way": str(edges.osm_way[number]) if edges.osm_way[number] else None,
             "osm_nodes": list(map(str, edges.osm_nodes[number].tolist())) or None,
         }

@@ -11,15 +11,17 @@ from planner.arrays import Ragged
 from planner.assumed import AssumedTraffic
 from planner.distributions import Distributions
 from planner.errors import InvalidInputError
-from planner.network.core import Edges, Network, Nodes, Profiles
+from planner.network.core import NO_TURN_DELAYS, Edges, Network, Nodes, Profiles, TurnDelays
 from planner.network.definition import Settings
+from planner.network.roads import Condition, Road
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TABLES: dict[str, Any] = {
     "nodes": Nodes,
     "edges": Edges,
     "profiles": Profiles,
     "distributions": Distributions,
+    "turn_delays": TurnDelays,
 }
 
 
@@ -28,6 +30,10 @@ def save_network(network: Network, file: BinaryIO) -> None:
         "format_version": FORMAT_VERSION,
         "settings": network.settings.model_dump(),
         "assumed": network.assumed,
+        "roads": [road.model_dump(exclude_defaults=True) for road in network.roads],
+        "turn_conditions": {
+            row: own.model_dump(exclude_defaults=True) for row, own in network.turn_conditions.items()
+        },
     }
     columns = {"turn_restrictions": network.turn_restrictions} | {
         f"{table}.{column}": getattr(getattr(network, table), column)
@@ -49,6 +55,8 @@ def load_network(file: BinaryIO | Path) -> Network:
         header = msgspec.json.decode(arrays["header"].data)
         if header["format_version"] > FORMAT_VERSION:
             raise InvalidInputError("this network was stored by a later release; upgrade Betimes")
+        if header["format_version"] == 1:
+            header |= _lacking_in_version_1(len(header["edges.ids"]))
 
         def read(name: str) -> Any:
             if f"{name}.first" in arrays:
@@ -63,8 +71,17 @@ def load_network(file: BinaryIO | Path) -> Network:
             settings=Settings.model_validate(header["settings"]),
             turn_restrictions=read("turn_restrictions"),
             assumed=msgspec.convert(header["assumed"], AssumedTraffic),
+            roads=[Road.model_validate(road) for road in header["roads"]],
+            turn_conditions={
+                int(row): Condition.model_validate(own) for row, own in header["turn_conditions"].items()
+            },
             **tables,
         )
+
+
+def _lacking_in_version_1(edge_count: int) -> dict[str, Any]:
+    delays = {f"turn_delays.{column}": empty for column, empty in NO_TURN_DELAYS._asdict().items()}
+    return delays | {"edges.road": np.zeros(edge_count, np.int32), "roads": [{}], "turn_conditions": {}}
 
 
 def _columns(table: str) -> list[str]:

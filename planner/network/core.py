@@ -1,6 +1,7 @@
 """A road network as immutable arrays. Nodes, edges and profiles are numbered by position."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from planner.arrays import Floats, Ints, Longs, Ragged
 from planner.assumed import AssumedTraffic
 from planner.distributions import Distributions
 from planner.network.definition import Settings
+from planner.network.roads import PLAIN_ROAD, Condition, Road
 
 ASSUMED = -1  # in place of a profile
 UNTAGGED = -1  # in place of a regime
@@ -41,6 +43,7 @@ class Edges:
     geometry: Ragged
     osm_way: Longs  # 0 where unknown
     osm_nodes: Ragged
+    road: Ints  # a position in the network's `roads`
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -61,6 +64,17 @@ class Profiles(NamedTuple):
     distribution: Ints
 
 
+class TurnDelays(NamedTuple):
+    """Edge `after[i]` takes `seconds[i]` longer when it follows edge `before[i]`. No pair occurs twice."""
+
+    before: Ints
+    after: Ints
+    seconds: Floats
+
+
+NO_TURN_DELAYS = TurnDelays(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
+
+
 @dataclass(frozen=True)
 class Network:
     """Roads and their travel times. Get one from `read_network`, `read_definition` or `fit`.
@@ -73,6 +87,9 @@ class Network:
         profiles: The weekly periods of the stated travel times.
         distributions: The travel times that those periods name.
         assumed: The figures of the model for edges that state no times.
+        roads: What the map says of the edges, each distinct description once.
+        turn_conditions: By row of `turn_restrictions`, for those that bind only some vehicles or hours.
+        turn_delays: The time that turns take.
     """
 
     settings: Settings
@@ -82,6 +99,9 @@ class Network:
     profiles: Profiles
     distributions: Distributions
     assumed: AssumedTraffic = field(default_factory=AssumedTraffic)
+    roads: Sequence[Road] = (PLAIN_ROAD,)
+    turn_conditions: Mapping[int, Condition] = field(default_factory=dict)
+    turn_delays: TurnDelays = NO_TURN_DELAYS
 
     @property
     def assumed_edge_count(self) -> int:
@@ -108,3 +128,24 @@ class Network:
         """West, south, east and north."""
         points = self.edges.geometry.values
         return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()] if len(points) else None
+
+    def with_only(self, edges: Longs) -> "Network":
+        """The network of some of its edges, with the restrictions and delays of the turns among them."""
+        number = np.full(len(self.edges.ids), -1, np.int32)
+        number[edges] = np.arange(len(edges))
+        bans = Ragged(self.turn_restrictions.first, number[self.turn_restrictions.values])
+        rows = np.flatnonzero(np.minimum.reduceat(bans.values, bans.first[:-1]) >= 0)
+        conditions = {
+            new: self.turn_conditions[row]
+            for new, row in enumerate(rows.tolist())
+            if row in self.turn_conditions
+        }
+        before, after = number[self.turn_delays.before], number[self.turn_delays.after]
+        is_kept = (before >= 0) & (after >= 0)
+        return replace(
+            self,
+            edges=self.edges.take(edges),
+            turn_restrictions=bans.take(rows),
+            turn_conditions=conditions,
+            turn_delays=TurnDelays(before[is_kept], after[is_kept], self.turn_delays.seconds[is_kept]),
+        )

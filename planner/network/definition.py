@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, model_valida
 from planner.assumed import RoadClass
 from planner.distributions import MAX_REGIMES
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
+from planner.network.roads import PLAIN_ROAD, Condition, Road
 from planner.network.week import Day
 from planner.network.zones import check_zone
 from planner.units import WEEK_S
@@ -33,6 +34,7 @@ def _all_within_a_week(seconds: list[float]) -> list[float]:
 
 _NotNegative = Annotated[Number, Field(ge=0)]
 _Seconds = Annotated[_NotNegative, AfterValidator(_within_a_week)]
+_Delay = Annotated[Number, Field(ge=0, le=3600)]
 _Points = Field(min_length=1, max_length=MAX_POINTS)
 _SecondsList = Annotated[list[_NotNegative], _Points, AfterValidator(_all_within_a_week)]
 _Probabilities = Annotated[list[Probability], _Points]
@@ -194,6 +196,7 @@ class Edge(Document):
     sample_size: int = Field(0, ge=0, lt=2**31, description="Observations that its times were fitted to.")
     name: Text | None = None
     geometry: Line | None = None
+    road: Road = PLAIN_ROAD
     osm_way: OsmId | None = None
     osm_nodes: Annotated[list[OsmId], Field(max_length=MAX_POINTS)] | None = None
 
@@ -215,10 +218,17 @@ class Regime(Document):
     probability: Probability
 
 
-class TurnRestriction(Document):
+class TurnRestriction(Condition):
     """Consecutive edges that no route may contain."""
 
     edges: Annotated[list[Id], Field(min_length=2, max_length=64)]
+
+
+class TurnDelay(Document):
+    """Time that is added to the second edge's when it is driven after the first."""
+
+    edges: Annotated[list[Id], Field(min_length=2, max_length=2)]
+    seconds: _Delay
 
 
 class FitHistory(Document):
@@ -243,6 +253,9 @@ class Settings(Document):
     step_s: Step = 1
     correlation: Correlation | None = None
     regimes: Annotated[list[Regime], Field(min_length=1, max_length=MAX_REGIMES)] | None = None
+    driving_side: Literal["right", "left"] = "right"
+    turns_at_stops: StrictBool = Field(True, description="Whether a vehicle may turn round at any stop.")
+    leg_delay_s: _Delay = Field(0, description="What each leg loses by starting and ending at rest.")
     attribution: Text | None = Field(None, description="Credit for the data, to show beside it.")
     synthetic: StrictBool = Field(False, description="The roads are made up.")
     fitted: FitHistory | None = Field(None, description="Written by a fit.")
@@ -288,3 +301,4 @@ class NetworkDefinition(Settings):
     nodes: list[Node] = []
     edges: Annotated[list[Edge], Field(min_length=1, max_length=MAX_EDGES)]
     turn_restrictions: list[TurnRestriction] = []
+    turn_delays: list[TurnDelay] = []

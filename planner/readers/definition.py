@@ -13,12 +13,13 @@ from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Model, parse
 from planner.geometry import lengths_m
-from planner.network.core import ASSUMED, Edges, Network, Nodes
-from planner.network.definition import MAX_EDGES, Edge, Node, Settings, TurnRestriction
+from planner.network.core import ASSUMED, Edges, Network, Nodes, TurnDelays
+from planner.network.definition import MAX_EDGES, Edge, Node, Settings, TurnDelay, TurnRestriction
+from planner.network.roads import PLAIN_ROAD, Condition
 from planner.network.stated import StatedTimes
 from planner.readers.text import as_utf8, check_values, decode_json
 
-_LISTS = ("nodes", "edges", "turn_restrictions")
+_LISTS = ("nodes", "edges", "turn_restrictions", "turn_delays")
 _MAX_VALUES = 100_000_000
 _MAX_FREE_FLOW_S = 86_400
 
@@ -50,6 +51,8 @@ def read_definition(document: Mapping[str, Any], **overrides: Any) -> Network:
         builder.add_edge(edge, where)
     for where, restriction in _parse_each(TurnRestriction, document, "turn_restrictions"):
         builder.add_restriction(restriction, where)
+    for where, delay in _parse_each(TurnDelay, document, "turn_delays"):
+        builder.add_delay(delay, where)
     return builder.network()
 
 
@@ -87,7 +90,10 @@ class _Builder:
         self._names: list[str] = []
         self._tails, self._heads, self._integers, self._reals = array("i"), array("i"), array("q"), array("d")
         self._coordinates, self._osm_nodes = array("d"), array("q")
+        self._roads = {PLAIN_ROAD: 0}
         self._restrictions: list[tuple[int, ...]] = []
+        self._conditions: dict[int, Condition] = {}
+        self._delays: dict[tuple[int, ...], float] = {}
 
     def add_node(self, node: Node, where: str) -> None:
         if node.id in self._nodes:
@@ -111,23 +117,23 @@ class _Builder:
         self._reals.extend((nan if edge.length_m is None else edge.length_m, edge.speed_kph or nan))
         road_class = ROAD_CLASSES.index(edge.road_class) if edge.road_class else UNKNOWN_CLASS
         self._integers.extend((self._profile(edge, where), road_class, edge.signals, edge.sample_size))
-        self._integers.extend((edge.osm_way or 0, len(line), len(osm_nodes)))
+        road = 0 if edge.road is PLAIN_ROAD else self._roads.setdefault(edge.road, len(self._roads))
+        self._integers.extend((edge.osm_way or 0, len(line), len(osm_nodes), road))
 
     def add_restriction(self, restriction: TurnRestriction, where: str) -> None:
-        numbers: list[int] = []
-        for edge in restriction.edges:
-            if edge not in self._edges:
-                raise InvalidInputError(f"{where}: the network has no edge {edge!r}")
-            if numbers and self._heads[numbers[-1]] != self._tails[self._edges[edge]]:
-                raise InvalidInputError(f"{where}: {edge!r} does not start where the one before ends")
-            numbers.append(self._edges[edge])
-        self._restrictions.append(tuple(numbers))
+        if given := {name: value for name, value in restriction if name != "edges" and value is not None}:
+            self._conditions[len(self._restrictions)] = Condition(**given)
+        self._restrictions.append(self._consecutive(restriction.edges, where))
+
+    def add_delay(self, delay: TurnDelay, where: str) -> None:
+        if self._delays.setdefault(self._consecutive(delay.edges, where), delay.seconds) != delay.seconds:
+            raise InvalidInputError(f"{where}: this turn already has another delay; keep one")
 
     def network(self) -> Network:
         if not self._edges:
             raise InvalidInputError("edges: a network needs at least one")
         integers = np.reshape(self._integers, (len(self._edges), -1)).T
-        profile, road_class, signals, sample_size, osm_way, line_sizes, chain_sizes = integers
+        profile, road_class, signals, sample_size, osm_way, line_sizes, chain_sizes, road = integers
         length_m, speed_kph = np.reshape(self._reals, (len(self._edges), -1)).T
         geometry = Ragged(offsets(line_sizes), np.array(self._coordinates).reshape(-1, 2))
         edges = Edges(
@@ -144,11 +150,32 @@ class _Builder:
             geometry=geometry,
             osm_way=osm_way.copy(),
             osm_nodes=Ragged(offsets(chain_sizes), np.array(self._osm_nodes, np.int64)),
+            road=road.astype(np.int32),
         )
         points = np.array([point or (nan, nan) for point in self._points], np.float64)
         restrictions = Ragged.of(self._restrictions, np.int32)
         nodes = Nodes(list(self._nodes), points)
-        return Network(self._settings, nodes, edges, restrictions, *self._times.tables())
+        before, after = np.array(list(self._delays), np.int32).reshape(-1, 2).T.copy()
+        return Network(
+            self._settings,
+            nodes,
+            edges,
+            restrictions,
+            *self._times.tables(),
+            roads=list(self._roads),
+            turn_conditions=self._conditions,
+            turn_delays=TurnDelays(before, after, np.array(list(self._delays.values()), np.float64)),
+        )
+
+    def _consecutive(self, edges: list[str], where: str) -> tuple[int, ...]:
+        numbers: list[int] = []
+        for edge in edges:
+            if edge not in self._edges:
+                raise InvalidInputError(f"{where}: the network has no edge {edge!r}")
+            if numbers and self._heads[numbers[-1]] != self._tails[self._edges[edge]]:
+                raise InvalidInputError(f"{where}: {edge!r} does not start where the one before ends")
+            numbers.append(self._edges[edge])
+        return tuple(numbers)
 
     def _node(self, node_id: str) -> int:
         number = self._nodes.setdefault(node_id, len(self._points))

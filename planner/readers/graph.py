@@ -26,7 +26,16 @@ from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
 from planner.readers.osm import tags as osm_tags
 
-_PASSED_ON = ("distribution", "periods", "speed_kph", "road_class", "signals", "sample_size", "osm_nodes")
+_PASSED_ON = (
+    "road",
+    "distribution",
+    "periods",
+    "speed_kph",
+    "road_class",
+    "signals",
+    "sample_size",
+    "osm_nodes",
+)
 _MAX_TAG_COMBINATIONS = 256
 # A registered code, or a PROJ string of plain parameters. Other forms can name files for PROJ to open.
 _PLAIN_CRS = re.compile(

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.arrays import Longs, Ragged
 from planner.errors import InvalidInputError
 from planner.network.core import ASSUMED, Network
 from planner.readers.observations.node_chains import NodeChains, joined
@@ -51,13 +50,4 @@ class LinkSpeeds:
         if is_closed.any():
             notes.append(f"{int(is_closed.sum())} edges have a speed of zero, and are removed.")
         network = replace(network, edges=replace(edges, speed_kph=speeds))
-        return _only(network, np.flatnonzero(~is_closed)), int(is_changed.sum())
-
-
-def _only(network: Network, kept: Longs) -> Network:
-    number = np.full(len(network.edges.ids), -1, np.int32)
-    number[kept] = np.arange(len(kept))
-    bans = network.turn_restrictions
-    renumbered = (number[bans[ban]].tolist() for ban in range(len(bans)))
-    restrictions = Ragged.of([ban for ban in renumbered if min(ban) >= 0], np.int32)
-    return replace(network, edges=network.edges.take(kept), turn_restrictions=restrictions)
+        return network.with_only(np.flatnonzero(~is_closed)), int(is_changed.sum())

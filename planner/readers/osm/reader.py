@@ -99,6 +99,7 @@ def _cut_into_edges(extract: Extract) -> tuple[Nodes, Edges]:
         geometry=geometry,
         osm_way=way_ids,
         osm_nodes=Ragged(first, refs[chain]),
+        road=np.zeros(len(piece), np.int32),
     )
 
 
