@@ -12,6 +12,7 @@ services:
   api:
     <<: *betimes
     environment:
+      BETIMES_CORS_ORIGINS: ${BETIMES_CORS_ORIGINS:-}
       BETIMES_API_KEY: ${BETIMES_API_KEY:?set it in .env}
       BETIMES_DATABASE_URL: postgresql://betimes@database/betimes
       BETIMES_SCHEDULER: tcp://scheduler:8786

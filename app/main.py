@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI
 from app.api import fitting, health, jobs, models, networks, osrm, page, routes
 from app.api.capacity import Capacity, take_turn_to_upload
 from app.api.context import MAX_QUERY_BYTES
-from app.api.guard import Guard
+from app.api.guard import Guard, admit_named_sites
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
 from app.api.tracing import Tracing
@@ -44,7 +44,8 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
     reply_with_problems(app)
     app.add_middleware(BodyLimitProblems)
     app.add_middleware(Guard, settings)
-    app.add_middleware(Tracing)  # the outermost
+    app.add_middleware(Tracing)
+    admit_named_sites(app, settings)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
     for resource in (networks, fitting, routes, page, jobs, models, osrm):
         app.include_router(

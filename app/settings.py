@@ -1,14 +1,18 @@
 """Settings, read from `BETIMES_*` environment variables."""
 
 import os
+import re
 from importlib.util import find_spec
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import Field, SecretStr, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+_ORIGIN = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::\d{1,5})?")
+_USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def _usable_cores() -> int:
@@ -22,12 +26,19 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def _as_browsers_send(origin: str) -> str:
+    if not (match := _ORIGIN.fullmatch(origin.lower().removesuffix("/"))):
+        raise ValueError(f"{origin!r:.80} is not an origin; write https://maps.example.org, with no path")
+    return match[0].removesuffix(_USUAL_PORTS.get(match["scheme"], ""))
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BETIMES_", env_ignore_empty=True)
 
     data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("betimes"))
     database_url: str | None = Field(None, repr=False)  # by default, SQLite in the data folder
     api_key: SecretStr | None = None
+    cors_origins: Annotated[list[str], NoDecode] = []  # the sites whose pages may call the service
     loaded_networks: int = Field(8, ge=1)
     # More than the cores, so that a few long searches leave room for short ones.
     search_threads: int = Field(default_factory=lambda: max(8, 2 * _usable_cores()), ge=1)
@@ -50,6 +61,14 @@ class Settings(BaseSettings):
     def _expand_home(cls, path: Path) -> Path:
         """No shell has done so in a unit file or a .env file."""
         return path.expanduser()
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _read_origins(cls, given: Any, info: ValidationInfo) -> list[str]:
+        origins = given.replace(",", " ").split() if isinstance(given, str) else given
+        if "*" in origins and not info.data.get("api_key"):
+            raise ValueError("with * any site could use the service; name the sites, or set BETIMES_API_KEY")
+        return [origin if origin == "*" else _as_browsers_send(origin) for origin in origins]
 
     @field_validator("scheduler")
     @classmethod

@@ -4,8 +4,9 @@ import re
 from ipaddress import ip_address
 from secrets import compare_digest
 
-from fastapi import Response
+from fastapi import FastAPI, Response
 from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_reply
@@ -16,12 +17,12 @@ _HOST = re.compile(r"\[?(.*?)\]?(:\d+)?")
 
 
 class Guard:
-    """With a key, requests must carry it. Without one, only this machine and this service's page get in."""
+    """With a key, requests must carry it. Without one, only this machine and trusted pages get in."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
-        self._free_places = settings.max_requests
+        self._free_places, self._origins = settings.max_requests, settings.cors_origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -39,8 +40,11 @@ class Guard:
         headers, path = Headers(scope=scope), scope["path"]
         is_public = path in _PUBLIC_PATHS or path.startswith("/static/")
         if not self._key:
-            if reason := _foreignness(scope, headers, is_public):
+            if reason := _foreignness(scope, headers):
                 return problem_reply("forbidden", f"{reason}; set BETIMES_API_KEY to serve others")
+            if _is_from_other_site(headers, is_public) and headers.get("origin") not in self._origins:
+                detail = "pages from another origin may not use this service; name it in BETIMES_CORS_ORIGINS"
+                return problem_reply("forbidden", detail)
         elif not is_public and not compare_digest(_bearer_token(headers), self._key):
             detail = "send the service's key in the header Authorization: Bearer KEY"
             return problem_reply("unauthorized", detail, {"WWW-Authenticate": "Bearer"})
@@ -49,22 +53,43 @@ class Guard:
         return None
 
 
+def admit_named_sites(app: FastAPI, settings: Settings) -> None:
+    """Add this outside the guard: a browser's preflight carries no key, and a page must read its refusals."""
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-Id"],
+        )
+
+
 def _bearer_token(headers: Headers) -> bytes:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     return token.strip(" ").encode("latin-1") if scheme.lower() == "bearer" else b""
 
 
-def _foreignness(scope: Scope, headers: Headers, is_public: bool) -> str | None:
-    host = headers.get("host", "localhost").lower()
-    if not ((name := _HOST.fullmatch(host)) and is_loopback(name[1])):
+def _foreignness(scope: Scope, headers: Headers) -> str | None:
+    if not ((name := _HOST.fullmatch(_host(headers))) and is_loopback(name[1])):
         # Another site can point its own name at 127.0.0.1, and then counts as the same origin.
         return "the header Host must be localhost or a loopback address"
     if _is_outer_address((scope.get("server") or [""])[0]):  # under a server other than `betimes serve`
         return "the request did not come over loopback"
+    return None
+
+
+def _host(headers: Headers) -> str:
+    return headers.get("host", "localhost").lower()
+
+
+def _is_from_other_site(headers: Headers, is_public: bool) -> bool:
+    host = _host(headers)
     has_other_origin = headers.get("origin", f"http://{host}").partition("://")[2] != host
     # Images and links carry no Origin.
     is_embedded = not is_public and headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    return "pages from another origin may not use this service" if has_other_origin or is_embedded else None
+    return has_other_origin or is_embedded
 
 
 def _is_outer_address(address: str) -> bool:

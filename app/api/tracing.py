@@ -13,6 +13,8 @@ from app.logs import request_id
 from app.metrics import REQUEST_SECONDS
 
 _PLAIN_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
+# OSRM's clients put coordinates in the path, and a mistaken or refused request has them too.
+_FROM_COORDINATES = re.compile(r"/[^/,(]*[,(].*", re.DOTALL)
 _BROWSER_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY")]
 _log = logging.getLogger(__name__)
 
@@ -57,4 +59,5 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     REQUEST_SECONDS.labels(operation, status).observe(seconds)
     level = logging.DEBUG if scope["path"] in ("/healthz", "/metrics") else logging.INFO
     fields = {"operation": operation, "status": status, "duration_ms": round(1000 * seconds, 1)}
-    _log.log(level, "%s %.300a %d", scope["method"], scope["path"], status, extra={"fields": fields})
+    path = _FROM_COORDINATES.sub("/...", scope["path"])
+    _log.log(level, "%s %.300a %d", scope["method"], path, status, extra={"fields": fields})

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from app.cli import cli
 from app.main import create_app
+from app.settings import Settings
 from tests.app.jobs.support import assert_problem
 from tests.support.builders import edge
 
@@ -76,6 +77,9 @@ def test_without_a_key_a_request_to_an_outer_address_is_refused(client):
         (OUTER_ADDRESS, {"BETIMES_API_KEY": "sesame"}, None),
         ("localhost", {}, None),
         ("localhost", {"BETIMES_WORKERS": "many"}, "BETIMES_WORKERS"),
+        ("localhost", {"BETIMES_CORS_ORIGINS": "*"}, "name the sites"),
+        ("localhost", {"BETIMES_CORS_ORIGINS": "maps.example/page"}, "BETIMES_CORS_ORIGINS"),
+        ("localhost", {"BETIMES_CORS_ORIGINS": "*", "BETIMES_API_KEY": "sesame"}, None),
         ("localhost", {"BETIMES_DATABASE_URL": "mysql://me:sesame@db/x"}, "BETIMES_DATABASE_URL"),
     ],
 )
@@ -88,3 +92,42 @@ def test_serve_listens_only_with_sound_settings(tmp_path, monkeypatch, host, env
     assert (outcome.exit_code, listened) == ((2, []) if complaint else (0, [host]))
     assert (complaint or "") in outcome.output
     assert "sesame" not in outcome.output
+
+
+SITE = "https://maps.example"
+PREFLIGHT = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+
+
+@pytest.mark.parametrize("key", [None, "sesame"])
+def test_only_a_named_site_s_page_may_call_the_service(settings, monkeypatch, key):
+    monkeypatch.setenv("BETIMES_CORS_ORIGINS", "http://localhost:3000, https://Maps.example:443/")
+    named = Settings(data_dir=settings.data_dir, database_url=settings.database_url, api_key=key)
+    with TestClient(create_app(named), base_url="http://127.0.0.1") as client:
+
+        def call(method, origin, **headers):
+            headers |= {"Origin": origin, "Sec-Fetch-Site": "cross-site"}
+            reply = client.request(method, "/v1/networks", headers=headers)
+            return reply.status_code, reply.headers.get("access-control-allow-origin")
+
+        assert call("OPTIONS", SITE, **PREFLIGHT) == (200, SITE)
+        assert call("GET", SITE, Authorization="Bearer sesame") == (200, SITE)
+        assert call("GET", SITE) == (401 if key else 200, SITE)
+        assert call("GET", SITE, Host="other.example")[0] == (401 if key else 403)
+        assert call("OPTIONS", f"{SITE}.other.example", **PREFLIGHT) == (400, None)
+        assert call("GET", f"{SITE}.other.example") == (401 if key else 403, None)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "route/v1/town/8.6812,49.4123;8.7,49.4",
+        "trip/v1/town/8.6812%2C49.4123",
+        "table/v1/polyline(ofp_Ik_vpA)",
+    ],
+)
+def test_coordinates_stay_out_of_the_log(client, locked, caplog, path):
+    with caplog.at_level("INFO", "app"):
+        client.get(f"/{path}")
+        locked.get(f"/{path}")
+    lines = [record.getMessage() for record in caplog.records if record.name == "app.api.tracing"]
+    assert [line.split()[1] for line in lines] == [f"'/{path.rpartition('/')[0]}/...'"] * 2
