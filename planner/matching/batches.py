@@ -1,0 +1,62 @@
+"""A batch of pings as a unit of work, which may be done anywhere and twice, and its entry in the report."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.arrays import Longs, Records
+from planner.matching.matcher import match_traces
+from planner.matching.options import MatchOptions
+from planner.matching.reports import REASONS, Cut, MatchReport, Verdict
+from planner.matching.roads import Roads
+from planner.matching.trips import Trips
+from planner.readers.observations.row_counts import RowFault
+
+_EXAMPLES_PER_REASON = 4
+
+
+class Batch(NamedTuple):
+    trips: Trips
+    verdicts: Longs  # how many pings had each
+    cuts: Longs
+    stopped_s: float
+    driven_m: float
+    examples: dict[Verdict, Records]  # the first few pings that were rejected for each reason
+
+
+def match_batch(roads: Roads, pings: Records, options: MatchOptions) -> Batch:
+    """`pings` are all those of some traces, in any order."""
+    pings = pings[np.lexsort((pings["utc_s"], pings["trace"]))]
+    is_new = np.r_[True, (np.diff(pings["trace"]) != 0) | (np.diff(pings["utc_s"]) != 0)]
+    verdict = np.full(len(pings), Verdict.REPEATED, np.int8)
+    trips, verdict[is_new], cut, stopped_s = match_traces(roads, pings[is_new], options)
+    return Batch(
+        trips,
+        np.bincount(verdict, minlength=len(Verdict)),
+        np.bincount(cut, minlength=len(Cut)),
+        float(stopped_s.sum()),
+        float(np.sum(roads.length_m[trips.edge] * (trips.to_share - trips.from_share))),
+        {reason: pings[verdict == reason][:_EXAMPLES_PER_REASON].copy() for reason in REASONS},
+    )
+
+
+def add_to_report(report: MatchReport, batch: Batch, files: Sequence[str]) -> None:
+    trips, verdicts = batch.trips, batch.verdicts.tolist()
+    if len(trips):
+        noise_sum_m = (report.noise_m or 0.0) * report.matched + trips.noise_m @ np.diff(trips.first_ping)
+        report.noise_m = float(noise_sum_m / (report.matched + len(trips.row)))
+    report.pings += sum(verdicts)
+    report.matched += verdicts[Verdict.MATCHED]
+    report.standing += verdicts[Verdict.STANDING]
+    for verdict, reason in REASONS.items():
+        room = max(_EXAMPLES_PER_REASON - report.rejected[verdict.name.lower()], 0)
+        shown = batch.examples[verdict][["file", "line"]][:room].tolist()
+        report.examples += [RowFault(files[file], line, reason) for file, line in shown]
+        report.rejected[verdict.name.lower()] += verdicts[verdict]
+    for name in report.cuts:
+        report.cuts[name] += int(batch.cuts[Cut[name.upper()]])
+    report.trips += len(trips)
+    report.stopped_s += batch.stopped_s
+    report.driven_s += float(trips.durations_s.sum())
+    report.driven_km += batch.driven_m / 1000

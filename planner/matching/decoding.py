@@ -1,0 +1,82 @@
+"""Set up the hidden Markov model for runs of pings, and find its likeliest paths."""
+
+import numpy as np
+
+from planner.arrays import Floats, Longs, enlarged, untouched
+from planner.cancel import stop_if_cancelled
+from planner.kernels.matching.candidates import CANDIDATE
+from planner.kernels.matching.lattice import LABEL, NONE, STATE, Costs, Lattice, Matches, Pings
+from planner.kernels.matching.viterbi import match_runs
+from planner.matching.roads import Roads
+
+_MAX_CANDIDATES = 24
+_RADIUS_NOISES, _RADII_M = 8.0, (60.0, 400.0)
+# The longer the interval, the further a real path strays from the straight line.
+_METRES_PER_NAT, _METRES_PER_NAT_SECOND, _LONGEST_INTERVAL_S = 5.0, 0.7, 120.0
+_COSTS = Costs(
+    max_speed=np.nan,
+    turning_round_m=100.0,
+    turning_round_nats=4.0,
+    outlier_nats=12.0,
+    end_outlier_nats=30.0,
+    beam_m=150.0,
+    beam_nats=6.0,
+)
+_ROWS_PER_PING = 8  # a first guess; the arrays grow if it is too few
+
+
+def decode(
+    roads: Roads, points: Floats, seconds: Floats, first_ping: Longs, noise_m: Floats, max_speed: float
+) -> Matches:
+    """`first_ping` parts the runs, and `noise_m` is by ping."""
+    count, graph = len(points), roads.graph
+    per_nat = _METRES_PER_NAT + _METRES_PER_NAT_SECOND * _intervals_s(seconds, first_ping)
+    # Whole numbers add up exactly, so a run's match does not depend on the runs before it.
+    per_nat = np.rint(per_nat)
+    pings = Pings(points, seconds, noise_m, (_RADIUS_NOISES * noise_m).clip(*_RADII_M), per_nat)
+    nats_before, costs = np.r_[0.0, np.cumsum(per_nat)], _COSTS._replace(max_speed=max_speed)
+
+    state_count = _ROWS_PER_PING * int(np.diff(first_ping).max(initial=0)) + _MAX_CANDIDATES
+    row_count = _ROWS_PER_PING * count + 1
+    # Each turn pushes at most once, and so does turning round, and each way from each state.
+    heap_size = len(graph.turns) + len(graph.links) + 64 * _MAX_CANDIDATES
+    lattice = Lattice(
+        states=np.empty(state_count, STATE),
+        first_state=np.empty(count + 1, np.int64),
+        steps=np.empty(_ROWS_PER_PING * state_count, np.int32),
+        candidates=np.empty(_MAX_CANDIDATES, CANDIDATE),
+        arrivals=np.empty(_MAX_CANDIDATES, STATE),
+        slot=untouched((len(graph.first_link),), np.int32),
+        labels=untouched((len(graph.links),), LABEL),
+        heap=untouched((heap_size,), np.int64),
+        searches=np.zeros(1, np.int64),
+    )
+    matches = Matches(
+        row_count=np.zeros(1, np.int64),
+        edge=np.empty(row_count, np.int32),
+        from_share=np.empty(row_count),
+        to_share=np.empty(row_count),
+        piece=np.empty(row_count, np.int64),
+        ping_row=np.full(count, NONE),
+        ping_share=np.zeros(count),
+        has_road=np.zeros(count, np.bool_),
+    )
+    run, by_row = 0, ("edge", "from_share", "to_share", "piece")
+    while True:
+        stop_if_cancelled()
+        run = match_runs(graph, roads.index, pings, first_ping, nats_before, costs, lattice, matches, run)
+        if run == len(first_ping) - 1:
+            return matches._replace(**{n: getattr(matches, n)[: matches.row_count[0]] for n in by_row})
+        state_count *= 2
+        row_count = max(row_count, 2 * int(matches.row_count[0]) + state_count)
+        steps = np.empty(_ROWS_PER_PING * state_count, np.int32)
+        lattice = lattice._replace(states=np.empty(state_count, STATE), steps=steps)
+        matches = matches._replace(**{n: enlarged(getattr(matches, n), row_count) for n in by_row})
+
+
+def _intervals_s(seconds: Floats, first_ping: Longs) -> Floats:
+    """By ping, the mean of the intervals on either side of it within its run."""
+    sides = np.minimum(np.diff(seconds, prepend=0.0, append=0.0), _LONGEST_INTERVAL_S)
+    is_within = np.ones(len(sides))
+    sides[first_ping] = is_within[first_ping] = 0.0
+    return (sides[:-1] + sides[1:]) / np.maximum(is_within[:-1] + is_within[1:], 1)

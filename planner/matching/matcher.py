@@ -1,0 +1,139 @@
+"""Match a batch of whole traces: clean them, cut them at stops, decode them, and measure their noise."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.arrays import Flags, Floats, Longs, Records, offsets
+from planner.geometry import distances_m
+from planner.kernels.matching.cleaning import find_anchors, find_spikes
+from planner.kernels.matching.lattice import NONE
+from planner.matching.decoding import decode
+from planner.matching.options import MAX_NOISE_M, MatchOptions
+from planner.matching.placing import place_pings
+from planner.matching.reports import Cut, Verdict
+from planner.matching.roads import Roads
+from planner.matching.stops import find_stops
+from planner.matching.trips import End, Trips
+from planner.readers.tables.cells import Instants
+
+# Even a perfect receiver is this far from a road's centre line. It is also the first guess at the noise.
+_USUAL_NOISE_M = 6.0
+_USUAL_NOISE_PINGS = 5  # the weight of that guess
+_DEVIATIONS_PER_MEDIAN = 1.4826  # of a normal error's size
+_REMATCH_RATIO = 1.3
+_MAX_ROUNDS = 6
+
+
+class Matched(NamedTuple):
+    trips: Trips
+    verdict: NDArray[np.int8]  # by ping
+    cut: NDArray[np.int8]  # by ping: at the first of a trip, what parts it from the trip before
+    stopped_s: Floats  # by ping: the time at a stop since the ping before
+
+
+def match_traces(roads: Roads, pings: Records, options: MatchOptions) -> Matched:
+    """`pings` are in the order of their trace and time, with no time repeated within a trace.
+
+    A trace that proves noisier than was assumed is matched again, and no trace affects another.
+    """
+    traces, trace_of = np.unique(pings["trace"], return_inverse=True)
+    noise_m = np.full(len(traces), options.noise_m or _USUAL_NOISE_M)
+    verdict, cut = np.zeros(len(pings), np.int8), np.zeros(len(pings), np.int8)
+    stopped_s, is_open, finished = np.zeros(len(pings)), np.ones(len(traces), np.bool_), []
+    for rounds_left in reversed(range(1 if options.noise_m else _MAX_ROUNDS)):
+        rows = np.flatnonzero(is_open[trace_of])
+        trips, verdict[rows], cut[rows], stopped_s[rows] = _match(
+            roads, pings[rows], noise_m[is_open], options
+        )
+        trace = np.searchsorted(traces, trips.trace)
+        measured_m = noise_m if options.noise_m else _measure_noise(trips, trace, len(traces))
+        is_open &= (measured_m > _REMATCH_RATIO * noise_m) & (rounds_left > 0)
+        noise_m = np.where(is_open, measured_m, noise_m)
+        finished.append(replace(trips, noise_m=measured_m[trace]).take(np.flatnonzero(~is_open[trace])))
+        if not is_open.any():
+            break
+    trips = Trips.join(finished)
+    return Matched(trips.take(np.argsort(trips.trace, kind="stable")), verdict, cut, stopped_s)
+
+
+def _measure_noise(trips: Trips, trace: Longs, trace_count: int) -> Floats:
+    """By trace, from the median distance of its pings from their roads."""
+    trace_of = np.repeat(trace, np.diff(trips.first_ping))
+    counts = np.bincount(trace_of, minlength=trace_count)
+    ordered_m = np.r_[trips.offset_m[np.lexsort((trips.offset_m, trace_of))], 0.0]
+    measured_m = _DEVIATIONS_PER_MEDIAN * ordered_m[offsets(counts)[:-1] + counts // 2]
+    shrunk_m = (counts * measured_m + _USUAL_NOISE_PINGS * _USUAL_NOISE_M) / (counts + _USUAL_NOISE_PINGS)
+    return np.minimum(shrunk_m, MAX_NOISE_M).round(1)
+
+
+def _match(roads: Roads, pings: Records, noise_m: Floats, options: MatchOptions) -> Matched:
+    """With a given noise for each trace. `kept` narrows to the pings that each stage leaves."""
+    points, seconds = np.column_stack([pings["lon"], pings["lat"]]), np.ascontiguousarray(pings["utc_s"])
+    is_first = np.diff(pings["trace"], prepend=NONE) != 0
+    ping_noise_m, max_speed = noise_m[np.cumsum(is_first) - 1], options.max_kph / 3.6
+    verdict = np.full(len(pings), Verdict.IMPOSSIBLE_SPEED, np.int8)
+    is_spike = np.zeros(len(pings), np.bool_)
+    find_spikes(points, seconds, _bounds(is_first), noise_m, max_speed, is_spike)
+    kept = np.flatnonzero(~is_spike)
+
+    stops = find_stops(roads, points[kept], seconds[kept], _bounds(is_first[kept]), noise_m, options.stop_s)
+    cut, is_standing, stopped_s = np.zeros_like(verdict), np.zeros_like(is_spike), np.zeros(len(pings))
+    cut[kept], is_standing[kept] = stops.cut, stops.is_standing
+    stopped_s[kept] = np.diff(seconds[kept], prepend=0.0) * (stops.is_inside | (stops.cut == Cut.STOP))
+    kept = kept[~stops.is_inside]
+
+    begins_run = (is_first | (cut != Cut.NONE))[kept]
+    is_anchor = np.zeros(len(kept), np.bool_)
+    find_anchors(points[kept], _bounds(begins_run), ping_noise_m[kept[begins_run]], is_anchor)
+    anchors, first_anchor = kept[is_anchor], _bounds(begins_run[is_anchor])
+    matches = decode(roads, points[anchors], seconds[anchors], first_anchor, ping_noise_m[anchors], max_speed)
+    placed = place_pings(roads, matches, points[kept], is_anchor, ping_noise_m[kept])
+
+    matched = kept[placed.pings]
+    first, last = matched[placed.first_ping[:-1]], matched[placed.first_ping[1:] - 1]
+    run = np.cumsum(is_first | (cut != Cut.NONE))
+    has_road = matches.has_road[np.cumsum(is_anchor) - 1]
+    is_beside_trip = np.isin(run[kept], run[first])
+    verdict[kept] = np.select(
+        [~has_road, is_beside_trip], [Verdict.OFF_MAP, Verdict.OUTLIER], Verdict.ISOLATED
+    )
+    verdict[is_standing], verdict[matched] = Verdict.STANDING, Verdict.MATCHED
+
+    def ends(at: Longs, is_outermost: Flags) -> NDArray[np.int8]:
+        known = [is_standing[at], is_outermost[at] & pings["is_trip"][at]]
+        return np.select(known, [End.STOP, End.GIVEN], End.OPEN).astype(np.int8)
+
+    turned = placed.edge == np.roll(roads.reverse[placed.edge], 1)
+    turned[placed.first_edge[:-1]] = False
+    trips = Trips(
+        trace=pings["trace"][first],
+        start=ends(first, is_first),
+        end=ends(last, np.r_[is_first[1:], True]),
+        noise_m=ping_noise_m[first],
+        turned=turned,
+        utc_s=seconds[matched],
+        clock_s=Instants(seconds[matched], np.zeros(len(matched))).local_s(roads.zone),
+        point=points[matched],
+        offset_m=distances_m(points[matched], roads.points_at(placed.edge[placed.row], placed.share)),
+        line=pings["line"][matched],
+        **{name: column for name, column in placed._asdict().items() if name != "pings"},
+    )
+    return Matched(trips, verdict, _cuts_between(trips, first, last, cut), stopped_s)
+
+
+def _bounds(begins: Flags) -> Longs:
+    return np.flatnonzero(np.r_[begins, True])
+
+
+def _cuts_between(trips: Trips, first: Longs, last: Longs, cut: NDArray[np.int8]) -> NDArray[np.int8]:
+    """By ping, the weightiest cause that lies between each trip's first ping and the trip before."""
+    following = np.flatnonzero(np.diff(trips.trace) == 0) + 1
+    after, before = first[following], last[following - 1]
+    stops, gaps = (np.cumsum(cut == kind) for kind in (Cut.STOP, Cut.GAP))
+    between = np.zeros_like(cut)
+    causes = [stops[after] > stops[before], gaps[after] > gaps[before]]
+    between[after] = np.select(causes, [Cut.STOP, Cut.GAP], Cut.NO_ROAD)
+    return between

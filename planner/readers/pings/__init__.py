@@ -1,0 +1,1 @@
+"""GPS pings from tables and GPX files."""

@@ -1,0 +1,139 @@
+"""Read GPS pings from tables and GPX files (docs/matching.md)."""
+
+from collections.abc import Generator, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from planner.arrays import Floats, Longs
+from planner.readers.inflation import check_inflation
+from planner.readers.observations.row_counts import RowCounts
+from planner.readers.observations.sources import Progress, ReadOptions, Source
+from planner.readers.observations.verdicts import Verdicts
+from planner.readers.pings.gpx import GpxTable, is_gpx
+from planner.readers.pings.store import PING, PingStore, TraceId
+from planner.readers.tables.cells import Instants, as_datetime, whole_id
+from planner.readers.tables.table import Rows, Table
+from planner.readers.tables.zips import is_zip, unzipped
+
+# The names that each column goes by, the first of them our own.
+_TIME, _LON, _LAT = (
+    ("time", "timestamp", "datetime"),
+    ("lon", "longitude", "lng", "long"),
+    ("lat", "latitude"),
+)
+_IDS, _ROAD_IDS = TraceId._fields, ("edge_id", "tmc_code")
+_OFFSET_HOLDS_S = 900
+
+
+def holds_pings(files: Source | list[Source], columns: Mapping[Any, str] | None = None) -> bool:
+    """Whether the first file is GPX, or a table that gives coordinates and names no roads."""
+    with closing(
+        _tables(_named(files)[:1], ReadOptions.model_construct(columns=dict(columns or {})))
+    ) as tables:
+        found = set(next(tables).columns) if files else set()
+    return bool(found & set(_LON) and found & set(_LAT)) and not found & set(_ROAD_IDS)
+
+
+def read_pings(
+    files: Source | list[Source],
+    zone: ZoneInfo,
+    options: ReadOptions,
+    store: PingStore,
+    counts: RowCounts,
+    progress: Progress,
+) -> None:
+    """Fill `store` and `counts`. A table's times without an offset are local to `zone`."""
+    named = _named(files)
+    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in named), 0
+    for table in _tables(named, options):
+        columns = [
+            next((name for name in names if name in table.columns), "") for names in (_TIME, _LON, _LAT)
+        ]
+        if not all(columns):
+            raise table.lacks(
+                "some of the columns time, lon and lat (the option columns maps other names to these)"
+            )
+        ids = [column for column in _IDS if column in table.columns]
+        if not ids and len(counts.notes) < 3:
+            counts.notes.append(
+                f"{table.label} has no trip_id or vehicle_id, so it is taken for one vehicle."
+            )
+        store.files.append(table.label)
+        for rows in table.batches(columns + ids):
+            _read_rows(rows, columns, ZoneInfo("UTC") if isinstance(table, GpxTable) else zone, store, counts)
+            check_inflation(unpacked_bytes + table.unpacked_bytes, packed_bytes, table.label)
+            progress("reading", table.progress)
+        unpacked_bytes += table.unpacked_bytes
+
+
+def _named(files: Source | list[Source]) -> list[tuple[Path, str]]:
+    listed = files if isinstance(files, list) else [files]
+    return [file if isinstance(file, tuple) else (Path(file), Path(file).name) for file in listed]
+
+
+def _tables(files: list[tuple[Path, str]], options: ReadOptions) -> Generator[Table, None, None]:
+    known = {*_TIME, *_LON, *_LAT, *_IDS, *_ROAD_IDS}
+    mapping: dict[str, str] = dict(options.columns.items())
+    for path, name in files:
+        with ExitStack() as stack:
+            for member, label in (
+                stack.enter_context(unzipped(path, name)) if is_zip(path) else [(path, name)]
+            ):
+                if is_gpx(member, label):
+                    yield GpxTable(member, label)
+                else:
+                    order, mark = options.date_order, options.decimal_mark
+                    yield Table(member, known, mapping, date_order=order, decimal_mark=mark, label=label)
+
+
+def _read_rows(rows: Rows, columns: list[str], zone: ZoneInfo, store: PingStore, counts: RowCounts) -> None:
+    verdicts, (time, lon, lat) = Verdicts(rows, counts), columns
+    pings, instants = np.zeros(len(rows), PING), rows.instants(time)
+    verdicts.reject_undated(instants.clock_s, f"{time} {{}} is not a date and time from 1990 to 2099", time)
+    pings["utc_s"] = _utc_s(instants, zone)
+    unsure = f"{time} {{}} is skipped or occurs twice in {zone.key}; give its offset"
+    verdicts.reject(np.isnan(pings["utc_s"]), unsure, time)
+    for field, column, limit in (("lon", lon, 180), ("lat", lat, 90)):
+        pings[field] = rows.numbers(column)
+        reason = f"{column} {{}} is not a number of degrees from -{limit} to {limit}"
+        verdicts.reject(~(np.abs(pings[field]) <= limit), reason, column)
+
+    (vehicle, vehicles), (trip, trips) = (_ids(rows, column) for column in _IDS)
+    pings["is_trip"] = np.array([name is not None for name in trips])[trip]
+    if any(column in rows.values for column in _IDS):
+        has_vehicle = np.array([name is not None for name in vehicles])[vehicle]
+        verdicts.reject(~has_vehicle & ~pings["is_trip"], "it has neither a trip_id nor a vehicle_id")
+    else:
+        vehicles = [rows.table.label] * len(vehicles)
+    good = verdicts.close()
+    pings["line"], pings["file"] = rows.lines, len(store.files) - 1
+    pings, vehicle, trip = pings[good], vehicle[good], trip[good]
+
+    _, first, pair = np.unique(vehicle * len(trips) + trip, return_index=True, return_inverse=True)
+    order, numbers = np.argsort(first), np.empty(len(first), np.int64)
+    appearing = zip(vehicle[first[order]].tolist(), trip[first[order]].tolist(), strict=True)
+    numbers[order] = [store.number(TraceId(vehicles[v], trips[t])) for v, t in appearing]
+    pings["trace"] = numbers[pair]
+    store.add(pings)
+
+
+def _ids(rows: Rows, column: str) -> tuple[Longs, list[str | None]]:
+    positions, texts = rows.distinct(column)
+    return positions.astype(np.int64), [text and whole_id(text) for text in texts.to_pylist()]
+
+
+def _utc_s(instants: Instants, zone: ZoneInfo) -> Floats:
+    """NaN where a local time is skipped or occurs twice."""
+    offset_s, is_local = instants.offset_s.copy(), np.isnan(instants.offset_s) & ~np.isnan(instants.clock_s)
+    spells, spell = np.unique(instants.clock_s[is_local] // _OFFSET_HOLDS_S, return_inverse=True)
+    offsets_s = np.full(len(spells), np.nan)
+    for i, clock_s in enumerate((spells * _OFFSET_HOLDS_S).tolist()):
+        offset, other = (zone.utcoffset(as_datetime(clock_s).replace(fold=fold)) for fold in (0, 1))
+        if offset is not None and offset == other:
+            offsets_s[i] = offset.total_seconds()
+    offset_s[is_local] = offsets_s[spell]
+    return instants.clock_s - offset_s
