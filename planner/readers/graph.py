@@ -6,7 +6,9 @@ Nodes and edges keep their identity, so that ids from OSMnx work in queries.
 import json
 import re
 from collections.abc import Iterator, Mapping
-from itertools import product
+from dataclasses import replace
+from functools import lru_cache
+from itertools import islice, product
 from pathlib import Path
 from statistics import harmonic_mean
 from typing import Any
@@ -22,9 +24,12 @@ from planner.assumed import ROAD_CLASSES
 from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.network.core import Network
+from planner.network.roads import Road
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
-from planner.readers.osm import tags as osm_tags
+from planner.readers.osm.keys import FERRIES, is_read
+from planner.readers.osm.tags import DIRECTIONS, Carriageway, Waypoint, read_node, read_way
+from planner.readers.osm.waypoints import signals_and_signs, with_junctions
 
 _PASSED_ON = (
     "road",
@@ -37,6 +42,7 @@ _PASSED_ON = (
     "osm_nodes",
 )
 _MAX_TAG_COMBINATIONS = 256
+_TagLists = tuple[tuple[str, tuple[str, ...]], ...]
 # A registered code, or a PROJ string of plain parameters. Other forms can name files for PROJ to open.
 _PLAIN_CRS = re.compile(
     r"(\+init=)?(epsg|esri):\d+|(\+(?!init|file|model|\w*grids)\w+(=[-+\w.,]+)?( +|\Z))+", re.IGNORECASE
@@ -59,7 +65,7 @@ def read_graphml(path: Path, **overrides: Any) -> Network:
 
 
 def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
-    """Edges that cars may not use are left out. An edge's own `speed_kph` outranks its tags."""
+    """Edges that no car or lorry may use are left out. An edge's own `speed_kph` outranks its tags."""
     if not graph.is_directed():
         raise InvalidInputError("the graph is undirected, so it has lost its one-way streets")
     graph = graph if graph.is_multigraph() else networkx.MultiDiGraph(graph)
@@ -81,7 +87,37 @@ def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
     is_osm = any("osmid" in data for _, _, data in graph.edges(data=True))
     settings = exported or map_settings(points, is_osm)
     edges = _edges(graph, point_of, to_degrees)
-    return read_definition(settings | {"nodes": nodes, "edges": edges}, **overrides)
+    network = read_definition(settings | {"nodes": nodes, "edges": edges}, **overrides)
+    is_map = not exported and any(road.highway for road in network.roads)
+    return _with_nodes_read(network, graph) if is_map else network
+
+
+def _with_nodes_read(network: Network, graph: networkx.MultiDiGraph) -> Network:
+    """The tags of a graph's nodes are all that is left of the barriers, signals and signs along its ways."""
+    edges, count = network.edges, len(network.edges.ids)
+    waypoints = [_read_node(_tags(data)) for _, data in graph.nodes(data=True)]
+    data_of = {_edge_id(*edge): edge[-1] for edge in graph.edges(keys=True, data=True)}
+    is_backward = np.array([data_of[edge].get("reversed") is True for edge in edges.ids])
+    met = (np.arange(count), edges.head.astype(np.int64), edges.length_m)
+    signals, signs = signals_and_signs(edges, waypoints, *met, is_backward)
+    signals = np.where(["signals" in data_of[edge] for edge in edges.ids], edges.signals, signals)
+    network = replace(network, edges=replace(edges, signals=signals))
+    return with_junctions(network, dict(enumerate(waypoints)), signs)
+
+
+def _edge_id(tail: Any, head: Any, key: Any, data: Mapping[str, Any]) -> str:
+    given = data.get("edge_id")
+    return f"{tail}-{head}-{key}" if given is None or given != given else str(given)
+
+
+def _tags(data: Mapping[str, Any]) -> _TagLists:
+    known = ((str(key), value) for key, value in data.items() if value == value)  # pandas leaves NaN
+    return tuple((key, tuple(_values(value))) for key, value in known if is_read(key))
+
+
+@lru_cache(maxsize=4096)
+def _read_node(tags: _TagLists) -> Waypoint:
+    return read_node({key: values[0] for key, values in tags if values})
 
 
 def _in_degrees(planar: Floats, to_degrees: pyproj.Transformer) -> Floats:
@@ -94,15 +130,17 @@ def _edges(
 ) -> Iterator[dict[str, Any]]:
     for tail, head, key, data in graph.edges(keys=True, data=True):
         data = {name: value for name, value in data.items() if value == value}  # pandas leaves NaN
-        edge = {"id": data.get("edge_id", f"{tail}-{head}-{key}"), "from": str(tail), "to": str(head)}
+        edge: dict[str, Any] = {"id": _edge_id(tail, head, key, data), "from": str(tail), "to": str(head)}
         try:
-            if "highway" in data:
-                road = _road(data)
-                if road is None or osm_tags.blocks_cars(graph.nodes[head]):
-                    continue
-                signals = osm_tags.signal_directions(graph.nodes[head])
-                edge |= road | {"signals": int(signals[data.get("reversed") is True])}
             edge |= _shape(data, point_of[tail], point_of[head], to_degrees)
+            if "highway" in data or data.get("route") in FERRIES:
+                is_reversed = data.get("reversed") is True and data.get("oneway") is not True
+                if not (way := _read_way(_tags(data), DIRECTIONS[is_reversed])):
+                    continue
+                edge |= {"road": way.road, "road_class": way.road_class, "speed_kph": way.speed_kph}
+                if way.ferry and "periods" not in data:
+                    is_quay = any("highway" in road for *_, road in graph.in_edges(tail, data=True))
+                    edge["distribution"] = way.ferry.distribution(edge["length_m"], edge["length_m"], is_quay)
             edge |= _identity(data, tail, head, is_simplified=graph.graph.get("simplified", False))
         except _FAULTS as error:
             raise InvalidInputError(f"edge {edge['id']!r}: an attribute is unreadable: {error}") from None
@@ -114,22 +152,23 @@ def _values(value: Any) -> list[str]:
     return sorted(map(str, value)) if isinstance(value, list) else [str(value)]
 
 
-def _road(data: Mapping[str, Any]) -> dict[str, Any] | None:
-    """The class and speed of an edge, or `None` if any way merged into it is closed to cars."""
-    tags = {key: _values(data[key]) for key in osm_tags.WAY_KEYS if key in data}
+@lru_cache(maxsize=4096)
+def _read_way(tags: _TagLists, direction: str) -> Carriageway | None:
+    """The ways that were merged into an edge, as one with all their rules, or `None` if any is closed."""
     # OSMnx has applied explicit one-ways, and overwritten the tag; implied ones remain to be read.
-    for key in ("oneway", "name", "ref"):
-        tags.pop(key, None)
-    is_reversed = data.get("reversed") is True and data.get("oneway") is not True
-    speeds, classes = [], []
-    for _, values in zip(range(_MAX_TAG_COMBINATIONS), product(*tags.values()), strict=False):
-        road = osm_tags.read_road(dict(zip(tags, values, strict=True)))
-        speed = road and (road.backward_kph if is_reversed else road.forward_kph)
-        if not road or not speed:
-            return None
-        speeds.append(speed)
-        classes.append(road.road_class)
-    return {"speed_kph": harmonic_mean(speeds), "road_class": max(classes, key=ROAD_CLASSES.index)}
+    lists = {key: values for key, values in tags if key != "oneway" and values}
+    combinations = islice(product(*lists.values()), _MAX_TAG_COMBINATIONS)
+    found = [read_way(dict(zip(lists, values, strict=True)), direction) for values in combinations]
+    ways = [way for way in found if way]
+    if len(ways) < len(found):
+        return None
+    least = max(ways, key=lambda way: ROAD_CLASSES.index(way.road_class))
+    merged = {
+        "restrictions": tuple(dict.fromkeys(rule for way in ways for rule in way.road.restrictions)),
+        "toll": any(way.road.toll for way in ways),
+    }
+    road = Road.model_validate(dict(least.road) | merged)
+    return least._replace(road=road, speed_kph=harmonic_mean([way.speed_kph for way in ways]))
 
 
 def _shape(

@@ -17,8 +17,8 @@ import osmium
 from planner.errors import DownloadError, InvalidInputError, TooLargeError
 from planner.network.core import Network
 from planner.readers.child import ChildDiedError, call_in_child
+from planner.readers.osm import keys
 from planner.readers.osm.reader import read_pbf
-from planner.readers.osm.tags import HIGHWAYS
 
 MAX_AREA_KM2 = 20_000
 
@@ -69,16 +69,28 @@ def _fetch(area: str | Sequence[float], service: MapService) -> list[dict[str, A
 
     elements: dict[tuple[str, int], dict[str, Any]] = {}
     for outline in _overpass._make_overpass_polygon_coord_strs(polygon):
-        query = (
-            f'{_overpass._make_overpass_settings()};way["highway"~"^({"|".join(HIGHWAYS)})$"]'
-            f'(poly:"{outline}")->.roads;(.roads;node(w.roads);rel(bw.roads)["type"~"^restriction"];);out;'
-        )
+        query = f"{_overpass._make_overpass_settings()};{_query(outline)}"
         reply = _overpass._overpass_request(OrderedDict(data=query))
         if "remark" in reply:
             raise DownloadError(f"the map service sent only part of the map: {reply['remark']}")
         elements |= {(element["type"], element["id"]): element for element in reply["elements"]}
     order = ("node", "way", "relation")
     return sorted(elements.values(), key=lambda element: (order.index(element["type"]), element["id"]))
+
+
+def _query(outline: str) -> str:
+    """Roads, ferries and the paths that have access tags, with their nodes and turn restrictions."""
+
+    def one_of(words: Sequence[str]) -> str:
+        return f'"^({"|".join(words)})$"'
+
+    selectors = (
+        f'["highway"~{one_of(keys.ROADS)}]',
+        f'["highway"~{one_of(keys.PATHS)}][~{one_of(keys.OPENING_KEYS)}~"."]',
+        f'["route"~{one_of(keys.FERRIES)}]',
+    )
+    ways = "".join(f'way{selector}(poly:"{outline}");' for selector in selectors)
+    return f'({ways})->.roads;(.roads;node(w.roads);rel(bw.roads)["type"~"^restriction"];);out;'
 
 
 def _write(elements: list[dict[str, Any]], path: str) -> None:

@@ -1,9 +1,13 @@
-"""Pick out of an OpenStreetMap file the parts that matter to cars."""
+"""Pick out of an OpenStreetMap file the parts that matter to drivers."""
 
 import os
+import re
 from array import array
+from collections.abc import Iterable
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
+from xml.parsers import expat
 
 import msgspec
 import numpy as np
@@ -14,7 +18,7 @@ from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.child import ChildDiedError, call_in_child
 from planner.readers.inflation import check_inflation
-from planner.readers.osm import tags as osm_tags
+from planner.readers.osm import keys
 
 _MAX_WAY_NODES = 100_000  # OpenStreetMap itself allows 2,000
 # What a PBF may take to scan. Porto's 3 MB take 90 MB and under 3 s.
@@ -22,8 +26,8 @@ _BASE_BYTES, _BYTES_PER_BYTE = 1 << 30, 100
 _BASE_S, _SECONDS_PER_MB = 30, 20
 
 
-class Restriction(NamedTuple):
-    kind: str
+class Relation(NamedTuple):
+    tags: int
     from_ways: list[int]
     via_nodes: list[int]
     via_ways: list[int]
@@ -31,12 +35,15 @@ class Restriction(NamedTuple):
 
 
 class Extract(msgspec.Struct):
+    """Many objects have the same tags, so each set is kept once, and objects hold its position."""
+
+    tag_sets: list[dict[str, str]] = []
     way_ids: list[int] = []
-    roads: list[osm_tags.Road] = []
+    way_tags: list[int] = []
+    way_names: list[str] = []
     way_sizes: list[int] = []
-    barriers: list[int] = []
-    signals: tuple[list[int], list[int]] = msgspec.field(default_factory=lambda: ([], []))
-    restrictions: list[Restriction] = []
+    node_tags: dict[int, int] = {}
+    relations: list[Relation] = []
     packed_refs: bytes = b""
     packed_points: bytes = b""
 
@@ -52,7 +59,7 @@ class Extract(msgspec.Struct):
 
 
 def scan_xml(path: Path) -> Extract:
-    return _scan(os.fsencode(path), "osm")
+    return _scan(os.fsencode(path), "osm", _deleted_in_editor(path))
 
 
 def scan_pbf(path: Path) -> Extract:
@@ -70,22 +77,52 @@ def scan_pbf(path: Path) -> Extract:
     return extract
 
 
-def _scan(path: bytes, file_format: str) -> Extract:
-    file, collector = osmium.io.File(Path(os.fsdecode(path)).absolute(), file_format), _Collector()
+def _deleted_in_editor(path: Path) -> set[tuple[str, int]]:
+    """JOSM saves what was deleted with `action="delete"`, which osmium does not read."""
+    deleted: set[tuple[str, int]] = set()
+
+    def note(element: str, attributes: dict[str, str]) -> None:
+        if attributes.get("action") == "delete":
+            deleted.add((element, int(attributes.get("id", 0))))
+
+    with path.open("rb") as file:
+        try:
+            with mmap(file.fileno(), 0, access=ACCESS_READ) as text:
+                if re.search(rb"action=[\"']delete", text):
+                    parser = expat.ParserCreate()
+                    parser.StartElementHandler = note
+                    parser.ParseFile(file)
+        except (expat.ExpatError, ValueError, LookupError) as error:
+            raise _invalid(error) from None
+    return deleted
+
+
+def _invalid(error: Exception) -> InvalidInputError:
+    return InvalidInputError(f"the file is not whole, valid OpenStreetMap data: {error}")
+
+
+def _scan(path: bytes, file_format: str, deleted: Iterable[tuple[str, int]] = ()) -> Extract:
+    file, collector = osmium.io.File(Path(os.fsdecode(path)).absolute(), file_format), _Collector(deleted)
     index = osmium.index.create_map("flex_mem")
     locator = osmium.NodeLocationsForWays(index)
     locator.apply_nodes_to_ways = False
-    roads = TagFilter(*(("highway", kind) for kind in osm_tags.HIGHWAYS))
-    roads.enable_for(osmium.osm.WAY)
+    kinds = [("highway", kind) for kind in keys.ROADS + keys.PATHS]
+    filters = {
+        osmium.osm.NODE: KeyFilter(*keys.NODE_KEYS),
+        osmium.osm.WAY: TagFilter(*kinds, *(("route", kind) for kind in keys.FERRIES)),
+        osmium.osm.RELATION: KeyFilter("type"),
+    }
+    for element, own in filters.items():
+        own.enable_for(element)
     try:
-        osmium.apply(file, locator, KeyFilter("highway", "barrier", "type"), roads, collector)
+        osmium.apply(file, locator, *filters.values(), collector)
         # Overpass writes nodes last and in any order, and the index is sorted only when a way is located.
         locator.apply_nodes_to_ways = True
         osmium.apply(osmium.io.FileBuffer(b"w1\n", "opl"), locator)
         # Editors give new nodes negative ids, which the index does not hold.
         drawn = _drawn_nodes(file) if min(collector.refs, default=0) < 0 else {}
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
-        raise InvalidInputError(f"the file is not whole, valid OpenStreetMap data: {error}") from None
+        raise _invalid(error) from None
 
     def locate(node: int) -> tuple[float, float]:
         try:
@@ -110,17 +147,15 @@ def _drawn_nodes(file: osmium.io.File) -> dict[int, tuple[float, float]]:
 
 
 class _Collector:
-    def __init__(self) -> None:
+    def __init__(self, deleted: Iterable[tuple[str, int]]) -> None:
         self.extract, self.refs = Extract(), array("q")
+        self._deleted = set(deleted)
         self._versions: dict[int, int] = {}
+        self._tag_sets: dict[tuple[tuple[str, str], ...], int] = {}
 
     def node(self, node: osmium.osm.Node) -> None:
-        tags = dict(node.tags)
-        if osm_tags.blocks_cars(tags):
-            self.extract.barriers.append(node.id)
-        for nodes, stops in zip(self.extract.signals, osm_tags.signal_directions(tags), strict=True):
-            if stops:
-                nodes.append(node.id)
+        if node.visible and ("node", node.id) not in self._deleted:
+            self.extract.node_tags[node.id] = self._number((k, v) for k, v in node.tags if keys.is_read(k))
 
     def way(self, way: osmium.osm.Way) -> None:
         if way.id in self._versions:  # extracts that were joined overlap
@@ -130,17 +165,28 @@ class _Collector:
                 )
             return
         self._versions[way.id] = way.version
-        if road := osm_tags.read_road(dict(way.tags)):
-            if len(way.nodes) > _MAX_WAY_NODES:
-                raise TooLargeError(f"way {way.id} has over {_MAX_WAY_NODES:,} nodes; split it")
-            self.extract.way_ids.append(way.id)
-            self.extract.roads.append(road)
-            self.extract.way_sizes.append(len(way.nodes))
-            self.refs.extend([node.ref for node in way.nodes])
+        tags = {tag.k: tag.v for tag in way.tags}
+        is_path = tags.get("highway") in keys.PATHS and tags.keys().isdisjoint(keys.OPENING_KEYS)
+        if is_path or not way.visible or ("way", way.id) in self._deleted:
+            return
+        if len(way.nodes) > _MAX_WAY_NODES:
+            raise TooLargeError(f"way {way.id} has over {_MAX_WAY_NODES:,} nodes; split it")
+        self.extract.way_ids.append(way.id)
+        self.extract.way_tags.append(self._number(tag for tag in tags.items() if keys.is_read(tag[0])))
+        self.extract.way_names.append((tags.get("name") or tags.get("ref", ""))[:256])
+        self.extract.way_sizes.append(len(way.nodes))
+        self.refs.extend([node.ref for node in way.nodes])
 
     def relation(self, relation: osmium.osm.Relation) -> None:
-        if kind := osm_tags.restriction_kind(dict(relation.tags)):
+        is_present = relation.visible and ("relation", relation.id) not in self._deleted
+        if is_present and relation.tags["type"].partition(":")[0] == "restriction":
             members = [((member.role, member.type), member.ref) for member in relation.members]
             parts = (("from", "w"), ("via", "n"), ("via", "w"), ("to", "w"))
             refs = ([ref for role, ref in members if role == part] for part in parts)
-            self.extract.restrictions.append(Restriction(kind, *refs))
+            self.extract.relations.append(Relation(self._number((k, v) for k, v in relation.tags), *refs))
+
+    def _number(self, tags: Iterable[tuple[str, str]]) -> int:
+        number = self._tag_sets.setdefault(items := tuple(tags), len(self._tag_sets))
+        if number == len(self.extract.tag_sets):
+            self.extract.tag_sets.append(dict(items))
+        return number

@@ -1,17 +1,19 @@
-"""What OpenStreetMap's tags mean for a car. Every reader of maps goes by this one reading."""
+"""What the tags of a way or a node mean to a driver. Every reader of maps goes by this one reading."""
 
-import re
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:  # slow to import, for the process that only scans a file
-    from planner.assumed import RoadClass
+from planner.assumed import RoadClass
+from planner.junctions.delays import Sign
+from planner.network.roads import Road
+from planner.readers.osm.access import Restrictions, node_restrictions, way_restrictions
+from planner.readers.osm.ferries import Ferry, read_ferry
+from planner.readers.osm.keys import FERRIES, PATHS, Tags
+from planner.readers.osm.quantities import parse_maxspeed
 
-Tags = Mapping[str, str]
-
-# The class and the usual speed in km/h of each kind of road that cars may use.
-HIGHWAYS: dict[str, tuple["RoadClass", float]] = {
+DIRECTIONS = ("forward", "backward")
+# The class and the usual speed in km/h of each kind of road.
+_HIGHWAYS: dict[str, tuple[RoadClass, float]] = {
+    **dict.fromkeys(PATHS, ("local", 10)),
     "motorway": ("motorway", 105),
     "motorway_link": ("motorway", 55),
     "trunk": ("motorway", 80),
@@ -25,119 +27,113 @@ HIGHWAYS: dict[str, tuple["RoadClass", float]] = {
     "unclassified": ("collector", 35),
     "residential": ("local", 28),
     "road": ("local", 25),
+    "busway": ("local", 25),
     "service": ("local", 15),
+    "track": ("local", 15),
     "living_street": ("local", 10),
 }
-_MODES = ("motorcar", "motor_vehicle", "vehicle")  # the most specific first
-_OPEN = {"yes", "permissive", "designated", "official", "public", "unknown", "discouraged"}
-_FOR_VISITORS = {"destination", "delivery", "customers"}
-# Roads for visitors stay in, as depots are on them, but are too slow to serve as short cuts.
-_VISITOR_KPH = 10.0
-_CLOSED_BARRIERS = {
-    "block", "bollard", "bus_trap", "chain", "cycle_barrier", "debris", "fence", "jersey_barrier",
-    "kissing_gate", "log", "planter", "stile", "sump_buster", "turnstile", "wall",
-}  # fmt: skip
-_KPH_PER_UNIT = {"": 1.0, "km/h": 1.0, "kmh": 1.0, "kph": 1.0, "mph": 1.609344, "knots": 1.852}
-_NAMED_LIMITS_KPH = {
-    "none": 130, "walk": 7, "living_street": 10, "bicycle_road": 30, "urban": 50, "rural": 90,
-    "trunk": 100, "motorway": 120, "de:rural": 100, "at:rural": 100, "ch:rural": 80,
-    "de:motorway": 130, "nsl_single": 96.6, "nsl_dual": 112.7, "nsl_restricted": 48.3,
-    "gb:motorway": 112.7, "ru:urban": 60,
-}  # fmt: skip
 # A limit is a ceiling: on a lane signed for 90, cars still go little faster than on other lanes.
 _MOST_OVER_USUAL = 1.6
-
-WAY_KEYS = (
-    *("highway", "area", "access", "service", "junction", "name", "ref", "oneway", "maxspeed"),
-    *("maxspeed:forward", "maxspeed:backward", "impassable"),
-    *(key for mode in _MODES for key in (mode, f"oneway:{mode}")),
-    *(f"{mode}:{way}" for mode in _MODES for way in ("forward", "backward")),
-)
-
-
-class Road(NamedTuple):
-    """A way that cars may use. A direction's speed is `None` if they may not go that way."""
-
-    road_class: str
-    forward_kph: float | None
-    backward_kph: float | None
-    name: str
+_ROUGH_KPH = {
+    "surface": {
+        **dict.fromkeys(("compacted", "fine_gravel", "paving_stones"), 50),
+        **dict.fromkeys(("unpaved", "gravel", "pebblestone", "sett"), 35),
+        **dict.fromkeys(("cobblestone", "unhewn_cobblestone", "dirt", "earth", "ground", "grass"), 25),
+        **dict.fromkeys(("sand", "mud"), 15),
+    },
+    "tracktype": {"grade2": 35, "grade3": 25, "grade4": 20, "grade5": 15},
+    "smoothness": {"bad": 35, "very_bad": 20, "horrible": 10, "very_horrible": 5},
+}
+_TURNING_PLACES = ("turning_circle", "turning_loop", "mini_roundabout")
+_MAX_TEXT = 256
 
 
-def read_road(tags: Tags) -> Road | None:
-    if tags.get("highway") not in HIGHWAYS or "yes" in (tags.get("area"), tags.get("impassable")):
+class Carriageway(NamedTuple):
+    """One direction of a way."""
+
+    road: Road
+    road_class: RoadClass
+    speed_kph: float  # in free flow
+    ferry: Ferry | None
+
+
+class Waypoint(NamedTuple):
+    """A node along a way."""
+
+    restrictions: Restrictions = ()
+    has_signal: bool = False
+    sign: Sign = Sign.NONE
+    faces: str | None = None  # the direction that the signal or the sign is for, or `both`, if it is given
+    is_turning_place: bool = False
+    exit_ref: str | None = None
+
+
+def read_way(tags: Tags, direction: str) -> Carriageway | None:
+    """A way going `forward` or `backward`, or `None` if no car or lorry may ever go that way."""
+    ferry = read_ferry(tags, direction) if tags.get("route") in FERRIES else None
+    if not ferry and tags.get("highway") not in _HIGHWAYS:
         return None
-    oneway = _most_specific(tags, [*(f"oneway:{mode}" for mode in _MODES), "oneway"])
-    if oneway == "reversible" or tags.get("service") == "emergency_access":
+    if (restrictions := way_restrictions(tags, direction)) is None:
         return None
-    if oneway is None:
-        is_implied = tags["highway"] == "motorway" or tags.get("junction") in ("roundabout", "circular")
-        oneway = "yes" if is_implied else "no"
-    forward = None if oneway in ("-1", "reverse") else speed_kph(tags, "forward")
-    backward = None if oneway in ("yes", "true", "1") else speed_kph(tags, "backward")
-    name = tags.get("name") or tags.get("ref", "")
-    return Road(HIGHWAYS[tags["highway"]][0], forward, backward, name) if forward or backward else None
+    tolls = ("toll", f"toll:{direction}", "toll:motor_vehicle", "toll:motorcar", *(("fee",) if ferry else ()))
+    road = Road(
+        highway=None if ferry else tags["highway"],
+        ref=_text(tags.get("ref", "")),
+        signpost=_signpost(tags, direction),
+        exit_ref=_text(tags.get("junction:ref", "")),
+        roundabout=tags.get("junction") in ("roundabout", "circular"),
+        toll=any(tags.get(key) == "yes" for key in tolls),
+        ferry=bool(ferry),
+        truck_kph=_first_limit(tags, f"maxspeed:hgv:{direction}", "maxspeed:hgv"),
+        restrictions=restrictions,
+    )
+    if ferry:
+        return Carriageway(road, "local", ferry.usual_kph, ferry)
+    return Carriageway(road, _HIGHWAYS[tags["highway"]][0], _speed_kph(tags, direction), None)
 
 
-def speed_kph(tags: Tags, direction: str) -> float | None:
-    """A way's free-flow speed `forward` or `backward`, or `None` if access tags close it."""
-    keys = [key for mode in _MODES for key in (f"{mode}:{direction}", mode)]
-    access = set((_most_specific(tags, [*keys, "access"]) or "yes").replace(" ", "").split(";"))
-    usual = HIGHWAYS[tags["highway"]][1]
-    limit = parse_maxspeed(tags.get(f"maxspeed:{direction}", ""))
-    limit = limit or parse_maxspeed(tags.get("maxspeed", ""))
-    speed = min(limit, _MOST_OVER_USUAL * usual) if limit else usual
-    if access & _OPEN:
-        return speed
-    return min(speed, _VISITOR_KPH) if access & _FOR_VISITORS else None
+def read_node(tags: Tags) -> Waypoint:
+    highway = tags.get("highway")
+    faces = tags.get("traffic_signals:direction") or tags.get("direction")
+    if highway == "mini_roundabout" or tags.get("stop") == "all":
+        faces = "both"
+    signs = {"stop": Sign.STOP, "give_way": Sign.GIVE_WAY, "mini_roundabout": Sign.GIVE_WAY}
+    return Waypoint(
+        restrictions=node_restrictions(tags),
+        has_signal=highway == "traffic_signals",
+        sign=signs.get(highway or "", Sign.NONE),
+        faces=faces if faces in (*DIRECTIONS, "both") else None,
+        is_turning_place=highway in _TURNING_PLACES,
+        exit_ref=_text(tags.get("ref", "")) if highway == "motorway_junction" else None,
+    )
 
 
-@lru_cache(maxsize=4096)
-def parse_maxspeed(text: str) -> float | None:
-    """The limit in km/h, the lowest if there are several, or `None` if the text gives none."""
-    limits: list[float] = []
-    for part in re.split(r"[;|]", text.lower()):
-        part = part.strip()
-        if match := re.fullmatch(r"(\d{1,3}(?:\.\d+)?) *([a-z/]*)", part):
-            limits.append(float(match[1]) * _KPH_PER_UNIT.get(match[2], 0))
-        elif match := re.fullmatch(r"(\w\w):(?:zone)?:?(\d{1,3})", part):
-            limits.append(float(match[2]) * _KPH_PER_UNIT["mph" if match[1] in ("gb", "uk") else ""])
-        else:
-            limits.append(_NAMED_LIMITS_KPH.get(part) or _NAMED_LIMITS_KPH.get(part.split(":")[-1], 0))
-    return min((float(limit) for limit in limits if limit >= 1), default=None)
+def _speed_kph(tags: Tags, direction: str) -> float:
+    usual = _HIGHWAYS[tags["highway"]][1]
+    limit = _first_limit(tags, f"maxspeed:{direction}", "maxspeed")
+    ceilings = [
+        _first_limit(tags, f"maxspeed:advisory:{direction}", "maxspeed:advisory"),
+        None if limit else _first_limit(tags, "maxspeed:type", "zone:maxspeed", "source:maxspeed"),
+        *(speeds.get(tags.get(key, "")) for key, speeds in _ROUGH_KPH.items()),
+    ]
+    return min([min(limit, _MOST_OVER_USUAL * usual) if limit else usual, *filter(None, ceilings)])
 
 
-def blocks_cars(node_tags: Tags) -> bool:
-    if "barrier" not in node_tags:
-        return False
-    access = _most_specific(node_tags, [*_MODES, "access"])
-    if access is None:
-        return node_tags["barrier"] in _CLOSED_BARRIERS and node_tags.get("bollard") != "rising"
-    return not set(access.split(";")) & (_OPEN | _FOR_VISITORS)
+def _first_limit(tags: Tags, *keys: str) -> float | None:
+    return next(filter(None, (parse_maxspeed(tags[key]) for key in keys if key in tags)), None)
 
 
-def signal_directions(node_tags: Tags) -> tuple[bool, bool]:
-    """Whether a signal at a node stops cars going forward, and going backward, along its way."""
-    if node_tags.get("highway") != "traffic_signals":
-        return False, False
-    direction = node_tags.get("traffic_signals:direction")
-    return direction != "backward", direction != "forward"
+def _signpost(tags: Tags, direction: str) -> str | None:
+    """Such as `A 5: Frankfurt, Darmstadt`."""
+
+    def signed(key: str) -> str:
+        is_main_direction = (direction == "backward") == (tags.get("oneway") == "-1")
+        text = tags.get(f"{key}:{direction}", tags.get(key, "") if is_main_direction else "")
+        return ", ".join(filter(None, map(str.strip, text.split(";"))))
+
+    places = signed("destination") or signed("destination:street")
+    return _text(": ".join(filter(None, (signed("destination:ref"), places))))
 
 
-def restriction_kind(relation_tags: Tags) -> str | None:
-    """A value such as `no_left_turn` or `only_straight_on`, if the relation binds cars.
-
-    A restriction that holds only at some hours is taken to hold always, so no route breaks it.
-    """
-    if set(relation_tags.get("except", "").replace(" ", "").split(";")) & set(_MODES):
-        return None
-    if relation_tags.get("type") not in ("restriction", *(f"restriction:{mode}" for mode in _MODES)):
-        return None
-    keys = [*(f"restriction:{mode}" for mode in _MODES), "restriction"]
-    value = _most_specific(relation_tags, [*keys, *(f"{key}:conditional" for key in keys)]) or ""
-    kind = value.split("@")[0].strip()
-    return kind if kind.startswith(("no_", "only_")) and not kind.endswith("_on_red") else None
-
-
-def _most_specific(tags: Tags, keys: list[str]) -> str | None:
-    return next((tags[key] for key in keys if key in tags), None)
+def _text(text: str) -> str | None:
+    return text.strip()[:_MAX_TEXT] or None

@@ -14,13 +14,14 @@ import osmnx
 import pytest
 
 from planner import Router, read_definition, read_network
-from planner.errors import DownloadError, InvalidInputError, NoRouteError, TooLargeError
+from planner.errors import DownloadError, InvalidInputError, TooLargeError
 from planner.export import json_chunks, to_definition, to_networkx
 from planner.network.archive import load_network, save_network
 from planner.readers.definition import read_json
 from planner.readers.graph import read_graph
 from planner.readers.osm.download import MapService, download_map
-from planner.readers.osm.tags import parse_maxspeed, read_road
+from planner.readers.osm.quantities import parse_maxspeed
+from planner.readers.osm.tags import DIRECTIONS, read_way
 from tests.support.builders import edge
 from tests.support.maps import BAN, CROSSROADS, POINTS, STREET, osm_xml
 from tests.support.random_networks import random_network
@@ -60,7 +61,7 @@ def test_speed_limits(text, kph):
         ({"oneway": "-1"}, (None, 28)),
         ({"maxspeed:forward": "20", "maxspeed": "30"}, (20, 30)),
         ({"access": "no", "motor_vehicle": "yes"}, (28, 28)),
-        ({"access": "destination"}, (10, 10)),
+        ({"access": "destination"}, (28, 28)),
         ({"highway": "service"}, (15, 15)),
         ({"access": "no"}, None),
         ({"motor_vehicle": "agricultural"}, None),
@@ -68,8 +69,8 @@ def test_speed_limits(text, kph):
     ],
 )
 def test_access_and_direction(tags, speeds):
-    road = read_road(STREET | tags)
-    assert (road and (road.forward_kph, road.backward_kph)) == speeds
+    ways = [read_way(STREET | tags, direction) for direction in DIRECTIONS]
+    assert tuple(way and way.speed_kph for way in ways) == (speeds or (None, None))
 
 
 def test_an_edge_keeps_its_chain_its_line_and_its_signals(read_map):
@@ -91,8 +92,8 @@ def test_ways_are_split_at_gaps_and_barriers(read_map):
     network = read_map({7: ([1, 2, 99, 3, 6, 9, 8, 7], STREET)}, {9: {"barrier": "bollard"}})
     assert [edge["osm_nodes"] for edge in to_definition(network)["edges"][::2]] == [
         ["1", "2"],
-        ["3", "6"],
-        ["8", "7"],
+        ["3", "6", "9"],
+        ["9", "8", "7"],
     ]
 
 
@@ -130,8 +131,6 @@ def test_compressed_maps(read_map, tmp_path, ending, pack):
     [
         ({"restriction": "no_right_turn"}, 13, [4, 5, 2, 6, 5, 8]),
         ({"restriction": "only_straight_on"}, 11, [4, 5, 6, 2, 5, 8]),
-        ({"restriction": "no_right_turn", "except": "bicycle;motorcar"}, 13, [4, 5, 8]),
-        ({"restriction:hgv": "no_right_turn"}, 13, [4, 5, 8]),
         ({"restriction": "only_straight_on"}, 99, [4, 5, 8]),
     ],
 )
@@ -141,13 +140,23 @@ def test_a_ban_is_driven_round_and_not_dodged_by_a_u_turn(read_map, tags, to_way
     assert sorted(route) == sorted(nodes)
 
 
+@pytest.mark.parametrize(
+    "tags",
+    [{"restriction": "no_right_turn", "except": "bicycle;motorcar"}, {"restriction:hgv": "no_right_turn"}],
+)
+def test_a_ban_may_bind_only_lorries(read_map, tags):
+    bans = to_definition(read_map(CROSSROADS, relations=[(tags, BAN)]))["turn_restrictions"]
+    assert [ban for ban in bans if ban["edges"] == ["10:4-5", "13:5-8"]] == [
+        {"edges": ["10:4-5", "13:5-8"], "vehicles": ["truck"]}
+    ]
+
+
 def test_a_ban_through_a_way_binds_only_the_whole_sequence(read_map):
     ways = {1: ([1, 2], STREET), 2: ([2, 5], STREET), 3: ([5, 4], STREET), 4: ([3, 2], STREET)}
     ban = ({"restriction": "no_u_turn"}, [("from", "way", 1), ("via", "way", 2), ("to", "way", 3)])
     network = read_map(ways, relations=[ban])
     assert (nodes_between(network, 3, 4), nodes_between(network, 1, 5)) == ([3, 2, 5, 4], [1, 2, 5])
-    with pytest.raises(NoRouteError):
-        nodes_between(network, 1, 4)
+    assert nodes_between(network, 1, 4) == [1, 2, 3, 2, 5, 4]
 
 
 @pytest.mark.parametrize("is_projected", [False, True])

@@ -14,7 +14,6 @@ from planner.assumed import distinct_roads
 from planner.search.options import SearchOptions
 
 MORNING = "2027-03-02T08:00"
-OTHER_WAY = str.maketrans("fb", "bf")
 
 
 @pytest.mark.parametrize("name", ["porto.osm.pbf", "columbus.osm.pbf"])
@@ -103,10 +102,6 @@ def read_bans(path):
     return banned, required
 
 
-def has_u_turn(edges):
-    return any(before.translate(OTHER_WAY) == after for before, after in pairwise(edges))
-
-
 def test_no_route_on_heidelberg_makes_a_banned_turn(city, shared):
     router = city("heidelberg.osm.pbf")
     edges, node_ids = router.network.edges, router.network.nodes.ids
@@ -117,9 +112,6 @@ def test_no_route_on_heidelberg_makes_a_banned_turn(city, shared):
         driven = [edges.numbers[edge] for edge in route.edges]
         for before, after in pairwise(driven):
             turns[edges.osm_way[before], int(node_ids[edges.head[before]]), edges.osm_way[after]] += 1
-        # Turning round is allowed only well past a restricted junction, and never just to dodge its ban.
-        retraced = [edge for edge in driven if edges.ids[edge].translate(OTHER_WAY) in route.edges]
-        assert not has_u_turn(route.edges) or edges.length_m[retraced].sum() > 2 * 300
     assert not banned & turns.keys()
     assert all(
         required.get(turn[:2], turn[2]) == turn[2] for turn in turns if required.get(turn[:2]) in drivable

@@ -1,0 +1,1 @@
+"""What happens at a network's junctions, inferred from its shape and its kinds of road (docs/roads.md)."""
