@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import osmium
+import polyline
 import valhalla
 from valhalla.baldr import GraphId, GraphTileHeader
 from valhalla.baldr.utils import BUCKETS_PER_WEEK, compress_speed_buckets, encode_compressed_speeds
@@ -42,6 +43,10 @@ def route_request(origin: dict[str, float], destination: dict[str, float], local
             "directions_type": "none",
         }
     )
+
+
+def route_line(reply: str) -> list[tuple[float, float]]:
+    return polyline.decode(json.loads(reply)["trip"]["legs"][0]["shape"], 6, geojson=True)
 
 
 def matrix_request(sources: list[dict[str, float]], targets: list[dict[str, float]], local: str) -> str:

@@ -47,12 +47,12 @@ class TurnTimes:
     here: it belongs to the edge that has the signal.
     """
 
-    priority: tuple[float, float, float] = (0, 5, 9)
-    signal: tuple[float, float, float] = (0, 6, 12)
-    equal: tuple[float, float, float] = (3, 6, 7)
-    give_way: tuple[float, float, float] = (7, 7, 10)
-    give_way_to_arterial: tuple[float, float, float] = (12, 10, 16)
-    roundabout: float = 4
+    priority: tuple[float, float, float] = (0, 10, 14)
+    signal: tuple[float, float, float] = (0, 7, 10)
+    equal: tuple[float, float, float] = (4.5, 10, 13)
+    give_way: tuple[float, float, float] = (5, 7, 7)
+    give_way_to_arterial: tuple[float, float, float] = (11, 16, 16)
+    roundabout: float = 3
     u_turn: float = 20
     sharp: float = 3  # this and the next are added to the turn's own
     stop_sign: float = 3
