@@ -1,5 +1,6 @@
 """Find the place on the network that is nearest to a point."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -22,11 +23,11 @@ class Snapper:
     def __init__(self, network: Network, graph: SearchGraph) -> None:
         self._network, self._graph = network, graph
 
-    def snap(self, lon: float, lat: float, radius_m: float, field: str) -> Place:
+    def snap(self, lon: float, lat: float, radius_m: float, field: str, allowed: Flags = ANY_EDGE) -> Place:
         """The nearest place, or `OffNetworkError` naming `field`."""
-        if place := self.nearest(lon, lat, radius_m, ANY_EDGE):
+        if place := self.nearest(lon, lat, radius_m, allowed):
             return place
-        edge, distance_m = nearest_edge(self._index, lon, lat, ANY_EDGE)
+        edge, distance_m = nearest_edge(self._index, lon, lat, allowed)
         if edge < 0:
             raise OffNetworkError(f"{field}: this network has no coordinates, so give a node id")
         advice = "check the point or raise snap_radius_m"
@@ -36,6 +37,15 @@ class Snapper:
             f"{field}: no road lies within {radius_m:g} m of lon {lon}, lat {lat} "
             f"(the nearest is about {distance_m / 1000:.3g} km away); {advice}"
         )
+
+    def each_nearest(self, lon: float, lat: float, radius_m: float, allowed: Flags) -> Iterator[Place]:
+        """The nearest place on each road in turn. A junction stands for all the roads that meet there."""
+        allowed, graph = allowed.copy(), self._graph
+        while place := self.nearest(lon, lat, radius_m, allowed):
+            yield place
+            allowed[[point.edge for point in place.on_edges]] = False
+            if place.node is not None:
+                allowed[graph.edges_from[place.node]] = allowed[graph.edges_to[place.node]] = False
 
     def nearest(self, lon: float, lat: float, radius_m: float, allowed: Flags) -> Place | None:
         edge, distance_m = nearest_edge(self._index, lon, lat, allowed)

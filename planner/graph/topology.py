@@ -4,8 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Floats, Ints
-from planner.graph.components import Components, find_components
+from planner.arrays import Flags, Floats, Ints
 from planner.graph.search_graph import SearchGraph
 from planner.graph.snapping import Snapper
 from planner.network.core import Network
@@ -17,8 +16,9 @@ class Topology:
         self.snapper = Snapper(network, self.graph)
 
     @cached_property
-    def components(self) -> Components:
-        return find_components(self.network, self.graph)
+    def is_on_land(self) -> Flags:
+        """By edge: it is no ferry."""
+        return np.array([not road.ferry for road in self.network.roads])[self.network.edges.road]
 
     def lengths_m(self, arcs: Ints, shares: Floats) -> Floats:
         """Of the part of each arc that is driven. NaN where the edge's length is unknown."""

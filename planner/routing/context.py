@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from planner.traffic.clock import TimeGrid
 from planner.traffic.metric import Metric
 from planner.traffic.scenario import Scenario, Spans, Stop
 from planner.traffic.workspace import Workspace
+
+_USUAL_WAIT_S = 1800
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,17 @@ class QueryContext:
         return Scenario(self.metric, grid, self._probabilities(fields), read_stops, self._closures(fields))
 
     def trip(self, scenario: Scenario, places: Sequence[Place], locator: Locator, timer: Floats) -> Trip:
-        legs = [LegEnds(self.metric, *ends) for ends in pairwise(places)]
+        scenario = with_restarts(scenario, places)
+        legs = [LegEnds(scenario, *ends) for ends in pairwise(places)]
         return Trip(scenario, legs, locator.surcharges, self.workspace, timer, self.options)
+
+    def keeps_direction(self, turn_at_stops: bool | None) -> bool:
+        return not (self.network.settings.turns_at_stops if turn_at_stops is None else turn_at_stops)
+
+    @property
+    def longest_waits(self) -> list[float]:
+        """In steps, to be tried in turn. A point moves a little rather than wait long for a timed road."""
+        return [_USUAL_WAIT_S / self.metric.model.step_s, inf] if self.metric.access.schedules else [inf]
 
     def start_search(
         self,
@@ -60,20 +72,21 @@ class QueryContext:
         max_states: int | None = None,
     ) -> tuple[Sequence[Place], Search]:
         """Place a journey's ends and stops so that some route joins them."""
-        locator, confidence = (
-            Locator(self.metric.topology, journey),
-            objective.guiding_confidence(self.options),
-        )
-        stops = {f"via[{number}]": visit.at for number, visit in enumerate(journey.visits)}
-        for places in locator.placings(
-            {"origin": journey.origin, **stops, "destination": journey.destination}
-        ):
-            if search := Search.start(self.trip(scenario, places, locator, timer), confidence, max_states):
-                return places, search
-        barriers = "avoid_edges, " if journey.avoid_edges else ""
+        locator, confidence = Locator(self.metric.access, journey), objective.guiding_confidence(self.options)
+        for longest_wait in self.longest_waits:
+            for places in locator.placings(journey.ends, self.keeps_direction(journey.turn_at_stops)):
+                trip = self.trip(scenario, places, locator, timer)
+                if search := Search.start(trip, confidence, max_states, longest_wait):
+                    return places, search
+        given = [
+            name
+            for name in ("vehicle", "avoid", "avoid_edges", "closures")
+            if name in journey.model_fields_set
+        ]
+        by_way_of = " by way of the stops" if journey.via else ""
         raise NoRouteError(
-            f"no route leads from the origin{' by way of the stops' if stops else ''} to the destination; "
-            f"check {barriers}one-way roads, turn restrictions and gaps in the network"
+            f"no route leads from the origin{by_way_of} to the destination; "
+            f"check {', '.join([*given, 'one-way roads'])}, turn restrictions and gaps in the network"
         )
 
     def _probabilities(self, fields: ScenarioFields) -> Floats:
@@ -107,6 +120,18 @@ class QueryContext:
                 raise InvalidInputError(f"{field}: end is before start")
             closures[self.network.edges.numbers[closure.edge]].append((start, end))
         return dict(closures)
+
+
+def with_restarts(scenario: Scenario, places: Sequence[Place]) -> Scenario:
+    """A leg from a junction's approach has no first arc to bear its delay, so its stop does."""
+    delay_s = scenario.metric.topology.network.settings.leg_delay_s
+    if not (delay_s and scenario.stops):
+        return scenario
+    stops = [
+        replace(stop, restart_s=delay_s) if any(point.share == 1 for point in place.on_edges) else stop
+        for stop, place in zip(scenario.stops, places[1:-1], strict=True)
+    ]
+    return replace(scenario, stops=stops)
 
 
 def check_deadline(grid: TimeGrid, arrive_by: datetime | None) -> None:

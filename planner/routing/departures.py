@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from planner.cancel import start_timer
 from planner.errors import InvalidInputError, TooLargeError
 from planner.routing.context import QueryContext
-from planner.routing.describe import caveats, edge_ids, quantiles_s, street_names
+from planner.routing.describe import caveats, edge_ids, moves, quantiles_s, street_names
 from planner.routing.query import DEFAULT_CONFIDENCE, DeparturesQuery
 from planner.routing.results import DeparturePoint, DeparturesReply, RouteOutline
 from planner.routing.route import quantile_or_mean
@@ -24,7 +24,7 @@ def answer_departures(context: QueryContext, query: DeparturesQuery) -> Departur
         timedelta(seconds=context.options.initial_lifetime_s),
     )
     scenario = context.scenario(starts[0], query, query.visits)
-    _, search = context.start_search(query, scenario, start_timer(query.time_limit_s), without_deadline)
+    places, search = context.start_search(query, scenario, start_timer(query.time_limit_s), without_deadline)
 
     points, numbers, outlines = [], dict[tuple[bytes, ...], int](), list[RouteOutline]()
     initialised_at = starts[0]
@@ -48,7 +48,8 @@ def answer_departures(context: QueryContext, query: DeparturesQuery) -> Departur
                 certificate=certificate,
             )
         )
-    return DeparturesReply(points, outlines, caveats(network, network.assumed_edge_count > 0))
+    notes = caveats(network, network.assumed_edge_count > 0) + moves(zip(query.ends, places, strict=True))
+    return DeparturesReply(points, outlines, notes)
 
 
 def _starts(context: QueryContext, query: DeparturesQuery) -> list[datetime]:

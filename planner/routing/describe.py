@@ -1,6 +1,6 @@
 """Turn a candidate into the route of a reply."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import groupby, pairwise
 from math import isnan
@@ -91,7 +91,17 @@ def step_cdf(cdf: Floats, step_s: int) -> StepCdf:
 def describe_snap(place: Place) -> Snap | None:
     if place.point is None or place.snap_distance_m is None:
         return None
-    return Snap(*place.point, place.snap_distance_m)
+    return Snap(*place.point, place.snap_distance_m, place.moved_m)
+
+
+def moves(places: Iterable[tuple[str, Place]]) -> list[str]:
+    """A note for each place, by its field, that is not on the road nearest to its point."""
+    return [
+        f"{field} was placed {place.snap_distance_m:.0f} m from its point, since the nearest road "
+        "cannot be used for this trip."
+        for field, place in places
+        if place.moved_m
+    ]
 
 
 def caveats(network: Network, is_assumed: bool) -> list[str]:
@@ -169,4 +179,4 @@ def _line_string(lines: list[list[list[float]]]) -> LineString | None:
 
 def _line_end(place: Place, edge: int) -> LineEnd:
     segments = (point.segment for point in place.on_edges if point.edge == edge)
-    return LineEnd(*place.point, next(segments)) if place.on_edges and place.point else AT_NODE
+    return LineEnd(*place.point, next(segments)) if place.node is None and place.point else AT_NODE

@@ -1,70 +1,139 @@
 """Resolve the ids and points of a query to edges, places and paths."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from dataclasses import replace
+from itertools import islice, product
+from math import inf
 
 import numpy as np
 
-from planner.arrays import Ints
-from planner.errors import InvalidInputError, NoRouteError, UnknownNodeError
-from planner.graph.paths import Leg, Path
+from planner.arrays import Flags, Ints
+from planner.errors import InvalidInputError, NoRouteError, OffNetworkError, UnknownNodeError
+from planner.graph.access import Access
+from planner.graph.directions import heading_that_way, with_directed_stops, with_kerb_towards
 from planner.graph.places import Place
-from planner.graph.snapping import ANY_EDGE
-from planner.graph.topology import Topology
-from planner.kernels.graph.dijkstra import NO_ARC, NO_SURCHARGES
+from planner.kernels.graph.dijkstra import NO_SURCHARGES
 from planner.network.core import Network
 from planner.routing.query import End, Point, Searching
 
+# A point may be placed this much farther off than its nearest road, or twice as far as that road is.
+_FARTHEST_MOVE_M = 150.0
+_SAME_DISTANCE_M = 0.01
+# A heading's tolerances in degrees, each with how much farther off a road may be to fit it.
+_HEADING_TRIES = ((60.0, 25.0), (90.0, 25.0), (60.0, inf), (90.0, inf))
+_MOST_ROADS_TRIED = 500
+
 
 class Locator:
-    """Places the ends of one query, away from the edges that it avoids."""
+    """Places the ends of one query, on the edges that its vehicle may use and that it does not avoid."""
 
-    def __init__(self, topology: Topology, query: Searching) -> None:
-        self._topology, self._radius_m = topology, query.snap_radius_m
-        self.allowed, self.surcharges = ANY_EDGE, NO_SURCHARGES  # by edge and by arc, unless empty
+    def __init__(self, access: Access, query: Searching) -> None:
+        self._access, self._topology, self._radius_m = access, access.topology, query.snap_radius_m
+        self.allowed, self._snappable, self.surcharges = access.open_edges, access.snappable, NO_SURCHARGES
         if query.avoid_edges:
-            avoided = _edge_numbers(topology.network, query.avoid_edges, "avoid_edges")
-            self.allowed = np.ones(len(topology.network.edges.ids), np.bool_)
+            avoided = edge_numbers(self._topology.network, query.avoid_edges, "avoid_edges")
+            self.allowed = self.allowed.copy()
             self.allowed[avoided] = False
-            self.surcharges = topology.graph.surcharged(NO_SURCHARGES, avoided)
+            self._snappable = self._snappable & self.allowed
+            self.surcharges = access.graph.surcharged(NO_SURCHARGES, avoided)
 
-    def place(self, end: End, field: str) -> Place:
-        snapper, nodes = self._topology.snapper, self._topology.network.nodes
-        if isinstance(end, Point):
-            nearest = snapper.snap(end.lon, end.lat, self._radius_m, field)
-            if not len(self.allowed):
-                return nearest
-            if open_road := snapper.nearest(end.lon, end.lat, self._radius_m, self.allowed):
-                return open_road
-            raise NoRouteError(f"{field}: every road within snap_radius_m of it is in avoid_edges")
-        if end not in nodes.numbers:
-            raise UnknownNodeError(f"{field}: the network has no node {end!r}")
-        return Place(nodes.numbers[end])
+    def place(self, end: End, field: str, is_origin: bool) -> Place:
+        if not isinstance(end, Point):
+            if end not in (numbers := self._topology.network.nodes.numbers):
+                raise UnknownNodeError(f"{field}: the network has no node {end!r}")
+            return Place(numbers[end])
+        nearest = self._topology.snapper.snap(
+            end.lon, end.lat, self._radius_m, field, self._topology.is_on_land
+        )
+        is_plain = end.heading is None and end.side == "either" and nearest.node is None
+        if is_plain and all(self._snappable[point.edge] for point in nearest.on_edges):
+            return nearest
+        if place := self._placed(end, nearest, self._snappable, is_origin):
+            return place
+        near = f"within {self._farthest_m(nearest):.0f} m of it"
+        if end.heading is not None and self._placed(
+            end.model_copy(update={"heading": None}), nearest, self._snappable, is_origin
+        ):
+            raise OffNetworkError(f"{field}: no road {near} runs towards {end.heading:g}°; check the heading")
+        raise NoRouteError(
+            f"{field}: every road {near} is closed to this vehicle, or is in avoid or avoid_edges; "
+            "move the point to a road that may be used"
+        )
+
+    def each_nearest(self, point: Point, field: str) -> Iterator[Place]:
+        """On each road in turn that runs the point's way, however much nearer others are."""
+        snapper, tolerance = self._topology.snapper, point.heading_tolerance
+        snapper.snap(point.lon, point.lat, self._radius_m, field, self._snappable)
+        places = snapper.each_nearest(point.lon, point.lat, self._radius_m, self._snappable)
+        tolerance = _HEADING_TRIES[0][0] if tolerance is None else tolerance
+        directed = (
+            self._directed(place, point, tolerance, True) for place in islice(places, _MOST_ROADS_TRIED)
+        )
+        return filter(None, directed)
 
     def choices(self, end: End, place: Place, is_left: bool, is_reached: bool) -> list[Place]:
-        """A place and, for a point on a cut-off stub, the nearest that is joined to the largest component."""
+        """A place and, for a point on a cut-off stub or a timed road, a near one on the main body."""
         if not isinstance(end, Point):
             return [place]
-        components = self._topology.components
+        components = self._access.components
         if components.is_island[[point.edge for point in place.on_edges]].any():
             return [place]
         joined = (components.leads_in | (not is_left)) & (components.leads_out | (not is_reached))
-        joined = joined & self.allowed if len(self.allowed) else joined
-        other = self._topology.snapper.nearest(end.lon, end.lat, self._radius_m, joined)
+        nearest = replace(place, snap_distance_m=(place.snap_distance_m or 0) - place.moved_m)
+        other = self._placed(end, nearest, joined & self._snappable, not is_reached)
         return [place, other] if other and other.point != place.point else [place]
 
-    def placings(self, ends: dict[str, End]) -> Iterator[Sequence[Place]]:
+    def placings(self, ends: dict[str, End], keeps_direction: bool) -> Iterator[Sequence[Place]]:
         """The nearest places for a journey's ends, by field, then others to try if no route joins them."""
-        places = [self.place(end, field) for field, end in ends.items()]
-        yield places
+        places = [self.place(end, field, field == "origin") for field, end in ends.items()]
+
+        def directed(chosen: Sequence[Place]) -> Sequence[Place]:
+            return with_directed_stops(self._access, chosen, self.allowed) if keeps_direction else chosen
+
+        yield directed(places)
         choices = [
             self.choices(end, place, is_left=i < len(places) - 1, is_reached=i > 0)
             for i, (end, place) in enumerate(zip(ends.values(), places, strict=True))
         ]
         if len(places) == 2:
             yield from nearest_first(*choices)[1:]
+        elif any(len(choice) > 1 for choice in choices):
+            yield directed([choice[-1] for choice in choices])
+
+    def _placed(self, point: Point, nearest: Place, allowed: Flags, is_origin: bool) -> Place | None:
+        """On an allowed edge that runs the point's way, and is not much farther off than the nearest road."""
+        snapper, nearest_m, farthest_m = (
+            self._topology.snapper,
+            nearest.snap_distance_m or 0.0,
+            self._farthest_m(nearest),
+        )
+        if point.heading is None:
+            place = snapper.nearest(point.lon, point.lat, farthest_m, allowed)
         else:
-            yield [choice[-1] for choice in choices]
+            given = point.heading_tolerance
+            tries = (
+                self._directed(near, point, tolerance, is_origin)
+                for tolerance, extra_m in (_HEADING_TRIES if given is None else [(given, inf)])
+                for near in islice(
+                    snapper.each_nearest(point.lon, point.lat, min(nearest_m + extra_m, farthest_m), allowed),
+                    _MOST_ROADS_TRIED,
+                )
+            )
+            place = next(filter(None, tries), None)
+        if place and point.side == "kerb":
+            place = with_kerb_towards(self._topology.network, place, point.lon, point.lat)
+        if place and (moved_m := (place.snap_distance_m or 0.0) - nearest_m) > _SAME_DISTANCE_M:
+            return replace(place, moved_m=moved_m)
+        return place
+
+    def _directed(self, place: Place, point: Point, tolerance: float, is_origin: bool) -> Place | None:
+        if point.heading is None:
+            return place
+        return heading_that_way(self._topology, place, self.allowed, point.heading, tolerance, is_origin)
+
+    def _farthest_m(self, nearest: Place) -> float:
+        nearest_m = nearest.snap_distance_m or 0.0
+        return min(nearest_m + max(_FARTHEST_MOVE_M, nearest_m), self._radius_m)
 
 
 def nearest_first(origins: list[Place], destinations: list[Place]) -> list[tuple[Place, Place]]:
@@ -73,25 +142,7 @@ def nearest_first(origins: list[Place], destinations: list[Place]) -> list[tuple
     )
 
 
-def path_over(topology: Topology, ids: Sequence[str], stops_after: Sequence[int]) -> Path:
-    """The path over these edges, if each can be driven after those before it."""
-    graph, table = topology.graph, topology.network.edges
-    edges, arcs = _edge_numbers(topology.network, ids, "edges").tolist(), list[int]()
-    for position, edge in enumerate(edges):
-        is_joined = position == 0 or table.head[edges[position - 1]] == table.tail[edge]
-        starts_leg = position == 0 or position in stops_after
-        arcs.append(graph.first_arc[edge] if starts_leg else graph.next_arc(arcs[-1], edge))
-        if arcs[-1] == NO_ARC or not is_joined:
-            fault = "a turn restriction forbids it" if is_joined else "they do not meet"
-            raise InvalidInputError(
-                f"edges[{position}]: {ids[position]!r} cannot follow {ids[position - 1]!r}: {fault}"
-            )
-    return Path(
-        tuple(Leg(part, np.ones(len(part))) for part in np.split(np.array(arcs, np.int32), stops_after))
-    )
-
-
-def _edge_numbers(network: Network, ids: Sequence[str], field: str) -> Ints:
+def edge_numbers(network: Network, ids: Sequence[str], field: str) -> Ints:
     numbers = network.edges.numbers
     for position, edge in enumerate(ids):
         if edge not in numbers:

@@ -5,7 +5,7 @@ import numpy as np
 from planner.cancel import start_timer
 from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.routing.context import QueryContext, check_deadline
-from planner.routing.describe import caveats, describe_route
+from planner.routing.describe import caveats, describe_route, moves
 from planner.routing.query import Journey, PolicyQuery
 from planner.routing.results import Choice, PolicyReply, Rule
 from planner.search.objectives.on_time import OnTime
@@ -20,7 +20,13 @@ _NOT_OPTIMAL = (
 
 def answer_policy(context: QueryContext, query: PolicyQuery) -> PolicyReply:
     timer, arrive_by = start_timer(query.time_limit_s), context.instant(query.arrive_by, "arrive_by")
-    journey = Journey(**{field: value for field, value in query if field in Journey.model_fields})
+    journey = Journey(
+        **{
+            field: value
+            for field, value in query
+            if field in Journey.model_fields.keys() & query.model_fields_set
+        }
+    )
     scenario, objective = (
         context.scenario(context.instant(query.depart_at, "depart_at"), query),
         OnTime(arrive_by),
@@ -43,7 +49,10 @@ def answer_policy(context: QueryContext, query: PolicyQuery) -> PolicyReply:
     rules = [_rule(scenario, choices) for choices in by_vertex]
     if rules and places[0].node is None:
         rules[0] = Rule(None, [], rules[0].choices)
+    elif chance > fixed_chance and any(point.share == 1 for point in places[0].on_edges):
+        del rules[0]  # it names the edge that the vehicle has come to the end of
     notes = caveats(context.network, route.assumed_share > 0) + [_NOT_OPTIMAL] * bool(is_correlated)
+    notes += moves(zip(journey.ends, places, strict=True))
     return PolicyReply(chance, chance - fixed_chance, rules, route, certificate, notes)
 
 
@@ -52,7 +61,7 @@ def _rule(scenario: Scenario, choices: Choices) -> Rule:
     ids, some_arc = network.edges.ids, choices[0][1]
     return Rule(
         node=network.nodes.ids[network.edges.tail[graph.edge[some_arc]]],
-        approach=[ids[edge] for edge in graph.approach_of.get(graph.tail[some_arc], ())],
+        approach=[ids[edge] for edge in graph.approach_of(graph.tail[some_arc])],
         choices=[
             Choice(grid.local_time(step), step * grid.step_s, ids[graph.edge[arc]]) for step, arc in choices
         ],

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability
+from planner.graph.vehicles import CAR, Avoidable, Vehicle
 from planner.network.definition import check_sum
 
 ObjectiveName = Literal["mean", "on_time", "quantile", "cvar", "leave_by", "frontier"]
@@ -36,6 +37,15 @@ MaxStates = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
 class Point(Document):
     lon: Longitude
     lat: Latitude
+    heading: Annotated[Number, Field(ge=0, le=360)] | None = Field(
+        None, description="Degrees clockwise from north. The vehicle is there, moving that way."
+    )
+    heading_tolerance: Annotated[Number, Field(ge=0, le=180)] | None = Field(
+        None, description="Degrees. Default: 60, or 90 where no road near by fits that."
+    )
+    side: Literal["either", "kerb"] = Field(
+        "either", description="`kerb`: the place is on the vehicle's kerb side."
+    )
 
 
 def _end_kind(end: Any) -> str:
@@ -86,8 +96,10 @@ class Closure(Document):
 
 
 class ScenarioFields(Document):
-    """What is known of the state of the roads."""
+    """The vehicle, and what is known of the state of the roads."""
 
+    vehicle: Vehicle = CAR
+    avoid: Annotated[list[Avoidable], Field(max_length=3)] = []
     regime_probabilities: dict[str, Probability] | None = Field(
         None, description="Replaces the network's; regimes left out get 0."
     )
@@ -107,6 +119,10 @@ class Searching(ScenarioFields):
     snap_radius_m: Annotated[Number, Field(gt=0, le=100_000)] = 1000
 
 
+TurnAtStops = Annotated[
+    StrictBool | None,
+    Field(description="Whether a vehicle may turn round at any stop. Default: the network's setting."),
+]
 DepartAt = Annotated[Instant | None, Field(description="Local time if it has no offset. Default: now.")]
 
 
@@ -114,6 +130,13 @@ class Journey(Searching):
     origin: End
     destination: End
     via: Annotated[list[Via], Field(max_length=MAX_STOPS)] = []
+    turn_at_stops: TurnAtStops = None
+
+    @property
+    def ends(self) -> dict[str, End]:
+        """With the stops between them, by field."""
+        stops = {f"via[{number}]": visit.at for number, visit in enumerate(self.visits)}
+        return {"origin": self.origin, **stops, "destination": self.destination}
 
     @property
     def visits(self) -> list[Visit]:
@@ -154,6 +177,7 @@ class RouteQuery(Journey):
 class EvaluateQuery(ScenarioFields):
     edges: EdgeIds
     stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
+    turn_at_stops: TurnAtStops = None
     depart_at: DepartAt = None
     arrive_by: Instant | None = None
     max_states: MaxStates | None = Field(None, description="Adds bounds from this many superstates.")
@@ -194,6 +218,11 @@ class ReachQuery(Searching):
     budgets_s: Annotated[list[Annotated[Number, Field(ge=0, le=86_400)]], Field(min_length=1, max_length=10)]
     confidence: Confidence = DEFAULT_CONFIDENCE
     with_edges: StrictBool = Field(True, description="Turn off if only the polygons are wanted.")
+
+
+class NearestQuery(Searching):
+    point: Point
+    count: Annotated[int, Field(strict=True, ge=1, le=100)] = 1
 
 
 class PolicyQuery(Searching):

@@ -3,11 +3,11 @@
 import numpy as np
 
 from planner.arrays import Flags, Floats
+from planner.graph.access import Access
 from planner.graph.places import Place
-from planner.graph.search_graph import SearchGraph
 from planner.kernels.search.one_to_many import QUANTILE, ROOT
 from planner.routing.context import QueryContext
-from planner.routing.describe import caveats, describe_snap
+from planner.routing.describe import caveats, describe_snap, moves
 from planner.routing.isochrones import isochrone_around, sample_edges
 from planner.routing.locating import Locator
 from planner.routing.query import ReachQuery
@@ -23,16 +23,16 @@ def answer_reach(context: QueryContext, query: ReachQuery) -> ReachReply:
     network, step_s, locator = (
         context.network,
         context.metric.model.step_s,
-        Locator(context.metric.topology, query),
+        Locator(context.metric.access, query),
     )
-    nearest = locator.place(query.origin, "origin")
+    nearest = locator.place(query.origin, "origin", is_origin=True)
     origin = locator.choices(query.origin, nearest, is_left=True, is_reached=False)[-1]
     horizon = int(max(query.budgets_s) // step_s)
     scenario = context.scenario(context.instant(query.depart_at, "depart_at"), query)
 
     tree = OneToMany(scenario, context.workspace, locator.surcharges, query.confidence, context.options)
     tree.grow(origin, _TREE_REACH * (horizon + 1.0))
-    leaves = _every_arc(context.metric.graph, tree, origin, locator.allowed)
+    leaves = _every_arc(context.metric.access, tree, origin, locator.allowed)
     edge_s = np.full(len(network.edges.ids), np.inf)
     if len(leaves.arcs):
         figures, _ = tree.follow(leaves, np.full(len(leaves.arcs), horizon, np.int32), prunes=True)
@@ -45,18 +45,21 @@ def answer_reach(context: QueryContext, query: ReachQuery) -> ReachReply:
         edges=[ReachedEdge(network.edges.ids[edge], int(seconds)) for edge, seconds in listed],
         polygons=_areas(context, query, origin, leaves, edge_s, tree.leaf_costs(leaves) * step_s),
         snapped_origin=describe_snap(origin),
-        notes=[*caveats(network, network.assumed_edge_count > 0), _INNER],
+        notes=[*caveats(network, network.assumed_edge_count > 0), _INNER, *moves([("origin", origin)])],
     )
 
 
-def _every_arc(graph: SearchGraph, tree: OneToMany, origin: Place, allowed: Flags) -> Leaves:
-    """The rest of the edges that the origin lies on, and every arc out of a vertex in the tree."""
-    arcs = np.flatnonzero(tree.reaches(graph.tail) & (allowed[graph.edge] if len(allowed) else True))
-    return Leaves.of(
-        np.r_[[ROOT] * len(origin.on_edges), graph.tail[arcs]],
-        np.r_[[graph.first_arc[point.edge] for point in origin.on_edges], arcs],
-        np.r_[[1 - point.share for point in origin.on_edges], np.ones(len(arcs))],
+def _every_arc(access: Access, tree: OneToMany, origin: Place, allowed: Flags) -> Leaves:
+    """The best way to the end of each edge that the origin lies on, or that the tree leads to."""
+    graph, ahead = access.graph, [point for point in origin.on_edges if point.share < 1]
+    arcs = np.flatnonzero(tree.reaches(graph.tail) & access.is_open & allowed[graph.edge])
+    leaves = Leaves.of(
+        np.r_[[ROOT] * len(ahead), graph.tail[arcs]],
+        np.r_[[graph.first_arc[point.edge] for point in ahead], arcs],
+        np.r_[[1 - point.share for point in ahead], np.ones(len(arcs))],
     )
+    edges = graph.edge[leaves.arcs]
+    return leaves.take(tree.shortest(leaves, edges, access.pockets.of_edge[edges])[0])
 
 
 def _areas(

@@ -32,11 +32,23 @@ class LineString:
 
 @dataclass(frozen=True)
 class Snap:
-    """Where a point was placed on the network, and how far that is from it."""
+    """Where a point was placed on the network, and how far that is from it.
+
+    `moved_m` is how much farther that is than the nearest road, if that road could not be used.
+    """
 
     lon: float
     lat: float
     distance_m: float
+    moved_m: float = 0.0
+
+
+@dataclass(frozen=True)
+class NearPlace:
+    """A place on a road, and the edges that a vehicle there may be on."""
+
+    snapped: Snap
+    edges: list[str]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from planner.cancel import start_timer
 from planner.routing.context import QueryContext, check_deadline
-from planner.routing.describe import caveats, describe_route, describe_snap
+from planner.routing.describe import caveats, describe_route, describe_snap, moves
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import RouteReply
 from planner.search.objectives.cvar import Cvar
@@ -34,7 +34,8 @@ def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
         search=search.counters,
         snapped_origin=describe_snap(places[0]),
         snapped_destination=describe_snap(places[-1]),
-        notes=caveats(context.network, any(route.assumed_share for route in routes)),
+        notes=caveats(context.network, any(route.assumed_share for route in routes))
+        + moves(zip(query.ends, places, strict=True)),
     )
 
 

@@ -4,28 +4,33 @@ from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from planner.fields import Document, parse
+from planner.fields import parse
 from planner.graph.topology import Topology
+from planner.graph.vehicles import CAR
 from planner.network.core import Network
 from planner.readers.definition import read_definition
 from planner.routing.context import QueryContext
 from planner.routing.departures import answer_departures
 from planner.routing.evaluate import answer_evaluation
 from planner.routing.matrix import answer_matrix
+from planner.routing.nearest import answer_nearest
 from planner.routing.policy import answer_policy
 from planner.routing.query import (
     DeparturesQuery,
     EvaluateQuery,
     MatrixQuery,
+    NearestQuery,
     PolicyQuery,
     ReachQuery,
     RouteQuery,
+    ScenarioFields,
 )
 from planner.routing.reach import answer_reach
 from planner.routing.results import (
     DeparturesReply,
     EvaluatedRoute,
     MatrixReply,
+    NearPlace,
     PolicyReply,
     ReachReply,
     RouteReply,
@@ -33,13 +38,13 @@ from planner.routing.results import (
 from planner.routing.route import answer_route
 from planner.search.options import SearchOptions
 from planner.traffic.consistency import Consistency, check_consistency
-from planner.traffic.metric import Metric
+from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
 from planner.traffic.pool import WorkspacePool
 from planner.traffic.workspace import Workspace
 
 Fields = Mapping[str, Any]
-Query = TypeVar("Query", bound=Document)
+Query = TypeVar("Query", bound=ScenarioFields)
 Reply = TypeVar("Reply")
 _DEFAULT_OPTIONS = SearchOptions()
 
@@ -59,8 +64,9 @@ class Router:
     def __init__(self, network: Network, options: SearchOptions = _DEFAULT_OPTIONS) -> None:
         self.network, self.model, self._options = network, build_model(network), options
         self.topology = Topology(network)
-        self._metric = Metric(self.topology, self.model)
-        self._workspaces = WorkspacePool(partial(Workspace, self.model, self._metric.graph))
+        self._metrics = Metrics(self.topology, self.model)
+        self._metrics.for_vehicle(CAR)  # now, so that no query's time limit pays for it
+        self._workspaces = WorkspacePool(partial(Workspace, self.model, self.topology.graph))
 
     @property
     def regimes(self) -> dict[str, float]:
@@ -130,12 +136,21 @@ class Router:
         _load_policy()
         return self._answer(answer_policy, PolicyQuery, query)
 
+    def nearest(self, query: NearestQuery | Fields) -> list[NearPlace]:
+        """The nearest place on each of the roads nearest to a point, which the vehicle may use.
+
+        Args:
+            query: `point`, and any of `count`, `vehicle` and the other fields of `NearestQuery`.
+        """
+        return self._answer(answer_nearest, NearestQuery, query)
+
     def _answer(
         self, answer: Callable[[QueryContext, Query], Reply], kind: type[Query], given: Query | Fields
     ) -> Reply:
         query = parse(kind, given)
+        metric = self._metrics.for_vehicle(query.vehicle, query.avoid)
         with self._workspaces.borrow() as workspace:
-            return answer(QueryContext(self._metric, workspace, self._options), query)
+            return answer(QueryContext(metric, workspace, self._options), query)
 
 
 # Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.

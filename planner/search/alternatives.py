@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from planner.arrays import Floats
 from planner.graph.paths import Path
 from planner.search.branch_and_bound import Search
 from planner.search.initial_solution import find_initial_solution
-from planner.traffic.metric import traversal_costs
+from planner.traffic.scenario import mean_costs
 
 MAX_ALTERNATIVES = 10
 # An alternative spends at most this share of its time, and of its distance, on any earlier route's edges,
@@ -18,22 +19,28 @@ _MAX_SHARED = 0.7
 _MAX_STRETCH = 1.5
 
 
-def initial_paths(search: Search) -> list[Path]:
-    """The initial solution and, if that uses an edge with a closure, the path that uses none."""
-    trip, path, closures = search.trip, search.initial.path, search.trip.scenario.closures
-    if not (closures and closures.keys() & trip.metric.graph.edge[path.arcs].tolist()):
-        return [path]
-    detour = find_initial_solution(trip.avoiding(list(closures)), search.initial.confidence)
-    return [detour.path, path] if detour else [path]
+def avoiding_closures(search: Search, horizon: int) -> Path | None:
+    """If the initial solution can meet a closure within `horizon` steps, a path that cannot."""
+    trip = search.trip
+    if not (trip.scenario.closures or trip.metric.access.schedules):
+        return None
+    if not trip.scenario.closed_by(horizon, search.initial.path.arcs).any():
+        return None
+    is_closed = trip.scenario.closed_by(horizon, np.arange(len(trip.metric.graph.edge), dtype=np.int32))
+    surcharges = np.where(
+        is_closed, np.float32(inf), trip.surcharges if len(trip.surcharges) else np.float32(0)
+    )
+    detour = find_initial_solution(replace(trip, surcharges=surcharges), search.initial.confidence)
+    return detour.path if detour else None
 
 
 def alternatives(search: Search, best: Path, count: int) -> Iterator[Path]:
     """Search again and again, each time charging more for the edges that the last path used."""
     trip, metric, graph = search.trip, search.trip.metric, search.trip.metric.graph
-    by_profile, options = search.initial.legs[0].costs.by_profile, trip.options
+    by_profile, options = search.initial.means, trip.options
 
     def arc_costs(path: Path) -> Floats:
-        return traversal_costs(metric.traversals(path.arcs, path.shares), by_profile)
+        return mean_costs(trip.scenario.traversals(path.arcs, path.shares), by_profile)
 
     listed, path, count = [best], best, min(count, MAX_ALTERNATIVES)
     for _ in range(options.tries_per_alternative * count):

@@ -66,9 +66,11 @@ class Search:
     counters: SearchCounters = field(default_factory=SearchCounters)
 
     @classmethod
-    def start(cls, trip: Trip, confidence: float | None, max_states: int | None = None) -> Self | None:
+    def start(
+        cls, trip: Trip, confidence: float | None, max_states: int | None = None, longest_wait: float = inf
+    ) -> Self | None:
         """`None` if there is no route. `confidence` is about how sure the answer is to be, if known."""
-        initial = find_initial_solution(trip, confidence)
+        initial = find_initial_solution(trip, confidence, longest_wait)
         return cls(trip, initial, max_states) if initial else None
 
     def run(self, utility: Utility, incumbent: Incumbent) -> float:

@@ -8,24 +8,16 @@ import numpy as np
 
 from planner.arrays import Floats, Singles
 from planner.graph.paths import Path
-from planner.kernels.graph.dijkstra import Costs
 from planner.kernels.graph.paths import VirtualArcs, grow_backward
 from planner.kernels.graph.potentials import tabulated_potential
-from planner.kernels.search.corridor import (
-    ARC,
-    Corridor,
-    corridor_of,
-    count_arcs,
-    extract_corridor,
-    set_traversals,
-)
+from planner.kernels.search.corridor import ARC, Corridor, corridor_of, count_arcs, extract_corridor
 from planner.kernels.search.distances import Distances
 from planner.kernels.search.utility import Scale, Utility, bound_for_length, length_limit, tightest_weight
 from planner.kernels.time.weights import THETAS, add_weights
 from planner.search.distances import log_odds_within, measure, tighten
 from planner.search.initial_solution import InitialSolution
 from planner.search.legs import chain_corridors, from_trip_ends, spans_of_legs, time_around_legs
-from planner.search.shortest_paths import LegCosts, ShortestPath, shortest_path
+from planner.search.shortest_paths import ShortestPath, shortest_path, weight_costs
 from planner.search.trip import Trip
 
 _Span = tuple[int, list[int]]  # a leg's first step, and its last in each regime
@@ -50,8 +42,7 @@ class CorridorExtraction:
     def __init__(
         self, trip: Trip, initial: InitialSolution, utility: Utility, cutoff: float, allowance: float
     ) -> None:
-        self._trip = trip = trip.avoiding(trip.scenario.closed_throughout(utility.horizon))
-        self._initial, self._utility, self._cutoff = initial, utility, cutoff
+        self._trip, self._initial, self._utility, self._cutoff = trip, initial, utility, cutoff
         self._allowance, self._spent = allowance, 0.0
         shortenings = utility.shortening[: len(trip.probabilities)].tolist()
         spans = [
@@ -77,7 +68,7 @@ class CorridorExtraction:
                     outside, bound_for_length(utility, trip.probabilities, scale, max(refused, limit))
                 )
             legs.append(measure(trip, corridor, self._bounds[number]))
-            shortest_legs.append((shortest if shortest.length < inf else self._initial.legs[number]).leg)
+            shortest_legs.append(shortest.leg if shortest.length < inf else self._initial.path.legs[number])
 
         is_large = len(legs) > 1 or len(legs[0].corridor.to_sink) > trip.options.tightened_vertices
         if is_large and self._allowance and not self._is_steady:
@@ -86,26 +77,35 @@ class CorridorExtraction:
                 [tighten(trip, leg, utility, self._allowance - spent) for leg in legs],
                 self._allowance,
             )
-        # Closures only ever delay a vehicle, so the distances were measured without them.
-        for arcs in (leg.corridor.arcs for leg in legs if trip.scenario.closures):
-            set_traversals(arcs, trip.scenario.traversals(arcs["arc"], arcs["share"]))
         corridor, distances = chain_corridors(trip, legs, utility.horizon)
-        return Extracted(corridor, distances, Path(tuple(shortest_legs)), outside + self._spent, spent)
+        # Legs that were found singly need not pass a stop in the same direction.
+        path = (
+            self._initial.path
+            if any(ends.keeps_direction for ends in trip.legs)
+            else Path(tuple(shortest_legs))
+        )
+        return Extracted(corridor, distances, path, outside + self._spent, spent)
 
     def _choose_weight(self, spans: list[_Span]) -> None:
         trip = self._trip
         self._bounds = [trip.leg_bounds(ends, *span) for ends, span in zip(trip.legs, spans, strict=True)]
         self._is_steady = all(bounds.is_steady for bounds in self._bounds)
         initial_weights = np.zeros(self._bounds[0].by_profile.shape[1:], np.float32)
-        for bounds, shortest in zip(self._bounds, self._initial.legs, strict=True):
-            add_weights(bounds.by_profile, trip.metric.traversals(*shortest.leg), initial_weights)
+        for bounds, leg in zip(self._bounds, self._initial.path.legs, strict=True):
+            add_weights(bounds.by_profile, trip.scenario.traversals(*leg), initial_weights)
         ratios = reduce(np.minimum, (bounds.ratios for bounds in self._bounds))
         dwelling = np.full(len(trip.probabilities), float(trip.least_dwell))
         self._regime, self._theta_index = chosen = tightest_weight(
             self._utility, trip.probabilities, ratios, dwelling, initial_weights, self._cutoff
         )
         self._costs = [
-            LegCosts(bounds.by_profile[:, *chosen].copy(), bounds.by_virtual_arc[:, *chosen].copy())
+            weight_costs(
+                trip,
+                bounds.by_profile[:, *chosen].copy(),
+                bounds.by_virtual_arc[:, *chosen].copy(),
+                self._theta_index,
+                self._utility.horizon,
+            )
             for bounds in self._bounds
         ]
 
@@ -139,11 +139,7 @@ class CorridorExtraction:
     ) -> tuple[Corridor, float, ShortestPath]:
         """A leg's corridor, the least length of a path that leaves it, and its shortest path."""
         trip, ends, leg_costs = self._trip, self._trip.legs[number], self._costs[number]
-        workspace, entering, costs = (
-            trip.workspace,
-            trip.metric.entering,
-            Costs(leg_costs.by_profile, trip.surcharges),
-        )
+        workspace, entering, costs = trip.workspace, trip.metric.entering, leg_costs.of_graph
         forward, backward = workspace.forward, workspace.backward
 
         # The forward tree's distances are an exact potential for the search back from the end.
@@ -169,7 +165,7 @@ class CorridorExtraction:
             distances,
         )
         arcs = arcs[:arc_count]
-        set_traversals(arcs, trip.metric.traversals(arcs["arc"], arcs["share"]))
+        trip.scenario.traversals(arcs["arc"].copy(), arcs["share"].copy(), out=arcs)
         return (
             corridor_of(arcs, *distances[:, :vertex_count]),
             min(shortest.radius, radius, refused),

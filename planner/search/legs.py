@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from planner.arrays import Longs, Records
 from planner.graph.paths import Leg, Path
+from planner.kernels.closures import NEVER
 from planner.kernels.graph.dijkstra import NO_ARC
-from planner.kernels.search.corridor import ARC, NOT_VIRTUAL, SINK, SOURCE, corridor_of, set_traversals
+from planner.kernels.search.corridor import ARC, NOT_VIRTUAL, SINK, SOURCE, corridor_of
 from planner.kernels.search.distances import Distances
-from planner.kernels.time.tables import NEVER
 from planner.search.distances import Measured
 from planner.search.trip import Trip
 
@@ -57,21 +57,29 @@ def chain_corridors(trip: Trip, legs: list[Measured], horizon: int) -> Measured:
         return legs[0]
     corridors, distances = zip(*from_trip_ends(trip, legs, horizon), strict=True)
     first_vertex = np.cumsum([0, *(len(corridor.to_sink) for corridor in corridors)])
-    # The first leg's sink and the last one's trade numbers, so that the trip's own is `SINK`.
-    renumbered, last_sink = np.arange(first_vertex[-1]), first_vertex[-2] + SINK
-    renumbered[[SINK, last_sink]] = last_sink, SINK
-
     for corridor, first in zip(corridors, first_vertex, strict=False):
         corridor.arcs["tail"] += first
         corridor.arcs["head"] += first
-    arcs = np.concatenate([*(corridor.arcs for corridor in corridors), _stop_arcs(trip, first_vertex)])
+    arcs = np.concatenate([corridor.arcs for corridor in corridors])
+    copied = list(range(first_vertex[-1]))  # by vertex, the one whose distances it has
+    stops = [_join_at_stop(trip, number, arcs, first_vertex, copied) for number in range(len(legs) - 1)]
+    stop_weights = [
+        np.full((len(own), *distances[0].weights.shape[1:]), stop.least_dwell(trip.scenario.grid), np.float32)
+        for own, stop in zip(stops, trip.scenario.stops, strict=True)
+    ]
+    arcs, weights = (
+        np.concatenate([arcs, *stops]),
+        np.concatenate([*(leg.weights for leg in distances), *stop_weights]),
+    )
+
+    # The first leg's sink and the last one's trade numbers, so that the trip's own is `SINK`.
+    renumbered, last_sink = np.arange(len(copied)), first_vertex[-2] + SINK
+    renumbered[[SINK, last_sink]] = last_sink, SINK
     arcs["tail"], arcs["head"] = renumbered[arcs["tail"]], renumbered[arcs["head"]]
-    dwells = [stop.least_dwell(trip.scenario.grid) for stop in trip.scenario.stops]
-    stop_weights = [np.full((1, *distances[0].weights.shape[1:]), dwell, np.float32) for dwell in dwells]
-    weights = np.concatenate([*(leg.weights for leg in distances), *stop_weights])
+    originals = np.array(copied)[renumbered]
 
     def by_vertex(pieces: list[_Lengths]) -> _Lengths:
-        return np.concatenate(pieces, dtype=np.float32)[renumbered]
+        return np.concatenate(pieces, dtype=np.float32)[originals]
 
     # A leg's source has no distance of its own, and must come after all its other vertices.
     orders, farthest = [], 0.0
@@ -92,12 +100,21 @@ def path_along(arcs: Records) -> Path:
     return Path(tuple(Leg(leg["arc"][leg["share"] > 0], leg["share"][leg["share"] > 0]) for leg in legs))
 
 
-def _stop_arcs(trip: Trip, first_vertex: Longs) -> Records:
-    """From each leg's sink to the next one's source. They are no arcs of the search graph."""
-    scenario, count = trip.scenario, len(trip.scenario.stops)
-    arcs = np.empty(count, ARC)
-    arcs["tail"], arcs["head"] = first_vertex[:count] + SINK, first_vertex[1:-1] + SOURCE
-    arcs["arc"], arcs["virtual"] = NO_ARC, NOT_VIRTUAL
-    stops = [scenario.stop_traversal(number, trip.must_meet_windows) for number in range(count)]
-    set_traversals(arcs, np.concatenate(stops))
-    return arcs
+def _join_at_stop(trip: Trip, number: int, arcs: Records, first_vertex: Longs, copied: list[int]) -> Records:
+    """The arcs from one leg's sink to the next one's source. They are no arcs of the search graph.
+
+    Where the vehicle keeps its direction, each edge through the stop gets its own copy of both vertices,
+    which is added to `copied`, and the `arcs` on that edge are moved to them.
+    """
+    sink, source = first_vertex[number] + SINK, first_vertex[number + 1] + SOURCE
+    pairs = [(sink, source)]
+    if trip.legs[number].keeps_direction:
+        pairs, edge_of = [], trip.metric.graph.edge
+        arriving, leaving = np.flatnonzero(arcs["head"] == sink), np.flatnonzero(arcs["tail"] == source)
+        arriving_on, leaving_on = edge_of[arcs["arc"][arriving]], edge_of[arcs["arc"][leaving]]
+        for edge in np.intersect1d(arriving_on, leaving_on).tolist():
+            pairs.append((len(copied), len(copied) + 1))
+            arcs["head"][arriving[arriving_on == edge]], arcs["tail"][leaving[leaving_on == edge]] = pairs[-1]
+            copied += [sink, source]
+    (traversal,) = trip.scenario.stop_traversal(number, trip.must_meet_windows).tolist()
+    return np.array([(*pair, NO_ARC, NOT_VIRTUAL, *traversal) for pair in pairs], ARC)

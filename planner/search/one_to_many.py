@@ -1,25 +1,33 @@
 """Routes from one place to everywhere: a shortest-path tree, with exact figures along its branches."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from math import inf
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from planner.arrays import Flags, Floats, Ints, Singles
+from planner.arrays import Flags, Floats, Ints, Longs, Singles
 from planner.cancel import start_timer, stop_if_cancelled
 from planner.graph.places import Place, arcs_from
-from planner.kernels.graph.dijkstra import ALL_DEAD_ENDS, NO_TERMINALS, Costs, Terminals, grow_tree
+from planner.kernels.graph.dijkstra import (
+    ANY_POCKET,
+    NO_ARC,
+    NO_POCKET,
+    NO_TERMINALS,
+    Costs,
+    Pockets,
+    Terminals,
+    add_waits,
+    grow_tree,
+)
 from planner.kernels.graph.potentials import NO_POTENTIAL
 from planner.kernels.search.one_to_many import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
 from planner.kernels.time.weights import LEAST_WEIGHT
 from planner.search.options import SearchOptions
 from planner.traffic.evaluation import grid_too_fine
 from planner.traffic.grid_time import QUANTILE_SLACK
-from planner.traffic.metric import traversal_costs
-from planner.traffic.scenario import Scenario
+from planner.traffic.scenario import Scenario, mean_costs
 from planner.traffic.workspace import Workspace
 
 _WHOLE = 1 - 1e-11  # a mean needs all of the mass
@@ -36,7 +44,14 @@ class Leaves:
 
     @classmethod
     def of(cls, vertices: ArrayLike, arcs: ArrayLike, shares: ArrayLike) -> Self:
-        return cls(np.asarray(vertices, np.int32), np.asarray(arcs, np.int32), np.asarray(shares, np.float64))
+        return cls(np.array(vertices, np.int32), np.array(arcs, np.int32), np.array(shares, np.float64))
+
+    @property
+    def driven_arcs(self) -> Ints:
+        return np.where(self.shares > 0, self.arcs, NO_ARC)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        return type(self)(self.vertices[rows], self.arcs[rows], self.shares[rows])
 
 
 class OneToMany:
@@ -54,12 +69,6 @@ class OneToMany:
         self._metric, grid = scenario.metric, scenario.grid
         self._tree, self._timer = workspace.forward, start_timer(inf)
         bounds = self._metric.lower_bounds.covering(workspace, grid.start, [options.tree_span_s])
-        soon = grid.start + timedelta(seconds=options.tree_span_s)
-        waits = [
-            max(grid.step_from(end) if start < soon else 0 for start, end in spans)
-            for spans in scenario.closures.values()
-        ]
-        surcharges = self._metric.graph.surcharged(surcharges, list(scenario.closures), waits)
         self._costs = Costs(bounds.means(scenario.probabilities, confidence), surcharges)
 
     @property
@@ -67,25 +76,36 @@ class OneToMany:
         """The mass that a leaf must keep for its figure to be known."""
         return max(self._confidence - QUANTILE_SLACK, 1e-300) if self._confidence else _WHOLE
 
-    def grow(self, origin: Place, limit: float = inf) -> None:
-        self._starts = Leaves.of(*(np.array(arcs_from(self._metric.graph, origin)).T[1:]))
-        sources = Terminals(self._starts.vertices, self.leaf_costs(self._starts).astype(np.float32))
-        leaving, heap = self._metric.leaving, self._workspace.heap
-        grow_tree(
-            leaving, self._costs, sources, NO_TERMINALS, NO_POTENTIAL, ALL_DEAD_ENDS, limit, self._tree, heap
-        )
+    def grow(self, origin: Place, limit: float = inf, longest_wait: float = inf) -> None:
+        self._costs = costs = self._costs._replace(waiting=self._scenario.waiting(longest=longest_wait))
+        self._starts = starts = Leaves.of(*(np.array(arcs_from(self._metric.graph, origin)).T[1:]))
+        sources = Terminals(starts.vertices, self.leaf_costs(starts).astype(np.float32), starts.driven_arcs)
+        pocket_map, leaving, heap = self._metric.access.pockets, self._metric.leaving, self._workspace.heap
+        pockets = Pockets(pocket_map.of_vertex, pocket_map.at(origin), ANY_POCKET)
+        grow_tree(leaving, costs, sources, NO_TERMINALS, NO_POTENTIAL, pockets, limit, self._tree, heap)
+        self._pockets = pockets
+
+    def leaf_costs(self, leaves: Leaves) -> Floats:
+        return mean_costs(self._scenario.traversals(leaves.arcs, leaves.shares), self._costs.by_profile)
 
     def reaches(self, vertices: Ints) -> Flags:
         return np.isfinite(self._tree.distance[vertices])
 
-    def leaf_costs(self, leaves: Leaves) -> Floats:
-        return traversal_costs(self._metric.traversals(leaves.arcs, leaves.shares), self._costs.by_profile)
+    def shortest(self, leaves: Leaves, groups: NDArray[Any], pockets: NDArray[Any]) -> tuple[Longs, Floats]:
+        """The position and length, with any wait, of the shortest leaf in each group that the tree reaches.
 
-    def lengths(self, leaves: Leaves) -> Floats:
-        """Infinite where the tree does not reach."""
-        return np.where(leaves.vertices == ROOT, 0.0, self._tree.distance[leaves.vertices]) + self.leaf_costs(
-            leaves
-        )
+        `pockets` are those of the places that the leaves lead to.
+        """
+        has_vertex = leaves.vertices != ROOT
+        lengths = np.where(has_vertex, self._tree.distance[leaves.vertices], 0.0).astype(np.float64)
+        add_waits(self._costs.waiting, leaves.driven_arcs, lengths)
+        lengths += self.leaf_costs(leaves)
+        inside = np.where(has_vertex, self._pockets.of_vertex[leaves.vertices], NO_POCKET)
+        lengths[(inside != NO_POCKET) & (inside != self._pockets.origin) & (inside != pockets)] = inf
+        by_length = np.argsort(lengths, kind="stable")
+        chosen = by_length[np.unique(groups[by_length], return_index=True)[1]]
+        chosen = chosen[np.isfinite(lengths[chosen])]
+        return chosen, lengths[chosen]
 
     def follow(self, leaves: Leaves, horizons: Ints, prunes: bool = False) -> tuple[Floats, Floats]:
         """Each leaf's figures up to its horizon, as `follow_forest` gives them, and its distance.
@@ -146,6 +166,6 @@ class OneToMany:
         grid = self._scenario.grid
         bounds = self._metric.lower_bounds.covering(self._workspace, grid.start, [horizon * grid.step_s])
         least = bounds.weights[:, :, LEAST_WEIGHT].min(axis=1)[
-            self._metric.traversals(arcs, shares)["profile"]
+            self._scenario.traversals(arcs, shares)["profile"]
         ]
         return np.where(shares == 1, least, 0).astype(np.int32)

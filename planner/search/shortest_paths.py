@@ -4,42 +4,54 @@ from typing import NamedTuple
 
 from planner.arrays import Singles
 from planner.graph.paths import Leg
-from planner.kernels.graph.dijkstra import Costs
+from planner.kernels.graph.dijkstra import IGNORING_POCKETS, Costs
 from planner.kernels.graph.paths import TO_THE_END, VirtualArcs, find_path, trace_path
-from planner.kernels.time.weights import LEAST_WEIGHT
+from planner.kernels.time.weights import FRACTION_WEIGHTS, LEAST_WEIGHT
 from planner.search.trip import LegEnds, Trip
 
 
 class LegCosts(NamedTuple):
-    by_profile: Singles
+    of_graph: Costs
     by_virtual_arc: Singles
 
 
 class ShortestPath(NamedTuple):
     leg: Leg
     length: float  # infinite if there is no path
-    costs: LegCosts
     radius: float  # no path through a vertex that the search left unsettled is shorter
+    first_virtual_arc: int
+
+
+def weight_costs(
+    trip: Trip, by_profile: Singles, by_virtual_arc: Singles, theta_index: int, horizon: float
+) -> LegCosts:
+    """Chernoff weights at one θ. Closures only delay, and count only if they last past the horizon."""
+    waiting = trip.scenario.waiting(longest=horizon, follows_clock=False)
+    return LegCosts(
+        Costs(by_profile, trip.surcharges, float(FRACTION_WEIGHTS[theta_index]), waiting), by_virtual_arc
+    )
 
 
 def shortest_path(
     trip: Trip, ends: LegEnds, costs: LegCosts, limit: float = TO_THE_END, keeps_loops: bool = False
 ) -> ShortestPath:
     """Grow the workspace's forward tree to the leg's end or, if given, over all paths up to `limit`."""
-    metric, workspace, dead_ends = trip.metric, trip.workspace, trip.metric.graph.dead_end
+    metric, workspace = trip.metric, trip.workspace
+    # A policy may turn round in a dead end, but no more than a route may it cross a destination zone.
+    pockets = IGNORING_POCKETS if keeps_loops and not metric.access.has_zones else ends.pockets
     last, length, radius = find_path(
         metric.leaving,
-        dead_ends[:0] if keeps_loops else dead_ends,
-        Costs(costs.by_profile, trip.surcharges),
+        pockets,
+        costs.of_graph,
         VirtualArcs(ends.arcs, costs.by_virtual_arc),
-        metric.landmarks.potential(workspace, costs.by_profile, ends.targets),
+        metric.landmarks.potential(workspace, costs.of_graph, ends.targets),
         limit,
         workspace.forward,
         workspace.heap,
     )
     arcs, shares = workspace.traced
-    first = trace_path(workspace.forward, ends.arcs, last, arcs, shares)
-    return ShortestPath(Leg(arcs[first:].copy(), shares[first:].copy()), length, costs, radius)
+    first, source = trace_path(workspace.forward, ends.arcs, last, arcs, shares)
+    return ShortestPath(Leg(arcs[first:].copy(), shares[first:].copy()), length, radius, source)
 
 
 def least_possible_time(trip: Trip, horizon: int) -> int:
@@ -47,9 +59,10 @@ def least_possible_time(trip: Trip, horizon: int) -> int:
     steps, is_possible = float(trip.least_dwell), trip.probabilities > 0
     for ends in trip.legs:
         bounds = trip.leg_bounds(ends, 0, [horizon])
-        least = (
+        by_profile, by_virtual_arc = (
             weights[:, is_possible, LEAST_WEIGHT].min(axis=1)
             for weights in (bounds.by_profile, bounds.by_virtual_arc)
         )
-        steps += shortest_path(trip, ends, LegCosts(*least)).length
+        costs = weight_costs(trip, by_profile, by_virtual_arc, LEAST_WEIGHT, horizon)
+        steps += shortest_path(trip, ends, costs).length
     return int(min(steps, horizon))

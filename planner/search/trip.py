@@ -7,6 +7,7 @@ from typing import NamedTuple
 from planner.arrays import Floats, Singles
 from planner.graph.paths import Path
 from planner.graph.places import Place, virtual_arcs
+from planner.kernels.graph.dijkstra import Pockets
 from planner.kernels.graph.paths import PLACE
 from planner.kernels.time.tables import Traffic
 from planner.kernels.time.weights import lower_ratios
@@ -30,10 +31,15 @@ class LegBounds(NamedTuple):
 class LegEnds:
     """The virtual arcs that join a leg's two places to the graph."""
 
-    def __init__(self, metric: Metric, origin: Place, destination: Place) -> None:
-        self.arcs = virtual_arcs(metric.graph, origin, destination)
-        self.traversals = metric.traversals(self.arcs["arc"], self.arcs["share"])
-        self.targets = self.arcs["tail"][self.arcs["tail"] != PLACE]
+    def __init__(self, scenario: Scenario, origin: Place, destination: Place) -> None:
+        graph, access = scenario.metric.graph, scenario.metric.access
+        self.arcs = arcs = virtual_arcs(graph, access.is_open, origin, destination)
+        self.traversals = scenario.traversals(arcs["arc"].copy(), arcs["share"].copy())
+        self.targets = arcs["tail"][arcs["tail"] != PLACE]
+        self.pockets = Pockets(
+            access.pockets.of_vertex, access.pockets.at(origin), access.pockets.at(destination)
+        )
+        self.keeps_direction = destination.keeps_direction
 
 
 @dataclass(frozen=True)
@@ -67,11 +73,6 @@ class Trip:
     def leaving_at(self, start: datetime) -> "Trip":
         return replace(self, scenario=self.scenario.leaving_at(start))
 
-    def avoiding(self, edges: list[int]) -> "Trip":
-        return (
-            replace(self, surcharges=self.metric.graph.surcharged(self.surcharges, edges)) if edges else self
-        )
-
     def evaluate(self, path: Path) -> Candidate:
         if (key := path.key) not in self._evaluated:
             self._evaluated[key] = evaluate_path(self.scenario, self.workspace, path)
@@ -88,6 +89,7 @@ class Trip:
         virtual, _ = self.metric.lower_bounds.weigh(
             self.workspace, span.clock, span.lengths_s, leg.traversals
         )
-        ratios = span.ratios.copy()
+        # Delays are the same in every regime.
+        ratios = span.ratios.clip(max=1.0) if self.metric.has_delays else span.ratios.copy()
         lower_ratios(virtual, ratios)
         return LegBounds(span.weights, virtual, ratios, span.is_steady)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.arrays import Floats, Ints, enlarged
+from planner.kernels.runtime.rounding import ROUND_UP
 from planner.kernels.search.corridor import SOURCE, Corridor
 from planner.kernels.search.utility import Utility
 from planner.kernels.search.value_function import (
@@ -12,7 +13,6 @@ from planner.kernels.search.value_function import (
     FIRST,
     FULL,
     OFFSET,
-    ROUND_UP,
     SIZE,
     Precision,
     ValueFunction,

@@ -8,10 +8,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from planner.kernels.time.tables import NEVER, Clock
+from planner.arrays import Longs
+from planner.kernels.closures import NEVER
+from planner.kernels.time.tables import Clock
 from planner.units import DAY_S, WEEK_S
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EPOCH_WEEK_S = 3 * DAY_S  # a Thursday
 _CLOCK_CHANGE_DAYS = 190
 
@@ -32,6 +34,11 @@ class TimeGrid:
         """The first step of the trip that is not before an instant."""
         return max(0, -((self.start - instant) // timedelta(seconds=self.step_s)))
 
+    def steps_from(self, seconds: Longs) -> Longs:
+        """`step_from` for whole seconds since 1970."""
+        start_s = (self.start - EPOCH) // timedelta(seconds=1)
+        return np.maximum(-((start_s - seconds) // self.step_s), 0)
+
     def instant(self, step: int) -> datetime:
         return self.start + timedelta(seconds=step * self.step_s)
 
@@ -40,7 +47,7 @@ class TimeGrid:
 
 
 def clock_from(start: datetime, zone: ZoneInfo) -> Clock:
-    start_s = (start - _EPOCH) // timedelta(seconds=1)
+    start_s = (start - EPOCH) // timedelta(seconds=1)
     eras = [era for era in _eras(zone, start_s // WEEK_S) if era[0] > start_s]
     week_s = [start_s + _EPOCH_WEEK_S + offset_s for _, offset_s in eras]
     until_s = [until_s - start_s for until_s, _ in eras[:-1]] + [NEVER]
@@ -52,7 +59,7 @@ def _eras(zone: ZoneInfo, week: int) -> list[tuple[int, int]]:
     """From a week of the epoch on, each UTC offset and the second at which it ends."""
 
     def offset_s(second: int) -> int:
-        offset = (_EPOCH + timedelta(seconds=second)).astimezone(zone).utcoffset()
+        offset = (EPOCH + timedelta(seconds=second)).astimezone(zone).utcoffset()
         return int(offset.total_seconds()) if offset else 0
 
     start_s = week * WEEK_S

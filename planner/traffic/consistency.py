@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from planner.kernels.closures import NEVER
 from planner.kernels.time.consistency import measure_overtaking
-from planner.kernels.time.tables import NEVER, Clock
+from planner.kernels.time.tables import Clock
 from planner.network.core import Network
 from planner.traffic.model import TravelModel
 from planner.traffic.workspace import Workspace

@@ -11,7 +11,8 @@ import numpy as np
 
 from planner.arrays import Ints, Singles, untouched
 from planner.kernels.graph.dijkstra import (
-    ALL_DEAD_ENDS,
+    IGNORING_POCKETS,
+    NO_ARC,
     NO_SURCHARGES,
     NO_TERMINALS,
     Adjacency,
@@ -26,7 +27,7 @@ from planner.kernels.graph.potentials import (
     Potential,
     closest_costs,
 )
-from planner.kernels.time.weights import ROUND_DOWN
+from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.traffic.workspace import Workspace
 
 _START_TRIES = 4
@@ -41,18 +42,25 @@ class Landmarks:
     """Shared by all threads. Each row of `reference_costs`, by profile, is measured at its first use."""
 
     def __init__(
-        self, leaving: Adjacency, entering: Adjacency, reference_costs: Callable[[Workspace], Singles]
+        self,
+        leaving: Adjacency,
+        entering: Adjacency,
+        reference_costs: Callable[[Workspace], Singles],
+        has_delays: bool,
     ) -> None:
         self._adjacencies, self._reference_costs, self._lock = (leaving, entering), reference_costs, Lock()
+        self._has_delays = has_delays
         self._references: Singles | None = None
         self._measured: dict[int, _Distances] = {}
 
-    def potential(self, workspace: Workspace, costs: Singles, targets: Ints) -> Potential:
-        """A lower bound on the distance to the nearest of `targets`, for these costs by profile."""
+    def potential(self, workspace: Workspace, costs: Costs, targets: Ints) -> Potential:
+        """A lower bound on the distance to the nearest of `targets`."""
+        # Delays are the same in every regime and at every hour, so they never allow a scale above 1.
+        largest_scale = costs.fraction_weight if self._has_delays else 1e6
         with self._lock:
             if self._references is None:
                 self._references = self._reference_costs(workspace)
-            number, scale = closest_costs(self._references, costs)
+            number, scale = closest_costs(self._references, costs.by_profile, largest_scale)
             if number not in self._measured:
                 self._measured[number] = self._measure(workspace, self._references[number])
         rows, rounding = self._measured[number]
@@ -65,7 +73,9 @@ class Landmarks:
         vertex_count = len(tree.distance)
 
         def distances(vertex: int) -> Iterator[Singles]:
-            source = Terminals(np.array([vertex], np.int32), np.zeros(1, np.float32))
+            source = Terminals(
+                np.array([vertex], np.int32), np.zeros(1, np.float32), np.full(1, NO_ARC, np.int32)
+            )
             for adjacency in self._adjacencies:
                 grow_tree(
                     adjacency,
@@ -73,7 +83,7 @@ class Landmarks:
                     source,
                     NO_TERMINALS,
                     NO_POTENTIAL,
-                    ALL_DEAD_ENDS,
+                    IGNORING_POCKETS,
                     np.inf,
                     tree,
                     workspace.heap,

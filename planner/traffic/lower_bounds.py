@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import OrderedDict
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import accumulate
 from threading import Lock
 
@@ -12,7 +12,7 @@ import numpy as np
 from planner.arrays import Floats, Longs, Records, Singles
 from planner.kernels.time.tables import Clock
 from planner.kernels.time.weights import MEAN_WEIGHT, THETA_COUNT, least_weights, lower_ratios
-from planner.traffic.clock import clock_from
+from planner.traffic.clock import EPOCH, clock_from
 from planner.traffic.grid_time import QUANTILE_SLACK
 from planner.traffic.model import TravelModel
 from planner.traffic.workspace import Workspace
@@ -42,7 +42,7 @@ class SpanBounds:
 
 class LowerBounds:
     def __init__(self, model: TravelModel) -> None:
-        self._model, self._lock = model, Lock()
+        self.model, self._lock = model, Lock()
         self.known = np.zeros((int(model.first_variant[-1]), THETA_COUNT), np.float32)  # see `weigh_span`
         self._rounding_s = _FINE_S if (model.schedules.period_start_s % _COARSE_S).any() else _COARSE_S
         self._cache: OrderedDict[tuple[int, ...], SpanBounds] = OrderedDict()
@@ -70,12 +70,12 @@ class LowerBounds:
     ) -> tuple[Singles, bool]:
         """Least weights by traversal, regime and θ, and whether they hold steady through the spans."""
         weights = np.empty((len(traversals), len(lengths_s), THETA_COUNT), np.float32)
-        traffic = self._model.traffic(workspace.pmfs, clock)
+        traffic = self.model.traffic(workspace.pmfs, clock)
         return weights, least_weights(traffic, traversals, lengths_s, self.known, weights)
 
     def _bound_span(self, workspace: Workspace, start_s: int, lengths_s: tuple[int, ...]) -> SpanBounds:
-        model, regimes = self._model, len(self._model.regime_names)
-        clock = clock_from(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=start_s), model.zone)
+        model, regimes = self.model, len(self.model.regime_names)
+        clock = clock_from(EPOCH + timedelta(seconds=start_s), model.zone)
         spans_s = np.full(regimes, lengths_s, np.int64)
         weights, is_steady = self.weigh(workspace, clock, spans_s, model.whole_edges)
         ratios = np.full((regimes, regimes, THETA_COUNT), 1e6, np.float32)

@@ -1,46 +1,104 @@
-"""Travel times on a topology, with the lower bounds and potentials that follow from them."""
+"""One vehicle's travel times on a topology, with the lower bounds and potentials that follow from them."""
 
+from collections.abc import Iterable
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Records, Singles
+from planner.arrays import Floats, Ints, Singles, group_by
+from planner.graph.access import Access, conditions_of
 from planner.graph.topology import Topology
+from planner.graph.vehicles import Avoidable, Vehicle
+from planner.kernels.graph.dijkstra import DELAY_UNITS, Adjacency
+from planner.kernels.time.tables import MAX_TRIP_STEPS
+from planner.kernels.time.traversals import ArcTimes
+from planner.network.roads import Condition, VehicleKind
+from planner.traffic.calendar import Calendar
+from planner.traffic.delays import slowdowns_s, turn_delays_s
 from planner.traffic.landmarks import Landmarks
 from planner.traffic.lower_bounds import LowerBounds
-from planner.traffic.model import TravelModel, traversals_of
+from planner.traffic.model import TravelModel
 from planner.traffic.workspace import Workspace
 
 # Landmarks are measured for a quiet night and a morning peak, each on an average and a slow day.
 _REFERENCE_TIMES = ("2001-01-09T03:00", "2001-01-09T08:00")  # a Tuesday
 _REFERENCE_CONFIDENCES = (None, 0.9)
+_KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 
 
 class Metric:
     """Immutable and shared by all threads: what it caches follows from the model alone."""
 
-    def __init__(self, topology: Topology, model: TravelModel) -> None:
-        self.topology, self.graph, self.model = topology, topology.graph, model
-        self._arc_profile = model.edge_profile[self.graph.edge]
-        self.leaving, self.entering = self.graph.adjacencies(self._arc_profile)
-        self.lower_bounds = LowerBounds(model)
+    def __init__(self, access: Access, lower_bounds: LowerBounds, slowdown_s: Floats) -> None:
+        """`slowdown_s` is what the vehicle's own speed limits add to each edge."""
+        self.access, self.topology, self.graph = access, access.topology, access.graph
+        self.model, self.lower_bounds = lower_bounds.model, lower_bounds
+        self.calendar = Calendar(self.topology.network, access.schedules)
+        delays_s = (turn_delays_s(self.topology), slowdown_s[self.graph.edge])
+        delays = [
+            np.minimum(own / self.model.step_s, MAX_TRIP_STEPS) if own.any() else own[:0].copy()
+            for own in delays_s
+        ]
+        self.arc_times = ArcTimes(self.model.edge_profile[self.graph.edge], access.schedule, *delays)
+        self.has_delays = any(map(len, delays))
+        self.leaving = self._adjacency(self.graph.tail, self.graph.head)
+        self.entering = self._adjacency(self.graph.head, self.graph.tail)
         self.landmarks = Landmarks(
-            self.leaving, self.entering, partial(_reference_costs, model, self.lower_bounds)
+            self.leaving, self.entering, partial(_reference_costs, lower_bounds), self.has_delays
         )
 
-    def traversals(self, arcs: Ints, shares: Floats) -> Records:
-        """What `crossing_at` needs to give the travel times of these parts of arcs, but for closures."""
-        return traversals_of(self._arc_profile[arcs], shares)
+    def _adjacency(self, near: Ints, far: Ints) -> Adjacency:
+        """Of the open arcs, with all that a search reads of one in a row."""
+        open_arcs, times = np.flatnonzero(self.access.is_open), self.arc_times
+        groups = group_by(near[open_arcs], self.graph.vertex_count)
+        arcs = open_arcs[groups.values]
+        delay = sum(
+            (own[arcs] for own in (times.turn_delay, times.slowdown) if len(own)), np.zeros(len(arcs))
+        )
+        columns = [
+            far[arcs],
+            times.profile[arcs],
+            arcs,
+            self.access.pockets.of_vertex[far[arcs]],
+            delay * DELAY_UNITS,
+        ]
+        return Adjacency(
+            groups.first.astype(np.int32), np.stack(columns, axis=1, dtype=np.int32, casting="unsafe")
+        )
 
 
-def traversal_costs(traversals: Records, by_profile: Singles) -> Floats:
-    """Exact for means. For other weights, that of part of an edge is an estimate."""
-    return by_profile[traversals["profile"]] * traversals["share"]
+class Metrics:
+    """The metrics of the vehicles that were asked about last. Those that the same rules bind share one."""
+
+    def __init__(self, topology: Topology, model: TravelModel) -> None:
+        self._binding = lru_cache(_KEPT_VEHICLES)(partial(_binding, conditions_of(topology.network)))
+        self._metric = lru_cache(_KEPT_METRICS)(partial(_build_metric, topology, LowerBounds(model)))
+
+    def for_vehicle(self, vehicle: Vehicle, avoid: Iterable[Avoidable] = ()) -> Metric:
+        return self._metric(self._binding(vehicle), frozenset(avoid), vehicle.kind, vehicle.top_kph)
 
 
-def _reference_costs(model: TravelModel, bounds: LowerBounds, workspace: Workspace) -> Singles:
+def _binding(conditions: frozenset[Condition], vehicle: Vehicle) -> frozenset[Condition]:
+    return frozenset(filter(vehicle.is_bound_by, conditions))
+
+
+def _build_metric(
+    topology: Topology,
+    lower_bounds: LowerBounds,
+    binding: frozenset[Condition],
+    avoid: frozenset[Avoidable],
+    kind: VehicleKind,
+    top_kph: float,
+) -> Metric:
+    return Metric(
+        Access(topology, binding, avoid), lower_bounds, slowdowns_s(topology.network, kind, top_kph)
+    )
+
+
+def _reference_costs(bounds: LowerBounds, workspace: Workspace) -> Singles:
+    model = bounds.model
     starts = [datetime.fromisoformat(time).replace(tzinfo=model.zone) for time in _REFERENCE_TIMES]
     return np.array(
         [

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from planner.arrays import Floats, Ints, Longs, Ragged, Records, offsets
 from planner.assumed import distinct_roads
 from planner.distributions import Distributions, Kind
 from planner.errors import TooLargeError
-from planner.kernels.time.tables import TRAVERSAL, Clock, Copula, PmfCache, Schedules, Traffic, Waits
+from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures
+from planner.kernels.time.tables import TRAVERSAL, Clock, Copula, PmfCache, Schedules, Traffic
 from planner.network.core import ASSUMED, Network
 from planner.network.stated import in_force, timings_of
 from planner.network.week import lay_out
@@ -20,7 +19,6 @@ from planner.regimes import derived_probabilities
 from planner.traffic.copula import gaussian_copula
 from planner.units import WEEK_S
 
-NO_WAITS = Waits(offsets([])[:0], np.empty(0), offsets([])[:0], offsets([]), np.empty((0, 2), np.int64))
 _MAX_GRID_POINTS = 1_000_000_000
 _MAX_ASSUMED_PROFILES = 50_000
 _Week = list[tuple[int, int]]
@@ -45,17 +43,14 @@ class TravelModel:
     @cached_property
     def whole_edges(self) -> Records:
         """A traversal for each profile."""
-        return traversals_of(np.arange(self.profile_count), 1.0)
+        traversals = np.zeros(self.profile_count, TRAVERSAL)
+        traversals["profile"], traversals["share"] = np.arange(self.profile_count), 1.0
+        traversals["closure"] = NO_CLOSURE
+        return traversals
 
-    def traffic(self, pmfs: PmfCache, clock: Clock, waits: Waits = NO_WAITS) -> Traffic:
+    def traffic(self, pmfs: PmfCache, clock: Clock, closures: Closures = NO_CLOSURES) -> Traffic:
         tables = (self.distributions, self.first_variant, self.schedules, self.copula)
-        return Traffic(self.step_s, *tables, pmfs, clock, waits)
-
-
-def traversals_of(profiles: NDArray[Any], shares: ArrayLike) -> Records:
-    traversals = np.empty(len(profiles), TRAVERSAL)
-    traversals["profile"], traversals["share"] = profiles, shares
-    return traversals
+        return Traffic(self.step_s, *tables, pmfs, clock, closures)
 
 
 def build_model(network: Network) -> TravelModel:

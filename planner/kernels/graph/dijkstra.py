@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Ints, Longs, Singles
+from planner.arrays import Floats, Ints, Longs, Singles
+from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures, release_at
 from planner.kernels.graph.potentials import UNREACHED, Potential, potential_at
 from planner.kernels.runtime.heap import first_priority, pop, push
-from planner.kernels.runtime.jit import inlined, kernel, single, unsigned
+from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single, unsigned
+from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.runtime.simd import prefetch
 
-OTHER_END, PROFILE, ARC_NUMBER, DEAD_END = 0, 1, 2, 3  # the columns of an adjacency
+OTHER_END, PROFILE, ARC_NUMBER, POCKET, DELAY = 0, 1, 2, 3, 4  # the columns of an adjacency
+DELAY_UNITS = 256  # to a step
 NO_ARC = -1
-NO_DEAD_END, ANY_DEAD_END = -1, -2
+NO_POCKET, ANY_POCKET = -1, -2
 _POPS_BETWEEN_GOAL_TESTS = 16
 _NEARLY_FIRST = 1.002
 
@@ -21,12 +24,43 @@ class Adjacency(NamedTuple):
     """The rows of `arcs` from `first[v]` to `first[v + 1]` all leave, or all enter, vertex `v`."""
 
     first: Ints
-    arcs: Ints  # DEAD_END names the tree of dead ends that the other end is in
+    arcs: Ints  # POCKET is that of the other end
+
+
+class Waiting(NamedTuple):
+    """How a search meets closures. One with a wait of over `longest` steps cannot be passed."""
+
+    closure: Ints  # by arc, or empty
+    closures: Closures
+    start: int = 0  # the step at distance 0
+    longest: float = np.inf
+    # Whether distances are times. If not, every arc is met at the start, and a shorter wait costs nothing.
+    follows_clock: bool = True
+
+
+NO_WAITING = Waiting(np.empty(0, np.int32), NO_CLOSURES)
 
 
 class Costs(NamedTuple):
     by_profile: Singles
     surcharges: Singles  # by arc, or empty; infinite for an arc that may not be used
+    fraction_weight: float = 1.0  # what the fraction of a step in a delay is multiplied by
+    waiting: Waiting = NO_WAITING
+
+
+class Pockets(NamedTuple):
+    """A pocket is a part of the graph that serves only trips which begin or end in it.
+
+    Only the origin's and the destination's are entered. With `ANY_POCKET` for the destination, all are
+    entered, but only the origin's is left. With it for the origin too, pockets are ignored.
+    """
+
+    of_vertex: Ints
+    origin: int
+    destination: int
+
+
+IGNORING_POCKETS = Pockets(np.empty(0, np.int32), ANY_POCKET, ANY_POCKET)
 
 
 class Tree(NamedTuple):
@@ -43,11 +77,11 @@ class Terminals(NamedTuple):
 
     vertices: Ints
     costs: Singles
+    arcs: Ints  # whose closures apply there, or `NO_ARC`
 
 
 NO_SURCHARGES = np.empty(0, np.float32)
-NO_TERMINALS = Terminals(np.empty(0, np.int32), np.empty(0, np.float32))
-ALL_DEAD_ENDS = (ANY_DEAD_END, ANY_DEAD_END)
+NO_TERMINALS = Terminals(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0, np.int32))
 
 
 @kernel
@@ -57,23 +91,24 @@ def grow_tree(
     sources: Terminals,
     targets: Terminals,
     potential: Potential,
-    dead_ends: tuple[int, int],
+    pockets: Pockets,
     limit: float,
     tree: Tree,
     heap: Longs,
 ) -> float:
     """Settle every vertex on a path no longer than `limit`, or than the shortest path to a target.
 
-    Of the trees of dead ends, only the two in `dead_ends` are entered. The potential must be admissible,
-    but need not be consistent. Return a length that no path through an unsettled vertex is shorter than.
+    The potential must be admissible, but need not be consistent. Return a length that no path through an
+    unsettled vertex is shorter than.
     """
     for i in range(1, tree.touched[0] + 1):
         tree.distance[tree.touched[i]] = np.inf
     tree.touched[0] = heap[0] = 0
     for source, start in enumerate(sources.vertices):
-        if sources.costs[source] < tree.distance[start]:
-            _reach(tree, start, sources.costs[source], ~source, NO_ARC)
-            push(heap, _key(potential, start, sources.costs[source]), start)
+        cost = single(sources.costs[source] + wait_at(costs.waiting, sources.arcs[source], 0.0))
+        if cost < tree.distance[start]:
+            _reach(tree, start, cost, ~source, NO_ARC)
+            push(heap, _key(potential, start, cost), start)
     pops, limit, key = 0, min(limit, UNREACHED / 1e10), 0.0
     # A new vertex whose key is nearly the least skips the heap, for a stack at the far end of its array.
     top = len(heap)
@@ -84,7 +119,8 @@ def grow_tree(
             pops += 1
             if pops % _POPS_BETWEEN_GOAL_TESTS == 0:
                 for target, last in enumerate(targets.vertices):
-                    limit = min(limit, tree.distance[last] + targets.costs[target])
+                    wait = wait_at(costs.waiting, targets.arcs[target], tree.distance[last])
+                    limit = min(limit, tree.distance[last] + targets.costs[target] + wait)
             key = first_priority(heap)
             if key > limit:
                 return key
@@ -99,14 +135,12 @@ def grow_tree(
             prefetch(tree.distance, neighbour)
             prefetch(adjacency.first, neighbour)
         for row in rows:
-            dead_end = adjacency.arcs[row, DEAD_END]
-            if (
-                dead_end != NO_DEAD_END
-                and dead_ends[1] != dead_end
-                and ANY_DEAD_END != dead_ends[0] != dead_end
-            ):
+            if not _may_pass(pockets, vertex, adjacency.arcs[row, POCKET]):
                 continue
-            farther, end = distance + cost_of(adjacency, row, costs), unsigned(adjacency.arcs[row, OTHER_END])
+            farther, end = (
+                distance + cost_of(adjacency, row, costs, distance),
+                unsigned(adjacency.arcs[row, OTHER_END]),
+            )
             if farther < tree.distance[end]:
                 is_new = _reach(tree, end, farther, vertex, adjacency.arcs[row, ARC_NUMBER])
                 end_key = _key(potential, end, farther)
@@ -119,10 +153,40 @@ def grow_tree(
     return np.inf
 
 
+@brief_kernel
+def add_waits(waiting: Waiting, arcs: Ints, distances: Floats) -> None:
+    for i, arc in enumerate(arcs):
+        distances[i] += wait_at(waiting, arc, distances[i])
+
+
 @inlined
-def cost_of(adjacency: Adjacency, row: int, costs: Costs) -> float:
+def cost_of(adjacency: Adjacency, row: int, costs: Costs, distance: float) -> float:
+    """Of an arc that is entered at some distance."""
+    arc, delay = adjacency.arcs[row, ARC_NUMBER], unsigned(adjacency.arcs[row, DELAY])
+    whole, fraction = single(delay // unsigned(DELAY_UNITS)), single(delay % unsigned(DELAY_UNITS))
     cost = costs.by_profile[unsigned(adjacency.arcs[row, PROFILE])]
-    return cost + costs.surcharges[adjacency.arcs[row, ARC_NUMBER]] if len(costs.surcharges) else cost
+    cost += single(ROUND_DOWN) * whole + single(ROUND_DOWN * costs.fraction_weight / DELAY_UNITS) * fraction
+    cost += costs.surcharges[arc] if len(costs.surcharges) else single(0.0)
+    return cost + wait_at(costs.waiting, arc, distance)
+
+
+@inlined
+def wait_at(waiting: Waiting, arc: int, distance: float) -> float:
+    if not len(waiting.closure) or arc == NO_ARC or waiting.closure[arc] == NO_CLOSURE or distance == np.inf:
+        return single(0.0)
+    step = waiting.start + (int(distance) if waiting.follows_clock else 0)
+    wait = release_at(waiting.closures, waiting.closure[arc], step)[0] - step
+    return single(np.inf if wait > waiting.longest else wait * waiting.follows_clock)
+
+
+@inlined
+def _may_pass(pockets: Pockets, tail: int, head_pocket: int) -> bool:
+    if pockets.destination != ANY_POCKET:
+        return head_pocket in (NO_POCKET, pockets.origin, pockets.destination)
+    if pockets.origin == ANY_POCKET:
+        return True
+    tail_pocket = pockets.of_vertex[tail]
+    return bool(tail_pocket in (NO_POCKET, pockets.origin, head_pocket))
 
 
 @inlined

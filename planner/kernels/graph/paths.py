@@ -6,17 +6,19 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.kernels.graph.dijkstra import (
-    ALL_DEAD_ENDS,
-    ANY_DEAD_END,
-    NO_DEAD_END,
+    ANY_POCKET,
+    NO_ARC,
     Adjacency,
     Costs,
+    Pockets,
     Terminals,
     Tree,
+    Waiting,
     grow_tree,
+    wait_at,
 )
 from planner.kernels.graph.potentials import Potential
-from planner.kernels.runtime.jit import allocating_kernel, brief_kernel, helper
+from planner.kernels.runtime.jit import allocating_kernel, brief_kernel, helper, inlined
 
 PLACE = -1  # in a virtual arc, the place that the leg begins or ends at, in place of a vertex
 # It drives `share` of the graph's `arc`. One that only ties a place to its node has `NO_ARC`.
@@ -36,7 +38,7 @@ class VirtualArcs(NamedTuple):
 @allocating_kernel
 def find_path(
     leaving: Adjacency,
-    dead_ends: Ints,
+    pockets: Pockets,
     costs: Costs,
     virtual: VirtualArcs,
     potential: Potential,
@@ -44,18 +46,17 @@ def find_path(
     tree: Tree,
     heap: Longs,
 ) -> tuple[int, float, float]:
-    """Grow a tree over all paths up to `limit`. Given `dead_ends` by vertex, enter only the places' own.
+    """Grow a tree over all paths up to `limit`.
 
     Return the shortest path's last virtual arc and its length, and the radius that `grow_tree` gives.
     """
     sources, targets = _terminals(virtual, True), _terminals(virtual, False)
-    entered = (_dead_end_of(dead_ends, sources), _dead_end_of(dead_ends, targets))
     if limit == TO_THE_END:
-        limit = _best_ending(virtual, tree, False)[1]
+        limit = _best_ending(virtual, costs.waiting, tree, False)[1]
     else:
-        targets = Terminals(targets.vertices[:0], targets.costs[:0])
-    radius = grow_tree(leaving, costs, sources, targets, potential, entered, limit, tree, heap)
-    last, length = _best_ending(virtual, tree, True)
+        targets = _none_of(targets)
+    radius = grow_tree(leaving, costs, sources, targets, potential, pockets, limit, tree, heap)
+    last, length = _best_ending(virtual, costs.waiting, tree, True)
     return last, length, radius
 
 
@@ -71,14 +72,17 @@ def grow_backward(
 ) -> float:
     """Grow a tree back from a leg's last place, over all paths up to `limit`."""
     sources = _terminals(virtual, False)
-    no_targets = Terminals(sources.vertices[:0], sources.costs[:0])
-    return grow_tree(entering, costs, sources, no_targets, potential, ALL_DEAD_ENDS, limit, tree, heap)
+    every_pocket = Pockets(sources.vertices[:0], ANY_POCKET, ANY_POCKET)
+    return grow_tree(entering, costs, sources, _none_of(sources), potential, every_pocket, limit, tree, heap)
 
 
 @brief_kernel
-def trace_path(tree: Tree, virtual: Records, last: int, arcs: Ints, shares: Floats) -> int:
-    """Write the path that ends with a virtual arc to the end of `arcs` and `shares`. Return its start."""
-    first = len(arcs)
+def trace_path(tree: Tree, virtual: Records, last: int, arcs: Ints, shares: Floats) -> tuple[int, int]:
+    """Write the path that ends with a virtual arc to the end of `arcs` and `shares`.
+
+    Return where it starts in them, and the virtual arc that it begins with.
+    """
+    first, source = len(arcs), last
     while last >= 0:
         end, last = virtual[last], -1
         if end.share > 0:
@@ -89,38 +93,42 @@ def trace_path(tree: Tree, virtual: Records, last: int, arcs: Ints, shares: Floa
             while tree.parent[vertex] >= 0:
                 first -= 1
                 arcs[first], shares[first], vertex = tree.arc[vertex], 1.0, tree.parent[vertex]
-            last = ~tree.parent[vertex]
-    return first
+            last = source = ~tree.parent[vertex]
+    return first, source
 
 
 @allocating_kernel
 def _terminals(virtual: VirtualArcs, is_start: bool) -> Terminals:
     """The arcs that start a leg come first, so a source has the number of its virtual arc."""
-    vertices, costs, count = np.empty(len(virtual.arcs), np.int32), np.empty_like(virtual.costs), 0
+    vertices, arcs = np.empty(len(virtual.arcs), np.int32), np.empty(len(virtual.arcs), np.int32)
+    costs, count = np.empty_like(virtual.costs), 0
     for number, arc in enumerate(virtual.arcs):
         outer, inner = (arc.tail, arc.head) if is_start else (arc.head, arc.tail)
         if outer == PLACE and inner != PLACE:
-            vertices[count], costs[count] = inner, virtual.costs[number]
+            vertices[count], costs[count], arcs[count] = inner, virtual.costs[number], _driven(arc)
             count += 1
-    return Terminals(vertices[:count], costs[:count])
+    return Terminals(vertices[:count], costs[:count], arcs[:count])
+
+
+@allocating_kernel
+def _none_of(terminals: Terminals) -> Terminals:
+    return Terminals(terminals.vertices[:0], terminals.costs[:0], terminals.arcs[:0])
+
+
+@inlined
+def _driven(virtual_arc: np.record) -> int:
+    return virtual_arc.arc if virtual_arc.share > 0 else NO_ARC
 
 
 @helper
-def _dead_end_of(dead_ends: Ints, terminals: Terminals) -> int:
-    dead_end = NO_DEAD_END
-    for vertex in terminals.vertices:
-        dead_end = max(dead_end, dead_ends[vertex]) if len(dead_ends) else ANY_DEAD_END
-    return dead_end
-
-
-@helper
-def _best_ending(virtual: VirtualArcs, tree: Tree, uses_tree: bool) -> tuple[int, float]:
+def _best_ending(virtual: VirtualArcs, waiting: Waiting, tree: Tree, uses_tree: bool) -> tuple[int, float]:
     """The shortest path's last virtual arc, or -1, and its length. One that joins both places wins a tie."""
     best, least = -1, np.inf
     for number, arc in enumerate(virtual.arcs):
         is_direct = arc.tail == PLACE
         if arc.head == PLACE and (is_direct or uses_tree):
-            length = virtual.costs[number] + (0.0 if is_direct else tree.distance[arc.tail])
+            before = 0.0 if is_direct else tree.distance[arc.tail]
+            length = virtual.costs[number] + before + wait_at(waiting, _driven(arc), before)
             if length < least or (is_direct and length == least < np.inf):
                 best, least = number, length
     return best, least

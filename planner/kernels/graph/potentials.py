@@ -42,11 +42,11 @@ def potential_at(potential: Potential, vertex: int) -> float:
 
 
 @brief_kernel
-def closest_costs(references: Singles, costs: Singles) -> tuple[int, float]:
+def closest_costs(references: Singles, costs: Singles, largest_scale: float) -> tuple[int, float]:
     """The row of `references` that is greatest once scaled down to fit under `costs`, and that scale."""
     best, best_scale, best_total = 0, 0.0, -1.0
     for number, reference in enumerate(references):
-        scale, total = 1e6, 0.0
+        scale, total = largest_scale, 0.0
         for profile, own in enumerate(reference):
             total += own
             if costs[profile] < scale * own:

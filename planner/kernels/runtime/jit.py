@@ -77,7 +77,8 @@ kernel = _compiler(cache=True, nogil=True, _nrt=False)
 allocating_kernel = _compiler(cache=True, nogil=True, _nrt=True)
 # For microseconds of work. Under load, to get the GIL back would take far longer.
 brief_kernel = _compiler(cache=True, _nrt=False)
-# These can be called only from other kernels.
+# These can be called only from other kernels. They count no references, so they must return no array to
+# a kernel that does.
 helper = _compiler(_nrt=False, no_cpython_wrapper=True)
 inlined = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 summing = _compiler(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc", "contract"})

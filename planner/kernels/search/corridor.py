@@ -42,11 +42,6 @@ def corridor_of(arcs: Records, from_source: Singles, to_sink: Singles) -> Corrid
     return Corridor(arcs, leaving, entering, from_source, to_sink)
 
 
-def set_traversals(arcs: Records, traversals: Records) -> None:
-    for name, _ in TRAVERSAL_FIELDS:
-        arcs[name] = traversals[name]
-
-
 @brief_kernel
 def count_arcs(adjacency: Adjacency, tree: Tree) -> int:
     """The arcs at the vertices that a tree touched."""
@@ -91,7 +86,7 @@ def extract_corridor(
         if local[vertex] == OUTSIDE or (local[vertex] == SOURCE and not keeps_loops):
             continue
         for row in range(entering.first[vertex], entering.first[vertex + 1]):
-            tail, cost = entering.arcs[row, OTHER_END], cost_of(entering, row, costs)
+            tail, cost = entering.arcs[row, OTHER_END], cost_of(entering, row, costs, 0.0)
             length = forward.distance[tail] + cost + backward.distance[vertex]
             if length > limit or length == np.inf or local[tail] == OUTSIDE:
                 refused = min(refused, length)

@@ -13,7 +13,14 @@ from planner.kernels.runtime.timer import runs_out
 from planner.kernels.search.corridor import NOT_VIRTUAL, Incidence
 from planner.kernels.search.utility import Utility
 from planner.kernels.time.tables import Traffic
-from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETA_COUNT, THETAS, weigh_span
+from planner.kernels.time.weights import (
+    LEAST_WEIGHT,
+    MEAN_WEIGHT,
+    THETA_COUNT,
+    THETAS,
+    delay_weights,
+    weigh_span,
+)
 
 _PAST_EVERY_HORIZON = 1e8
 
@@ -32,8 +39,9 @@ def gather_weights(arcs: Records, by_profile: Singles, by_virtual_arc: Singles, 
     for number, arc in enumerate(arcs):
         is_virtual = arc.virtual != NOT_VIRTUAL
         table, row = (by_virtual_arc, arc.virtual) if is_virtual else (by_profile, arc.profile)
+        delay = delay_weights(0.0 if is_virtual else arc.delay)  # a virtual arc's weights hold its own
         for at in range(0, width, THETA_COUNT):
-            store(out, number * width + at, load(table, row * width + at, THETA_COUNT))
+            store(out, number * width + at, load(table, row * width + at, THETA_COUNT) + delay)
 
 
 @kernel

@@ -13,18 +13,10 @@ import numpy as np
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.kernels.runtime.heap import first_item, pop, push
 from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel, summing
+from planner.kernels.runtime.rounding import ROUND_UP
 from planner.kernels.runtime.timer import add_work, runs_out
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
-from planner.kernels.search.value_function import (
-    DONE,
-    FIRST,
-    FULL,
-    OFFSET,
-    ROUND_UP,
-    SIZE,
-    TIMED_OUT,
-    ValueFunction,
-)
+from planner.kernels.search.value_function import DONE, FIRST, FULL, OFFSET, SIZE, TIMED_OUT, ValueFunction
 from planner.kernels.time.aggregation import POSITIONAL, count_states, group_into, group_within_cost
 from planner.kernels.time.convolution import EXACT, UPPER, Arrivals, Scratch, clear, copy, extend
 from planner.kernels.time.tables import Traffic

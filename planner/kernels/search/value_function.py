@@ -14,6 +14,7 @@ import numpy as np
 from planner.arrays import Flags, Floats, Ints, Longs, Singles
 from planner.kernels.runtime.heap import pop, push
 from planner.kernels.runtime.jit import helper, inlined, kernel, single, unsigned
+from planner.kernels.runtime.rounding import ROUND_UP
 from planner.kernels.runtime.simd import broadcast, largest, load, maximum, store
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.search.corridor import SINK, Corridor
@@ -26,8 +27,6 @@ from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETAS
 DONE, TIMED_OUT, FULL = -1, -2, -3
 OFFSET, FIRST, SIZE = 0, 1, 2
 BLOCK = 32
-# Single-precision sums are raised by this factor to stay upper bounds.
-ROUND_UP = 1 + 2e-5
 _NOISE = single(1 + 1.5e-6)  # a smaller rise is rounding, and would circle a zero-time loop for ever
 _DECAY_STEPS = 2048
 _DECAY = np.exp(-np.outer(THETAS[:LEAST_WEIGHT], np.arange(_DECAY_STEPS))).astype(np.float32)

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints
+from planner.kernels.closures import NEVER
 from planner.kernels.runtime.jit import helper, inlined, unsigned
 from planner.kernels.runtime.simd import broadcast, load, store
 from planner.kernels.time.crossing import Crossing, counted_from, crossing_at
-from planner.kernels.time.tables import NEVER, PmfCache, Traffic
+from planner.kernels.time.tables import PmfCache, Traffic
 
 EXACT, UPPER, LOWER = 0, 1, -1
 _BLOCK, _WIDE = 8, 32

@@ -5,9 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.distributions import Kind
+from planner.kernels.closures import NEVER, NO_CLOSURE, release_at
 from planner.kernels.runtime.jit import helper, inlined
-from planner.kernels.time.gridding import INDEPENDENT, add_atom, last_at_most, put_on_grid, regime_mass
-from planner.kernels.time.tables import MAX_EDGE_STEPS, NEVER, PART_ATOMS, PART_COUNT, STOP, Clock, Traffic
+from planner.kernels.time.gridding import (
+    INDEPENDENT,
+    add_atom,
+    last_at_most,
+    put_on_grid,
+    regime_mass,
+    split_step,
+)
+from planner.kernels.time.tables import MAX_EDGE_STEPS, PART_ATOMS, PART_COUNT, STOP, Clock, PmfCache, Traffic
 from planner.units import WEEK_S
 
 _LOST = float(1 << 30)  # a step past every horizon
@@ -55,11 +63,10 @@ def period_at(traffic: Traffic, profile: int, regime: int, elapsed_s: int) -> Pe
 @inlined
 def crossing_at(traffic: Traffic, traversal: np.record, regime: int, step: int) -> Crossing:
     """How an arc is crossed by a vehicle that enters it at `step`."""
-    profile, share = traversal.profile, traversal.share
-    wait = profile - len(traffic.schedules.track)
-    if wait >= 0:
-        return _crossing_with_wait(traffic, wait, regime, share, step)
-    return _open_crossing(traffic, profile, regime, share, step)
+    if traversal.closure != NO_CLOSURE:
+        return _crossing_after_wait(traffic, traversal, regime, step)
+    crossing = _open_crossing(traffic, traversal.profile, regime, traversal.share, step)
+    return _delayed(traffic.pmfs, crossing, traversal.delay) if traversal.delay else crossing
 
 
 @inlined
@@ -69,34 +76,45 @@ def counted_from(crossing: Crossing, entry: int) -> int:
 
 
 @helper
-def _crossing_with_wait(traffic: Traffic, wait: int, regime: int, share: float, step: int) -> Crossing:
-    waits, pmfs = traffic.waits, traffic.pmfs
-    if step > waits.last_step[wait]:
-        begin = _first_free_atom(traffic)
-        return Crossing(
-            begin, add_atom(pmfs, begin, begin, _LOST, 1.0), waits.last_step[wait] + 1, NEVER, True
-        )
-    since, until, entry = 0, waits.last_step[wait] + 1, step
-    for span in waits.spans[waits.first_span[wait] : waits.first_span[wait + 1]]:
-        if step < span[0]:
-            until = min(until, span[0])
-        elif step < span[1]:
-            since, until, entry = span[0], min(until, span[1]), span[1]
-        else:
-            since = span[1]
-    if waits.profile[wait] == STOP:
-        begin = _first_free_atom(traffic)
-        free = Crossing(begin, add_atom(pmfs, begin, begin, waits.dwell[wait], 1.0), 0, NEVER, False)
+def _crossing_after_wait(traffic: Traffic, traversal: np.record, regime: int, step: int) -> Crossing:
+    last_step = traffic.closures.last_step[traversal.closure]
+    if step > last_step:
+        return _delayed(traffic.pmfs, _instant_crossing(traffic, last_step + 1, True), _LOST)
+    release, since, until = release_at(traffic.closures, traversal.closure, step)
+    if traversal.profile == STOP:
+        free = _instant_crossing(traffic, 0, False)
     else:
-        free = _open_crossing(traffic, waits.profile[wait], regime, share, entry)
-    if entry == step:
-        return Crossing(free.begin, free.end, max(since, free.since), min(until, free.until), free.is_fixed)
-    # All who wait leave together. The cached atoms serve other entries too, so they are copied.
-    begin, count = pmfs.used[0], free.end - free.begin
-    for i in range(count):
-        pmfs.steps[begin + i] = pmfs.steps[free.begin + i] + counted_from(free, entry)
-        pmfs.masses[begin + i] = pmfs.masses[free.begin + i]
-    return Crossing(begin, begin + count, since, until, True)
+        free = _open_crossing(traffic, traversal.profile, regime, traversal.share, release)
+    if release == step:
+        crossing = Crossing(
+            free.begin, free.end, max(since, free.since), min(until, free.until), free.is_fixed
+        )
+        return _delayed(traffic.pmfs, crossing, traversal.delay)
+    # All who wait leave together, so their arrivals are fixed.
+    crossing = Crossing(free.begin, free.end, since, until, True)
+    return _delayed(traffic.pmfs, crossing, counted_from(free, release) + traversal.delay)
+
+
+@inlined
+def _instant_crossing(traffic: Traffic, since: int, is_fixed: bool) -> Crossing:
+    begin = _first_free_atom(traffic)
+    return Crossing(begin, add_atom(traffic.pmfs, begin, begin, 0.0, 1.0), since, NEVER, is_fixed)
+
+
+@helper
+def _delayed(pmfs: PmfCache, crossing: Crossing, delay: float) -> Crossing:
+    """Add a delay, which is split between two steps by itself. The crossing's own atoms may be cached."""
+    whole, late_share = split_step(delay)
+    begin = end = max(pmfs.used[0], crossing.end)
+    for atom in range(crossing.begin, crossing.end):
+        step, mass = pmfs.steps[atom] + whole, pmfs.masses[atom]
+        if end > begin and pmfs.steps[end - 1] == step:
+            pmfs.masses[end - 1] += mass * (1.0 - late_share)
+        else:
+            pmfs.steps[end], pmfs.masses[end], end = step, mass * (1.0 - late_share), end + 1
+        if late_share:
+            pmfs.steps[end], pmfs.masses[end], end = step + 1, mass * late_share, end + 1
+    return Crossing(begin, end, crossing.since, crossing.until, crossing.is_fixed)
 
 
 @inlined
@@ -166,7 +184,7 @@ def _copula_regime(traffic: Traffic, distribution: int, regime: int) -> int:
 def _first_free_atom(traffic: Traffic) -> int:
     """Where new atoms may go. A full cache is emptied, so memory is bounded on any network."""
     pmfs = traffic.pmfs
-    if pmfs.used[0] + 2 * MAX_EDGE_STEPS > len(pmfs.steps):
+    if pmfs.used[0] + 3 * MAX_EDGE_STEPS > len(pmfs.steps):
         pmfs.span[:] = 0
         pmfs.used[0] = PART_COUNT * PART_ATOMS
     return pmfs.used[0]

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Records
+from planner.kernels.closures import NEVER
 from planner.kernels.runtime.jit import inlined, kernel, summing
 from planner.kernels.runtime.simd import broadcast, load, store, total_of
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.time.aggregation import group_into
 from planner.kernels.time.convolution import EXACT, LOWER, Arrivals, Scratch, clear, extend, move
 from planner.kernels.time.crossing import counted_from, crossing_at
-from planner.kernels.time.tables import MAX_TRIP_STEPS, NEVER, Traffic
+from planner.kernels.time.tables import MAX_TRIP_STEPS, Traffic
 
 TOO_LONG, TOO_SLOW = -1, -2
 MAX_MULTIPLY_ADDS = 5e10

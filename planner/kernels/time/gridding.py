@@ -42,11 +42,17 @@ def last_at_most(values: Floats | Ints, begin: int, end: int, value: float) -> i
     return begin
 
 
+@inlined
+def split_step(position: float) -> tuple[int, float]:
+    """The step at or below a position, and the share of a mass there that goes to the next."""
+    below = math.floor(position + _ROUNDING)
+    return below, position - below if position - below > _ROUNDING else 0.0
+
+
 @helper
 def add_atom(pmfs: PmfCache, begin: int, end: int, position: float, mass: float) -> int:
     """Split a mass, `position` steps long, into the atoms `[begin, end)`. Return their new end."""
-    below = math.floor(position + _ROUNDING)
-    upper_share = position - below if position - below > _ROUNDING else 0.0
+    below, upper_share = split_step(position)
     for step, part in ((below, mass * (1.0 - upper_share)), (below + 1, mass * upper_share)):
         if part <= 0.0:
             continue

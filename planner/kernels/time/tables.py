@@ -6,16 +6,21 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records
 from planner.distributions import Distributions
+from planner.kernels.closures import Closures
 from planner.units import DAY_S, WEEK_S
 
 # No edge takes longer, on any grid: a week, a clock change, and the upper neighbour of a split.
 MAX_EDGE_STEPS = WEEK_S + DAY_S + 2
 MAX_TRIP_STEPS = 1 << 21
-NEVER = 1 << 40  # a second or step past every horizon
 STOP = -1  # in place of a profile
 
 # What decides an arc's travel time. A record type that has these fields can stand for a traversal.
-TRAVERSAL_FIELDS = [("profile", np.int32), ("share", np.float64)]  # the share of the edge that is driven
+TRAVERSAL_FIELDS = [
+    ("profile", np.int32),
+    ("closure", np.int32),  # which the vehicle may have to wait for first
+    ("share", np.float64),  # of the edge that is driven
+    ("delay", np.float64),  # in steps: for the turn onto the edge, for a slow vehicle, or a stop's dwell
+]
 TRAVERSAL = np.dtype(TRAVERSAL_FIELDS, align=True)
 
 # A direct-mapped cache of the PMFs of partly driven edges: its slots, their number and their size.
@@ -65,19 +70,6 @@ class PmfCache(NamedTuple):
     parts: Records  # their atoms come first in `steps` and `masses`, before those of whole edges
 
 
-class Waits(NamedTuple):
-    """Stops, and edges with closures. Each is used as a profile, numbered after the model's own.
-
-    A vehicle that comes in one of its spans of steps, which are disjoint and in order, waits for its end.
-    """
-
-    profile: Longs  # what is driven after any wait, or STOP
-    dwell: Floats  # a stop's length in steps
-    last_step: Longs  # a vehicle that comes later never leaves
-    first_span: Longs
-    spans: Longs  # rows of first step and step of release
-
-
 class Traffic(NamedTuple):
     """Travel times for one departure. `pmfs` belongs to one thread."""
 
@@ -89,4 +81,4 @@ class Traffic(NamedTuple):
     copula: Copula
     pmfs: PmfCache
     clock: Clock
-    waits: Waits
+    closures: Closures

@@ -6,12 +6,14 @@ regime. At θ → 0 the weight is the mean, and at θ → ∞ the least possible
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from planner.arrays import Longs, Records, Singles
 from planner.distributions import Kind
 from planner.kernels.runtime.jit import brief_kernel, helper, inlined, kernel, single
+from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.runtime.simd import broadcast, load, minimum, store
 from planner.kernels.time.crossing import (
     atoms_of,
@@ -26,8 +28,9 @@ from planner.kernels.time.tables import PmfCache, Traffic
 THETAS = np.array([0.0, 1 / 640, 1 / 144, 1 / 40, 1 / 15, 1 / 7, 2 / 5, np.inf])
 THETA_COUNT = len(THETAS)
 MEAN_WEIGHT, LEAST_WEIGHT = 0, THETA_COUNT - 1  # positions in `THETAS`
-# Sums of single-precision weights must not round up past the truth.
-ROUND_DOWN = 1 - 2e-5
+# A delay's whole steps weigh 1 each. Its fraction is a chance of one more step, and weighs at least this
+# multiple of itself: (1 − exp(−θ)) / θ.
+FRACTION_WEIGHTS = np.r_[1.0, -np.expm1(-THETAS[1:]) / THETAS[1:]].astype(np.float32)
 
 
 @kernel
@@ -68,8 +71,18 @@ def weigh_span(
             if weights[MEAN_WEIGHT] == 0.0:  # most edges are weighed but never driven, so no PMF is kept
                 _weigh(traffic.pmfs, temporary_atoms(traffic, distribution, regime, share), weights)
         least, periods = minimum(least, load(weights, 0, THETA_COUNT)), periods + 1
-    store(out, 0, least)
+    store(out, 0, least + delay_weights(traversal.delay))
     return periods
+
+
+@inlined
+def delay_weights(delay: float) -> Any:
+    """A vector by θ."""
+    whole = math.floor(delay)
+    fraction = broadcast(single(ROUND_DOWN * (delay - whole)), THETA_COUNT)
+    return broadcast(single(ROUND_DOWN * whole), THETA_COUNT) + fraction * load(
+        FRACTION_WEIGHTS, 0, THETA_COUNT
+    )
 
 
 @helper
@@ -90,10 +103,10 @@ def _weigh(pmfs: PmfCache, atoms: tuple[int, int], out: Singles) -> None:
 def add_weights(weights: Singles, traversals: Records, totals: Singles) -> None:
     """Add a path's weights to `totals`, by regime and θ. For part of an edge they are only estimated."""
     for traversal in traversals:
-        share = broadcast(single(traversal.share), THETA_COUNT)
+        share, delay = broadcast(single(traversal.share), THETA_COUNT), delay_weights(traversal.delay)
         for at in range(0, totals.size, THETA_COUNT):
             own = load(weights, traversal.profile * totals.size + at, THETA_COUNT)
-            store(totals, at, load(totals, at, THETA_COUNT) + share * own)
+            store(totals, at, load(totals, at, THETA_COUNT) + share * own + delay)
 
 
 @brief_kernel

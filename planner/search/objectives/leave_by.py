@@ -44,7 +44,7 @@ class LeaveBy(ScalarObjective):
         return self._chance(candidate) > self.too_low
 
     def evaluate(self, search: Search, path: Path) -> Candidate:
-        guess = int(1.25 * sum(leg.length for leg in search.initial.legs)) + search.trip.least_dwell
+        guess = int(1.25 * search.initial.length) + search.trip.least_dwell
         return self._fit_budget(search, path, guess)
 
     def optimise(self, search: Search, first: Candidate, tolerance: float) -> Optimum:

@@ -7,7 +7,8 @@ from typing import NamedTuple, Protocol
 
 from planner.errors import TooLargeError
 from planner.graph.paths import Path
-from planner.search.alternatives import alternatives, initial_paths
+from planner.kernels.time.tables import MAX_TRIP_STEPS
+from planner.search.alternatives import alternatives, avoiding_closures
 from planner.search.branch_and_bound import Search
 from planner.search.certificate import Certificate, certify
 from planner.search.options import SearchOptions
@@ -75,8 +76,14 @@ class ScalarObjective(ABC):
         return Solution(routes, certify(value * unit, bound * unit, tolerance))
 
     def first_candidate(self, search: Search) -> Candidate:
-        first, *others = initial_paths(search)
-        candidates = [self.evaluate(search, first)]
-        with suppress(TooLargeError):  # as when it waits out a closure of months
-            candidates += (self.evaluate(search, path) for path in others)
-        return min(candidates, key=self.cost)
+        """On mean times a route can just miss a closure that it often meets, so a way round is tried too."""
+        try:
+            first = self.evaluate(search, search.initial.path)
+        except TooLargeError:  # as when it may have to wait out a closure of months
+            if not (detour := avoiding_closures(search, MAX_TRIP_STEPS)):
+                raise
+            return self.evaluate(search, detour)
+        if detour := avoiding_closures(search, len(first.time.masses)):
+            with suppress(TooLargeError):
+                return min(self.evaluate(search, detour), first, key=self.cost)
+        return first

@@ -13,8 +13,10 @@ from planner import read_definition
 from planner.cancel import start_timer
 from planner.graph.places import Place
 from planner.graph.topology import Topology
+from planner.graph.vehicles import CAR
 from planner.kernels.graph.dijkstra import (
-    ALL_DEAD_ENDS,
+    IGNORING_POCKETS,
+    NO_ARC,
     NO_SURCHARGES,
     NO_TERMINALS,
     Costs,
@@ -22,16 +24,17 @@ from planner.kernels.graph.dijkstra import (
     grow_tree,
 )
 from planner.kernels.graph.potentials import NO_POTENTIAL, potential_at, tabulated_potential
+from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.search.corridor import SINK, SOURCE
 from planner.kernels.search.utility import bound_for_weights, on_time_utility
-from planner.kernels.time.weights import ROUND_DOWN, THETA_COUNT
+from planner.kernels.time.weights import THETA_COUNT
 from planner.search.branch_and_bound import Search
 from planner.search.corridor import CorridorExtraction
 from planner.search.options import SearchOptions
 from planner.search.trip import LegEnds, Trip
 from planner.search.value_function import pass_backward
 from planner.traffic.clock import TimeGrid
-from planner.traffic.metric import Metric
+from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
 from planner.traffic.scenario import Scenario
 from planner.traffic.workspace import Workspace
@@ -43,11 +46,11 @@ SEEDS = range(6)
 class Town:
     def __init__(self, seed):
         network, self.rng = read_definition(random_town(seed, 12)), np.random.default_rng(seed)
-        self.metric = Metric(Topology(network), build_model(network))
+        self.metric = Metrics(Topology(network), build_model(network)).for_vehicle(CAR)
         self.graph, self.workspace = self.metric.graph, Workspace(self.metric.model, self.metric.graph)
         self.start = datetime(2027, 3, 2, 7, 10, tzinfo=UTC)
         self.bounds = self.metric.lower_bounds.covering(self.workspace, self.start, [1800])
-        self.profiles = self.metric.traversals(np.arange(len(self.graph.edge)), 1.0)["profile"]
+        self.profiles = self.metric.arc_times.profile
 
     def random_costs(self):
         """Chernoff weights, of which a few are far lower than any that the landmarks were measured on."""
@@ -62,14 +65,14 @@ class Town:
 
     def grow(self, costs, source, potential=NO_POTENTIAL, limit=np.inf, is_backward=False):
         adjacency, tree = self.metric.entering if is_backward else self.metric.leaving, self.workspace.forward
-        sources = Terminals(np.int32([source]), np.float32([0]))
+        sources = Terminals(np.int32([source]), np.float32([0]), np.int32([NO_ARC]))
         radius = grow_tree(
             adjacency,
             costs,
             sources,
             NO_TERMINALS,
             potential,
-            ALL_DEAD_ENDS,
+            IGNORING_POCKETS,
             limit,
             tree,
             self.workspace.heap,
@@ -108,7 +111,9 @@ def test_a_potential_is_admissible_and_a_star_settles_every_path_within_the_limi
         after = town.distances(costs[town.profiles], targets, is_backward=True)
         potential = {
             "none": NO_POTENTIAL,
-            "landmarks": town.metric.landmarks.potential(town.workspace, costs, np.int32(targets)),
+            "landmarks": town.metric.landmarks.potential(
+                town.workspace, Costs(costs, NO_SURCHARGES), np.int32(targets)
+            ),
             "tabulated": tabulated_potential(np.float32(after * ROUND_DOWN)),
         }[kind]
         tabulate(potential, estimates := np.empty(len(after)))
@@ -126,7 +131,7 @@ def test_a_corridor_s_distances_are_scipy_s_and_bound_the_chance_of_a_real_route
     town = Town(seed)
     metric, nodes = town.metric, town.metric.topology.network.nodes.numbers
     scenario = Scenario(metric, TimeGrid(town.start, 5, metric.model.zone), metric.model.regime_probabilities)
-    ends = LegEnds(metric, Place(nodes["0,0"]), Place(nodes["11,9"]))
+    ends = LegEnds(scenario, Place(nodes["0,0"]), Place(nodes["11,9"]))
     search = Search.start(
         Trip(scenario, [ends], NO_SURCHARGES, town.workspace, start_timer(inf), SearchOptions()), None
     )
