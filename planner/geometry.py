@@ -1,4 +1,7 @@
-"""Lengths and orders of points given as rows of longitude and latitude."""
+"""Lengths, directions and orders of points given as rows of longitude and latitude."""
+
+from collections.abc import Sequence
+from math import atan2, cos, degrees, radians
 
 import numpy as np
 
@@ -19,6 +22,22 @@ def lengths_m(lines: Ragged) -> Floats:
     along = np.r_[0.0, np.cumsum(distances_m(lines.values[:-1], lines.values[1:])), 0.0]
     lengths = along[lines.first[1:] - 1] - along[lines.first[:-1]]
     return np.where(lines.sizes > 0, lengths, np.nan)
+
+
+def offset_m(start: Sequence[float], end: Sequence[float]) -> tuple[float, float]:
+    """East and north, between two near points."""
+    east = ((end[0] - start[0] + 180) % 360 - 180) * cos(radians(start[1]))
+    return east * METRES_PER_DEGREE, (end[1] - start[1]) * METRES_PER_DEGREE
+
+
+def bearing_between(start: Sequence[float], end: Sequence[float]) -> float:
+    """Degrees clockwise from north, between two near points."""
+    return degrees(atan2(*offset_m(start, end))) % 360
+
+
+def angle_between(before: float, after: float) -> float:
+    """From one bearing to another: from −180 to 180 degrees, positive to the right."""
+    return (after - before + 180) % 360 - 180
 
 
 def locality_order(points: Floats) -> Longs:

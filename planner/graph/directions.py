@@ -1,11 +1,11 @@
 """Narrow a place to the directions in which a vehicle may be there."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from math import nan
 
 from planner.arrays import Flags
+from planner.geometry import angle_between, bearing_between
 from planner.graph.access import Access
 from planner.graph.places import Place, SnappedPoint
 from planner.graph.topology import Topology
@@ -18,7 +18,7 @@ _ON_THE_ROAD_M = 0.5
 def bearing_at(edges: Edges, point: SnappedPoint) -> float:
     """Degrees clockwise from north in which the edge runs there, or NaN if it has no line."""
     line = edges.geometry[point.edge][point.segment : point.segment + 2].tolist()
-    return _bearing(*line) if len(line) == 2 else nan
+    return bearing_between(*line) if len(line) == 2 else nan
 
 
 def arriving_at(topology: Topology, node: int, allowed: Flags) -> tuple[SnappedPoint, ...]:
@@ -41,7 +41,7 @@ def heading_that_way(
     if place.node is not None:
         choices = [arriving_at(topology, place.node, allowed), leaving_from(topology, place.node, allowed)]
     for points in reversed(choices) if is_origin else choices:
-        turns = (_turn(heading, bearing_at(topology.network.edges, point)) for point in points)
+        turns = (angle_between(heading, bearing_at(topology.network.edges, point)) for point in points)
         if fitting := tuple(
             point for point, turn in zip(points, turns, strict=True) if abs(turn) <= tolerance
         ):
@@ -53,9 +53,14 @@ def with_kerb_towards(network: Network, place: Place, lon: float, lat: float) ->
     """Where the road runs only one way, or the point lies on it, either side will do."""
     if place.node is not None or not place.point or (place.snap_distance_m or 0) < _ON_THE_ROAD_M:
         return place
-    towards, kerb = _bearing(place.point, (lon, lat)), 1 if network.settings.driving_side == "right" else -1
+    towards, kerb = (
+        bearing_between(place.point, (lon, lat)),
+        1 if network.settings.driving_side == "right" else -1,
+    )
     fitting = [
-        point for point in place.on_edges if kerb * _turn(bearing_at(network.edges, point), towards) > 0
+        point
+        for point in place.on_edges
+        if kerb * angle_between(bearing_at(network.edges, point), towards) > 0
     ]
     return replace(place, on_edges=tuple(fitting) or place.on_edges)
 
@@ -76,13 +81,3 @@ def with_directed_stops(access: Access, places: Sequence[Place], allowed: Flags)
             on_edges = tuple(point for point in on_edges if pockets.of_edge[point.edge] in usable)
         directed.append(replace(place, on_edges=on_edges, keeps_direction=bool(on_edges)))
     return [*directed, places[-1]]
-
-
-def _bearing(start: Sequence[float], end: Sequence[float]) -> float:
-    east = ((end[0] - start[0] + 180) % 360 - 180) * math.cos(math.radians(start[1]))
-    return math.degrees(math.atan2(east, end[1] - start[1])) % 360
-
-
-def _turn(before: float, after: float) -> float:
-    """From −180 to 180 degrees, positive to the right."""
-    return (after - before + 180) % 360 - 180

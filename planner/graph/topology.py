@@ -7,6 +7,7 @@ import numpy as np
 from planner.arrays import Flags, Floats, Ints
 from planner.graph.search_graph import SearchGraph
 from planner.graph.snapping import Snapper
+from planner.guidance.junctions import Junctions
 from planner.network.core import Network
 
 
@@ -19,6 +20,10 @@ class Topology:
     def is_on_land(self) -> Flags:
         """By edge: it is no ferry."""
         return np.array([not road.ferry for road in self.network.roads])[self.network.edges.road]
+
+    @cached_property
+    def junctions(self) -> Junctions:
+        return Junctions(self.network)
 
     def lengths_m(self, arcs: Ints, shares: Floats) -> Floats:
         """Of the part of each arc that is driven. NaN where the edge's length is unknown."""

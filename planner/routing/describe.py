@@ -48,7 +48,7 @@ def describe_route(
         nodes=[network.nodes.ids[node] for node in _nodes(network, legs)],
         edges=edge_ids(network, driven),
         distance_m=None if isnan(distance_m) else distance_m,
-        geometry=_line_string([_points(network, *leg) for leg in legs]),
+        geometry=_line_string([leg_points(network, *leg) for leg in legs]),
         depart_at=scenario.grid.local_time(),
         mean_s=mean_s,
         sd_s=time.deviation * step_s,
@@ -152,7 +152,7 @@ def _nodes(network: Network, legs: list[tuple[Ints, Place, Place]]) -> list[int]
     return nodes
 
 
-def _points(network: Network, edges: Ints, origin: Place, destination: Place) -> list[list[float]]:
+def leg_points(network: Network, edges: Ints, origin: Place, destination: Place) -> list[list[float]]:
     """A leg's line, or nothing if some of it is unknown."""
     if len(edges):
         lines = network.edges.geometry

@@ -12,6 +12,7 @@ from planner.kernels.graph.dijkstra import NO_ARC
 from planner.kernels.time.aggregation import EQUAL_WIDTH, MOST_PROBABLE, POSITIONAL
 from planner.routing.context import QueryContext, check_deadline, with_restarts
 from planner.routing.describe import describe_route, step_cdf
+from planner.routing.guiding import with_detail
 from planner.routing.locating import edge_numbers
 from planner.routing.query import EvaluateQuery
 from planner.routing.results import CdfBounds, EvaluatedRoute
@@ -28,10 +29,9 @@ def answer_evaluation(context: QueryContext, query: EvaluateQuery) -> EvaluatedR
     scenario = with_restarts(scenario, places)
     check_deadline(scenario.grid, arrive_by)
 
-    route, bounds = (
-        describe_route(evaluate_path(scenario, workspace, path), workspace, places, arrive_by),
-        None,
-    )
+    candidate, bounds = evaluate_path(scenario, workspace, path), None
+    route = describe_route(candidate, workspace, places, arrive_by)
+    route = with_detail(route, query, candidate, workspace, places)
     if query.max_states:
         cdfs = bound_path(scenario, workspace, path, query.max_states, _METHODS[query.grouping])
         bounds = CdfBounds(*(step_cdf(cdf, scenario.grid.step_s) for cdf in cdfs))

@@ -143,7 +143,14 @@ class Journey(Searching):
         return [via if isinstance(via, Visit) else Visit(at=via) for via in self.via]
 
 
-class RouteQuery(Journey):
+class Detail(Document):
+    """What to tell of a route besides its figures."""
+
+    steps: StrictBool = Field(False, description="Adds turn-by-turn instructions.")
+    annotations: StrictBool = Field(False, description="Adds the length, mean time and line of each edge.")
+
+
+class RouteQuery(Detail, Journey):
     objective: ObjectiveName | None = Field(None, description="By default, follows from the fields given.")
     depart_at: DepartAt = None
     arrive_by: Instant | None = None
@@ -174,7 +181,7 @@ class RouteQuery(Journey):
         return self
 
 
-class EvaluateQuery(ScenarioFields):
+class EvaluateQuery(Detail, ScenarioFields):
     edges: EdgeIds
     stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
     turn_at_stops: TurnAtStops = None

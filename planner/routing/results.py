@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from planner.fields import LocalTime
+from planner.guidance.steps import Step
 from planner.routing.query import ObjectiveName
 from planner.search.certificate import Certificate, SearchCounters
 
@@ -74,6 +75,16 @@ class Risk:
 
 
 @dataclass(frozen=True)
+class EdgeAnnotation:
+    """The part of an edge that is driven, and an estimate of its share of the route's mean."""
+
+    edge: str
+    distance_m: float | None
+    mean_s: float
+    geometry: LineString | None
+
+
+@dataclass(frozen=True)
 class Route:
     """Its times and chances are exact. `nodes` holds those that it passes or ends on.
 
@@ -100,6 +111,8 @@ class Route:
     risks: list[Risk]
     stops: list[StopReport]
     every_window_probability: float | None
+    steps: list[Step] | None = None
+    annotations: list[EdgeAnnotation] | None = None
 
 
 @dataclass(frozen=True)

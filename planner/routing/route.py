@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from planner.cancel import start_timer
 from planner.routing.context import QueryContext, check_deadline
 from planner.routing.describe import caveats, describe_route, describe_snap, moves
+from planner.routing.guiding import with_detail
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import RouteReply
 from planner.search.objectives.cvar import Cvar
@@ -26,7 +27,10 @@ def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
     places, search = context.start_search(query, scenario, timer, objective, query.max_states)
     found, certificate = objective.solve(search, query.tolerance, query.max_routes)
 
-    routes = [describe_route(route, context.workspace, places, arrive_by, confidence) for route in found]
+    routes, workspace, ends = [], context.workspace, list(query.ends.values())
+    for candidate in found:
+        route = describe_route(candidate, workspace, places, arrive_by, confidence)
+        routes.append(with_detail(route, query, candidate, workspace, places, ends))
     return RouteReply(
         objective=query.chosen_objective,
         routes=routes,

@@ -88,15 +88,26 @@ def bound_path(
 
 def arc_covariances(scenario: Scenario, workspace: Workspace, path: Path) -> Floats:
     """About how much of the variance of the whole trip, in steps squared, each arc accounts for."""
-    traversals, probabilities = np.concatenate(_traversals_by_leg(scenario, path)), scenario.probabilities
-    covariances, scratch = np.zeros(len(traversals)), np.zeros((len(traversals) + 1, len(probabilities)))
-    share_out_variance(scenario.traffic(workspace), traversals, probabilities, scratch, covariances)
-    stops = [position + number for number, position in enumerate(path.stop_positions)]
-    return np.delete(covariances, stops) if stops else covariances
+    return _arc_moments(scenario, workspace, path)[1]
+
+
+def arc_means(scenario: Scenario, workspace: Workspace, path: Path) -> Floats:
+    """In steps, were each arc entered at its mean time."""
+    return _arc_moments(scenario, workspace, path)[0] @ scenario.probabilities
 
 
 def grid_too_fine(fault: str, step_s: int) -> TooLargeError:
     return TooLargeError(f"{fault} on a grid of {step_s} s; upload the network with a larger step_s")
+
+
+def _arc_moments(scenario: Scenario, workspace: Workspace, path: Path) -> tuple[Floats, Floats]:
+    """Each arc's means, by regime, and its covariance with the whole trip."""
+    traversals, probabilities = np.concatenate(_traversals_by_leg(scenario, path)), scenario.probabilities
+    covariances, means = np.zeros(len(traversals)), np.zeros((len(traversals) + 1, len(probabilities)))
+    share_out_variance(scenario.traffic(workspace), traversals, probabilities, means, covariances)
+    if stops := [position + number for number, position in enumerate(path.stop_positions)]:
+        return np.delete(means[:-1], stops, axis=0), np.delete(covariances, stops)
+    return means[:-1], covariances
 
 
 def _traversals_by_leg(scenario: Scenario, path: Path) -> list[Records]:
