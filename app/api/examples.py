@@ -4,6 +4,7 @@ from typing import Any
 
 _MORNING, _DEADLINE = "2027-03-02T08:00:00", "2027-03-02T08:20:00"
 _TRIP = {"origin": "x20y8", "destination": "x20y24"}
+_PLACES = [[-30.0, 39.987], [-30.0, 40.013]]
 _RAIN = {"name": "rain", "states": ["no", "yes"], "parents": []}
 _JAM = {"name": "jam", "states": ["free", "slow"], "parents": ["rain"]}
 
@@ -32,6 +33,14 @@ REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "find_reach": {"origin": "x20y8", "depart_at": _MORNING, "budgets_s": [120, 300], "confidence": 0.9},
     "find_policy": _TRIP | {"depart_at": _MORNING, "arrive_by": _DEADLINE},
+    "osrm_post_route": {
+        "coordinates": _PLACES,
+        "bearings": [[0, 45], None],
+        "exclude": ["toll"],
+        "steps": True,
+    },
+    "osrm_post_table": {"coordinates": _PLACES, "sources": [0], "annotations": ["duration", "distance"]},
+    "osrm_post_nearest": {"coordinates": _PLACES[:1], "number": 3},
     "create_model": {
         "kind": "bayesian_network",
         "name": "weather",

@@ -1,7 +1,9 @@
 """A door for OSRM's clients. The network stands where OSRM has the profile."""
 
+import re
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -9,7 +11,17 @@ from fastapi.routing import APIRoute
 
 from app.api.context import App, NetworkReference
 from app.errors import problem
-from app.schemas.osrm import MatrixOptions, OsrmFault, OsrmRoutes, OsrmTable, RouteOptions
+from app.schemas.osrm import (
+    MatrixOptions,
+    NearestOptions,
+    OsrmFault,
+    OsrmNearest,
+    OsrmRoutes,
+    OsrmTable,
+    RouteOptions,
+)
+from app.schemas.osrm_posts import PostedNearest, PostedRoute, PostedTable
+from app.services.osrm.nearest import answer_nearest
 from app.services.osrm.route import answer_routes
 from app.services.osrm.table import answer_table
 from planner.errors import PlannerError
@@ -22,10 +34,12 @@ _CODES = {
     "no_route": "NoRoute",
     "too_large": "TooBig",
 }
+_OPEN_POLYLINE = re.compile(r"polyline6?\([^)]*")
+_REST_OF_POLYLINE = re.compile(rb"(.*?(?:\)|%29)(?:\.json)?)(?:\?(.*))?")
 Coordinates = Annotated[str, Path(description="`lon,lat;lon,lat`, `polyline(...)` or `polyline6(...)`.")]
 
 
-class _FailingAsOsrm(APIRoute):
+class FailingAsOsrm(APIRoute):
     """The caller's faults get OSRM's codes and the status 400. The service's own stay problem documents."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -33,7 +47,7 @@ class _FailingAsOsrm(APIRoute):
 
         async def handle_faults(request: Request) -> Response:
             try:
-                return await handle(request)
+                return await handle(_with_whole_polyline(request))
             except RequestValidationError as error:
                 faults = describe_faults(fault | {"loc": fault["loc"][1:]} for fault in error.errors())
                 document = problem("InvalidQuery", faults)
@@ -47,7 +61,17 @@ class _FailingAsOsrm(APIRoute):
         return handle_faults
 
 
-router = APIRouter(tags=["osrm"], route_class=_FailingAsOsrm, responses={400: {"model": OsrmFault}})
+def _with_whole_polyline(request: Request) -> Request:
+    """R's client does not escape a `?` inside a polyline, so the rest of it arrives as the query string."""
+    start, query = request.path_params.get("coordinates", ""), request.scope["query_string"]
+    if not (_OPEN_POLYLINE.fullmatch(start) and (rest := _REST_OF_POLYLINE.fullmatch(query))):
+        return request
+    coordinates, options = f"{start}?{unquote(rest[1])}", rest[2] or b""
+    mended = {"path_params": request.path_params | {"coordinates": coordinates}, "query_string": options}
+    return Request({**request.scope, **mended}, request.receive)
+
+
+router = APIRouter(tags=["osrm"], route_class=FailingAsOsrm, responses={400: {"model": OsrmFault}})
 
 
 @router.get("/route/v1/{network}/{coordinates}")
@@ -64,3 +88,29 @@ async def osrm_table(
 ) -> OsrmTable:
     """The same durations between many places."""
     return await app.ask(network, lambda planner: answer_table(planner, coordinates, options))
+
+
+@router.get("/nearest/v1/{network}/{coordinates}")
+async def osrm_nearest(
+    network: NetworkReference, coordinates: Coordinates, options: Annotated[NearestOptions, Query()], app: App
+) -> OsrmNearest:
+    """The nearest places on roads that the vehicle may use."""
+    return await app.ask(network, lambda planner: answer_nearest(planner, coordinates, options))
+
+
+@router.post("/route/v1/{network}")
+async def osrm_post_route(network: NetworkReference, body: PostedRoute, app: App) -> OsrmRoutes:
+    """As the GET, with the coordinates and the options in JSON."""
+    return await osrm_route(network, *body.as_address(RouteOptions), app)
+
+
+@router.post("/table/v1/{network}")
+async def osrm_post_table(network: NetworkReference, body: PostedTable, app: App) -> OsrmTable:
+    """As the GET, for more places than an address can hold."""
+    return await osrm_table(network, *body.as_address(MatrixOptions), app)
+
+
+@router.post("/nearest/v1/{network}")
+async def osrm_post_nearest(network: NetworkReference, body: PostedNearest, app: App) -> OsrmNearest:
+    """As the GET, with the coordinate and the options in JSON."""
+    return await osrm_nearest(network, *body.as_address(NearestOptions), app)

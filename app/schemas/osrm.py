@@ -1,40 +1,74 @@
-"""The options and replies of OSRM's route and table services."""
+"""The options and replies of OSRM's route, table and nearest services."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, Field
 
 from planner.fields import Document
+from planner.guidance.bearings import Modifier
+from planner.guidance.turns import ManeuverType
+from planner.network.roads import Size, VehicleKind
 from planner.routing.query import DepartAt
 from planner.routing.results import LineString
 from planner.search.certificate import Certificate
 
 Geometry = str | LineString
+Annotation = Literal["duration", "distance", "speed", "weight", "nodes", "datasources"]
+_Measure = Annotated[float, Field(gt=0)]
+_NAMES = "|".join(get_args(Annotation))
 
 
-class Options(Document):
-    depart_at: DepartAt = None
-    confidence: Annotated[float, Field(gt=0, le=1)] | None = Field(
-        None, description="Durations are then kept with this chance. Without it they are means."
-    )
-    radiuses: str | None = Field(None, description="Metres or `unlimited` for each place. Default: 1000.")
+def _if_any(**details: Any) -> Any:
+    """OSRM leaves out what it has not got, where the rest of the API says null."""
+    return Field(None, exclude_if=lambda value: value is None, **details)
+
+
+class PlaceOptions(Document):
+    radiuses: str | None = Field(None, description="Metres for each place. Default: `unlimited`.")
+    bearings: str = Field("", description="`degrees,range` or nothing for each place.")
+    approaches: str = Field("", description="`curb`, `unrestricted` or nothing for each place.")
+    exclude: str = Field("", description="Any of `toll`, `ferry` and `motorway`, with commas between.")
+    vehicle: VehicleKind = "car"
+    height_m: _Measure | None = None
+    width_m: _Measure | None = None
+    length_m: _Measure | None = None
+    weight_t: _Measure | None = None
+    max_kph: _Measure | None = None
     skip_waypoints: bool = False
-    bearings: str = Field("", description="Refused, unless each is empty.")
-    approaches: str = Field("", description="Refused, unless each is empty or `unrestricted`.")
-    exclude: str = Field("", description="Refused, unless empty.")
     hints: str = Field("", description="Ignored.")
     generate_hints: bool = Field(True, description="Ignored.")
     snapping: Literal["default", "any"] = Field("default", description="Ignored.")
 
+    @property
+    def vehicle_fields(self) -> dict[str, Any]:
+        measures = self.model_dump(include={*Size.model_fields, "max_kph"}, exclude_none=True)
+        return {"kind": self.vehicle} | measures
 
-class RouteOptions(Options):
-    alternatives: str = Field("false", pattern=r"^(true|false|[0-9])$")
+
+class NearestOptions(PlaceOptions):
+    number: int = Field(1, ge=1, le=100)
+
+
+class Options(PlaceOptions):
+    depart_at: DepartAt = None
+    confidence: Annotated[float, Field(gt=0, le=1)] | None = Field(
+        None, description="Durations are then kept with this chance. Without it they are means."
+    )
+
+
+class ShapeOptions(Options):
+    """What is told of a route."""
+
     steps: bool = False
     geometries: Literal["polyline", "polyline6", "geojson"] = "polyline"
-    overview: Literal["simplified", "full", "false"] = "simplified"
-    annotations: str = Field("false", description="Refused, unless `false`.")
+    overview: Literal["simplified", "full", "by_legs", "false"] = "simplified"
+    annotations: str = Field("false", pattern=rf"^(true|false|({_NAMES})(,({_NAMES}))*)$")
+
+
+class RouteOptions(ShapeOptions):
+    alternatives: str = Field("false", pattern=r"^(true|false|[0-9])$")
     continue_straight: Literal["default", "true", "false"] = Field(
-        "default", description="`true` is refused where there are stops."
+        "default", description="`true` forbids turning round at a stop, and `false` allows it."
     )
 
 
@@ -50,24 +84,54 @@ class OsrmWaypoint(BaseModel):
     location: list[float]
     distance: float
     hint: str = ""
+    moved_m: float | None = _if_any(description="How far it was moved from the nearest road, if it was.")
+    nodes: list[int] | None = _if_any(description="From `nearest`: the OpenStreetMap nodes on either side.")
 
 
 class OsrmManeuver(BaseModel):
-    type: Literal["depart", "arrive"]
+    type: ManeuverType
+    modifier: Modifier | None = _if_any()
+    exit: int | None = _if_any()
     location: list[float]
     bearing_before: int
     bearing_after: int
+    instruction: str
+
+
+class OsrmIntersection(BaseModel):
+    location: list[float]
+    bearings: list[int]
+    entry: list[bool]
+    way_in: int | None = _if_any(serialization_alias="in")
+    out: int | None = _if_any()
+    classes: list[str] | None = _if_any()
 
 
 class OsrmStep(BaseModel):
     name: str
-    mode: Literal["driving"] = "driving"
+    ref: str | None = _if_any()
+    destinations: str | None = _if_any()
+    exits: str | None = _if_any()
+    mode: Literal["driving", "ferry"]
+    driving_side: Literal["right", "left"]
     geometry: Geometry
     maneuver: OsrmManeuver
-    distance: float = 0
-    duration: float = 0
-    weight: float = 0
-    intersections: list[dict[str, object]] = []
+    distance: float
+    duration: float
+    weight: float
+    intersections: list[OsrmIntersection]
+
+
+class OsrmAnnotation(BaseModel):
+    """A figure for each segment of the leg's full line, and a node for each of its points."""
+
+    duration: list[float] | None = _if_any()
+    distance: list[float] | None = _if_any()
+    speed: list[float] | None = _if_any()
+    weight: list[float] | None = _if_any()
+    nodes: list[int] | None = _if_any()
+    datasources: list[int] | None = _if_any()
+    metadata: dict[str, list[str]] | None = _if_any()
 
 
 class OsrmLeg(BaseModel):
@@ -76,10 +140,12 @@ class OsrmLeg(BaseModel):
     duration: float
     weight: float
     steps: list[OsrmStep]
+    geometry: Geometry | None = _if_any()
+    annotation: OsrmAnnotation | None = _if_any()
 
 
 class OsrmRoute(BaseModel):
-    geometry: Geometry | None = Field(None, exclude_if=lambda geometry: geometry is None)
+    geometry: Geometry | None = _if_any()
     distance: float
     duration: float
     weight: float
@@ -90,19 +156,24 @@ class OsrmRoute(BaseModel):
 class OsrmRoutes(BaseModel):
     code: Literal["Ok"] = "Ok"
     routes: list[OsrmRoute]
-    waypoints: list[OsrmWaypoint] | None = Field(None, exclude_if=lambda waypoints: waypoints is None)
+    waypoints: list[OsrmWaypoint] | None = _if_any()
     certificate: Certificate
     notes: list[str]
 
 
 class OsrmTable(BaseModel):
     code: Literal["Ok"] = "Ok"
-    durations: list[list[float | None]] | None = Field(None, exclude_if=lambda cells: cells is None)
-    distances: list[list[float | None]] | None = Field(None, exclude_if=lambda cells: cells is None)
-    sources: list[OsrmWaypoint] | None = Field(None, exclude_if=lambda waypoints: waypoints is None)
-    destinations: list[OsrmWaypoint] | None = Field(None, exclude_if=lambda waypoints: waypoints is None)
+    durations: list[list[float | None]] | None = _if_any()
+    distances: list[list[float | None]] | None = _if_any()
+    sources: list[OsrmWaypoint] | None = _if_any()
+    destinations: list[OsrmWaypoint] | None = _if_any()
     proven: bool
     notes: list[str]
+
+
+class OsrmNearest(BaseModel):
+    code: Literal["Ok"] = "Ok"
+    waypoints: list[OsrmWaypoint] | None = _if_any()
 
 
 class OsrmFault(BaseModel):

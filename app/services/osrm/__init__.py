@@ -1,1 +1,1 @@
-"""Answer in the form of OSRM's route and table services (docs/osrm.md)."""
+"""Answer in the form of OSRM's services (docs/osrm.md)."""

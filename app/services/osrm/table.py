@@ -1,8 +1,11 @@
 """OSRM's table service, as a matrix query."""
 
+from functools import partial
+
 from app.schemas.osrm import MatrixOptions, OsrmTable
-from app.services.osrm.places import read_places
+from app.services.osrm.places import far_notes, read_places
 from planner import Router
+from planner.routing.query import MatrixQuery
 
 _CELLS_PROVEN = 100
 
@@ -13,21 +16,22 @@ def answer_table(router: Router, coordinates: str, options: MatrixOptions) -> Os
         places.choose(options.sources, "sources"),
         places.choose(options.destinations, "destinations"),
     )
-    query = {
-        "origins": [places.points[row] for row in rows],
-        "destinations": [places.points[column] for column in columns],
-        "prove": len(rows) * len(columns) <= _CELLS_PROVEN if options.prove is None else options.prove,
-    }
-    reply = router.matrix(query | places.query_fields)
-    sources = list(map(places.waypoint, rows, reply.snapped_origins))
-    destinations = list(map(places.waypoint, columns, reply.snapped_destinations))
+    query = places.query(
+        MatrixQuery,
+        origins=[places.points[row] for row in rows],
+        destinations=[places.points[column] for column in columns],
+        prove=len(rows) * len(columns) <= _CELLS_PROVEN if options.prove is None else options.prove,
+    )
+    reply, waypoint = router.matrix(query), partial(places.waypoint, router)
+    sources = list(map(waypoint, rows, reply.snapped_origins))
+    destinations = list(map(waypoint, columns, reply.snapped_destinations))
     return OsrmTable(
         durations=_in_tenths(reply.values_s) if "duration" in options.annotations else None,
         distances=_in_tenths(reply.distances_m) if "distance" in options.annotations else None,
         sources=None if options.skip_waypoints else sources,
         destinations=None if options.skip_waypoints else destinations,
         proven=reply.proven,
-        notes=reply.notes,
+        notes=reply.notes + far_notes(dict(zip(rows + columns, sources + destinations, strict=True))),
     )
 
 

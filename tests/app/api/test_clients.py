@@ -113,6 +113,14 @@ def call_networks(call):
 
 def call_routes(call):
     assert call.with_example("find_route", "demo").certificate.status == "proven"
+    lorry = call.models.RouteRequest(
+        origin=call.models.Point(lon=-30, lat=39.987, heading=180),
+        destination=call.models.Point.from_dict({"lon": -30, "lat": 40.013, "side": "kerb"}),
+        vehicle=call.models.Vehicle.from_dict({"kind": "truck", "height_m": 3.8}),
+        avoid=[call.models.RouteRequestAvoidItem.TOLL],
+        steps=True,
+    )
+    assert call("find_route", "demo", body=lorry).routes[0].steps[0].instruction.startswith("Head south")
     assert call.with_example("evaluate_route", "demo").mean_s > 0
     assert len(call.with_example("find_departures", "demo").departures) == 3
     assert len(call.with_example("find_matrix", "demo").values_s) == 2
@@ -125,6 +133,10 @@ def call_page_and_osrm(call):
     assert call("get_roads", "demo").sizes
     assert call("osrm_route", "demo", "-30,39.99;-30,40.01", steps=True).routes[0].legs[0].steps
     assert call("osrm_table", "demo", "-30,39.99;-30,40.01").durations[0][0] == 0
+    assert len(call("osrm_nearest", "demo", "-30,39.99", number=2).waypoints) == 2
+    assert call.with_example("osrm_post_route", "demo").routes[0].legs[0].steps[1].intersections[0].in_ >= 0
+    assert len(call.with_example("osrm_post_table", "demo").distances) == 1
+    assert len(call.with_example("osrm_post_nearest", "demo").waypoints) == 3
 
 
 def call_jobs(call):
