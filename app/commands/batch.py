@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from app.commands import console
+from app.commands import console, trips
 from app.commands.console import NetworkName
 from app.commands.trips import ArriveBy, Confidence, DepartAt, Objective, TimeLimit, kind_of, stored
 
@@ -37,6 +37,14 @@ def batch(
     confidence: Confidence = None,
     objective: Objective = None,
     time_limit_s: TimeLimit = None,
+    avoid: trips.Avoid = None,
+    steps: trips.Steps = False,
+    vehicle: trips.VehicleKind = None,
+    height_m: trips.Size = None,
+    width_m: trips.Size = None,
+    length_m: trips.Size = None,
+    weight_t: trips.Size = None,
+    max_kph: trips.MaxSpeed = None,
     date_order: Annotated[
         Literal["day_first", "month_first"] | None, typer.Option(help="For 02/03/2027.")
     ] = None,
@@ -44,7 +52,7 @@ def batch(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines or, with -o, the job.")] = False,
 ) -> None:
     """Answer a table of queries on all cores. The options fill in what a row leaves out."""
-    from app.commands.typed import read_promise
+    from app.commands.typed import read_avoided, read_promise
     from app.schemas.jobs import TableOptions
     from app.services.job_exports import EXPORTS
     from planner.errors import InvalidInputError
@@ -58,6 +66,9 @@ def batch(
         summary = services.networks.summary(stored(services, network))
         defaults = console.given(objective=objective, time_limit_s=time_limit_s)
         defaults |= read_promise(depart_at, arrive_by, confidence, ZoneInfo(summary.timezone))
+        defaults |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
+        if avoid:
+            defaults |= read_avoided(avoid, services.networks.router(summary.id).network)
         fields = {
             "network": summary.id,
             "defaults": json.dumps(defaults),

@@ -40,6 +40,7 @@ def plot_advice(
         figure.text(0.03, 0.93, advice.headline, size=17, weight="bold")
         figure.text(0.03, 0.885, f"{advice.day}. {advice.proof}", color=_FAINT)
         figure.text(0.03, 0.85, advice.routes[0].basis, color=_FAINT)
+        figure.text(0.03, 0.822, printable(" ".join(advice.notes)), color=_RISK_COLOUR, size=9)
         left = 0.08
         if routes[0].geometry:
             _draw_map(

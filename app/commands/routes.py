@@ -2,11 +2,11 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.commands import console
+from app.commands import console, trips
 from app.commands.console import AsJson, NetworkName
 from app.commands.trips import ArriveBy, Confidence, DepartAt, Objective, TimeLimit, kind_of, stored
 
@@ -28,7 +28,22 @@ def route(
     confidence: Confidence = None,
     objective: Objective = None,
     via: Annotated[list[str] | None, typer.Option(metavar="PLACE", help="A stop. May be repeated.")] = None,
-    avoid: Annotated[list[str] | None, typer.Option(metavar="EDGE", help="May be repeated.")] = None,
+    heading: Annotated[
+        float | None,
+        typer.Option(metavar="DEGREES", help="At the origin, of a vehicle under way. 90 is east."),
+    ] = None,
+    side: Annotated[
+        Literal["kerb", "either"] | None,
+        typer.Option(help="On which the stops and the destination must lie."),
+    ] = None,
+    avoid: trips.Avoid = None,
+    steps: trips.Steps = False,
+    vehicle: trips.VehicleKind = None,
+    height_m: trips.Size = None,
+    width_m: trips.Size = None,
+    length_m: trips.Size = None,
+    weight_t: trips.Size = None,
+    max_kph: trips.MaxSpeed = None,
     max_routes: Annotated[int | None, typer.Option(help="More than 1 adds alternatives.")] = None,
     max_states: Annotated[int | None, typer.Option(help="A cap on each label's superstates.")] = None,
     tolerance: Annotated[float | None, typer.Option(help="How near the best a proof must come.")] = None,
@@ -37,7 +52,7 @@ def route(
     as_json: AsJson = False,
 ) -> None:
     """Find which way to go, and when to leave."""
-    from app.commands.typed import read_place, read_promise
+    from app.commands.typed import read_avoided, read_place, read_promise
     from app.schemas.routes import RouteRequest
     from app.services.advice import advise
     from app.services.routes import answer_route
@@ -50,16 +65,17 @@ def route(
         with console.progress_bar("Searching (the first run compiles for about a minute)"):
             router = services.networks.router(stored(services, network))
             fields = console.given(
-                origin=read_place(origin, router.network),
-                destination=read_place(destination, router.network),
-                via=[read_place(stop, router.network) for stop in via or ()],
-                avoid_edges=avoid,
+                origin=read_place(origin, router.network, heading=heading),
+                destination=read_place(destination, router.network, side=side),
+                via=[read_place(stop, router.network, side=side) for stop in via or ()],
                 objective=objective,
                 max_routes=max_routes,
                 max_states=max_states,
                 tolerance=tolerance,
                 time_limit_s=time_limit_s,
             )
+            fields |= read_avoided(avoid or [], router.network)
+            fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
             query = parse(
                 RouteRequest, fields | read_promise(depart_at, arrive_by, confidence, router.model.zone)
             )
@@ -79,6 +95,8 @@ def route(
 def _print_advice(advice: "Advice") -> None:
     console.say(advice.headline, "bold")
     console.say(advice.day, "dim")
+    for note in advice.notes:
+        console.say(note, "yellow")
     console.say("")
     console.print_table(
         ["Via", "Leave", "Usually", f"{advice.certainty} within", "On time", "Distance"],
@@ -87,3 +105,8 @@ def _print_advice(advice: "Advice") -> None:
     console.say("")
     console.say(advice.proof, "green" if advice.result.certificate.status == "proven" else "yellow")
     console.say(advice.routes[0].basis)
+    for route in advice.routes:
+        if route.steps:
+            console.say("")
+            rows = [(step.instruction, step.distance or "", step.duration or "") for step in route.steps]
+            console.print_table([f"Via {route.via}", "For", "About"], rows)

@@ -1,9 +1,11 @@
 """What the commands that plan trips share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+from app.commands.console import given
 
 if TYPE_CHECKING:
     from app.services.container import Services
@@ -23,6 +25,33 @@ Objective = Annotated[
     ),
 ]
 TimeLimit = Annotated[float | None, typer.Option(help="For each search. Default: 10.")]
+Avoid = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROADS", help="toll, ferry, motorway or an edge's id. May be repeated."),
+]
+Steps = Annotated[bool, typer.Option("--steps", help="Add turn-by-turn instructions.")]
+
+
+def _of_vehicle(description: str) -> Any:
+    return typer.Option(help=description, rich_help_panel="Vehicle")
+
+
+VehicleKind = Annotated[Literal["car", "truck"] | None, _of_vehicle("Default: car.")]
+Size = Annotated[float | None, _of_vehicle("Keeps off roads whose limit is lower.")]
+MaxSpeed = Annotated[float | None, _of_vehicle("Its top speed.")]
+
+
+def driving_fields(
+    kind: str | None,
+    height_m: float | None,
+    width_m: float | None,
+    length_m: float | None,
+    weight_t: float | None,
+    max_kph: float | None,
+    steps: bool,
+) -> dict[str, Any]:
+    sizes = given(height_m=height_m, width_m=width_m, length_m=length_m, weight_t=weight_t)
+    return given(vehicle=given(kind=kind, max_kph=max_kph) | sizes or None, steps=steps or None)
 
 
 def stored(services: "Services", network: str) -> str:

@@ -2,13 +2,15 @@
 
 import re
 from datetime import UTC, datetime, time, timedelta
-from typing import Any
+from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import TypeAdapter
 
+from app.commands.console import given
 from planner import Network
 from planner.errors import InvalidInputError
+from planner.graph.vehicles import Avoidable
 from planner.routing.query import Instant
 
 _DATED = TypeAdapter[datetime](Instant)
@@ -77,11 +79,31 @@ def _on_days(day: str | None, clock: time, start: datetime) -> list[datetime]:
     return fitting
 
 
-def read_place(text: str, network: Network) -> Any:
-    """LON,LAT, unless a node has that very id."""
+def read_place(text: str, network: Network, **options: Any) -> Any:
+    """LON,LAT, unless a node has that very id. The `options` are a point's other fields."""
+    options = given(**options)
     if (point := _POINT.fullmatch(text)) and text not in network.nodes.numbers:
-        return {"lon": float(point[1]), "lat": float(point[2])}
+        return {"lon": float(point[1]), "lat": float(point[2])} | options
+    for option, value in options.items():
+        if value != "either":
+            raise InvalidInputError(f"--{option}: it needs a place as LON,LAT, and {text!r:.80} is not one")
     return text
+
+
+def read_avoided(words: list[str], network: Network) -> dict[str, list[str]]:
+    """Kinds of road, which may be joined by commas, and edges. A word can be both."""
+    kinds, edges = [], []
+    for word in words:
+        parts = word.lower().replace(",", " ").split()
+        if are_kinds := bool(parts) and set(parts) <= set(get_args(Avoidable)):
+            kinds += parts
+        if word in network.edges.numbers:
+            edges.append(word)
+        elif not are_kinds:
+            raise InvalidInputError(
+                f"--avoid: the network has no edge {word!r:.80}; give toll, ferry, motorway or an edge's id"
+            )
+    return given(avoid=sorted(set(kinds)) or None, avoid_edges=edges or None)
 
 
 def read_confidence(text: str) -> float:

@@ -5,6 +5,12 @@ from pydantic import BaseModel, Field
 from planner.routing.results import Risk, RouteReply
 
 
+class StepWords(BaseModel):
+    instruction: str
+    distance: str | None = Field(description="Until the next step.")
+    duration: str | None
+
+
 class RouteWords(BaseModel):
     via: str = Field(description="The streets on which most of the route runs.")
     leave: str
@@ -16,12 +22,14 @@ class RouteWords(BaseModel):
     risky_stretches: list[Risk] = Field(
         description="The risks worth marking, cut to the part that is driven."
     )
+    steps: list[StepWords] = Field(description="Empty unless the query asks for `steps`.")
 
 
 class Advice(BaseModel):
     headline: str = Field(examples=["Leave by 08:12 to arrive by 09:00 with 95% certainty"])
     day: str = Field(description="The day of the departure, and the time zone.")
     proof: str = Field(description="What the certificate says.")
+    notes: list[str] = Field(description="What else the driver must know, such as a place that was moved.")
     certainty: str = Field(examples=["95%"])
     routes: list[RouteWords]
     result: RouteReply

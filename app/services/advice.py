@@ -10,9 +10,10 @@ from itertools import groupby
 from math import ceil, floor, isnan
 from zoneinfo import ZoneInfo
 
-from app.schemas.advice import Advice, RouteWords
+from app.schemas.advice import Advice, RouteWords, StepWords
 from planner import Network
 from planner.network.zones import to_utc
+from planner.routing.describe import caveats
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import LineString, Risk, Route, RouteReply
 
@@ -29,6 +30,7 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
         day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key}"
         + " (that time has passed)" * is_missed,
         proof=_proof(reply),
+        notes=[note for note in reply.notes if note not in caveats(network, True)],  # those are in `basis`
         certainty=_certainty(confidence),
         routes=[_route_words(network, route, confidence) for route in reply.routes],
         result=reply,
@@ -108,12 +110,20 @@ def _route_words(network: Network, route: Route, confidence: float) -> RouteWord
         usual=_duration(route.quantiles_s["0.5"]),
         at_worst=_duration(route.quantiles_s[str(confidence)]),
         on_time=None if chance is None else _chance(chance),
-        distance=None
-        if metres is None
-        else f"{metres / 1000:.1f} km"
-        if metres >= 950
-        else f"{metres:.0f} m",
+        distance=None if metres is None else word_distance(metres),
+        steps=[
+            StepWords(
+                instruction=step.instruction,
+                distance=word_distance(step.distance_m) if step.distance_m else None,
+                duration=_duration(round(step.mean_s)) if step.mean_s else None,
+            )
+            for step in route.steps or ()
+        ],
     )
+
+
+def word_distance(metres: float) -> str:
+    return f"{metres / 1000:.1f} km" if metres >= 950 else f"{metres:.0f} m"
 
 
 def _driven(risk: Risk, route: Route) -> Risk:

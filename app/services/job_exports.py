@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from app.schemas.jobs import ResultFormat
+from app.services.advice import word_distance
 
 Blocks = Iterable[list[bytes]]
 _QUANTILES = {"p50_s": "0.5", "p80_s": "0.8", "p90_s": "0.9", "p95_s": "0.95", "p99_s": "0.99"}
@@ -18,9 +19,20 @@ _COLUMNS = {
     **dict.fromkeys(_QUANTILES, "int64"),
     **dict.fromkeys(("on_time_probability", "distance_m", "assumed_share"), "double"),
     **dict.fromkeys(("error_code", "error_detail"), "string"),
+    **dict.fromkeys(("origin_moved_m", "destination_moved_m"), "double"),
+    **dict.fromkeys(("notes", "steps"), "string"),
 }
 # What a spreadsheet would run. A negative number is only a number.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+
+
+class _Step(msgspec.Struct):
+    instruction: str
+    distance_m: float | None
+
+
+class _Snap(msgspec.Struct):
+    moved_m: float | None = None
 
 
 class _Route(msgspec.Struct):
@@ -34,12 +46,16 @@ class _Route(msgspec.Struct):
     distance_m: float | None
     assumed_share: float
     geometry: msgspec.Raw
+    steps: list[_Step] | None = None
 
 
 class _Reply(msgspec.Struct):
     objective: str
     routes: list[_Route]
     certificate: dict[str, Any]
+    snapped_origin: _Snap | None
+    snapped_destination: _Snap | None
+    notes: list[str]
 
 
 class _Line(msgspec.Struct):
@@ -59,9 +75,19 @@ def _figures(line: _Line) -> dict[str, Any]:
         best = reply.routes[0]
         known |= msgspec.structs.asdict(best) | reply.certificate | {"objective": reply.objective}
         known |= {column: best.quantiles_s[level] for column, level in _QUANTILES.items()}
+        known |= {
+            "origin_moved_m": reply.snapped_origin and (reply.snapped_origin.moved_m or None),
+            "destination_moved_m": reply.snapped_destination and (reply.snapped_destination.moved_m or None),
+            "notes": " ".join(reply.notes) or None,
+            "steps": best.steps and " | ".join(map(_step_in_words, best.steps)),
+        }
     else:
         known |= {"status": "error", "error_code": line.error["code"], "error_detail": line.error["detail"]}
     return {column: known.get(column) for column in _COLUMNS}
+
+
+def _step_in_words(step: _Step) -> str:
+    return f"{step.instruction} ({word_distance(step.distance_m)})" if step.distance_m else step.instruction
 
 
 def _write_jsonl(blocks: Blocks) -> Iterator[bytes]:

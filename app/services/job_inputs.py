@@ -78,6 +78,8 @@ def check_size(row_count: int, byte_count: int) -> None:
 
 def _places(ends: list[str | NamedPoint]) -> list[Place]:
     return [
-        (end, end) if isinstance(end, str) else (end.id or str(number), {"lon": end.lon, "lat": end.lat})
+        (end, end)
+        if isinstance(end, str)
+        else (end.id or str(number), end.model_dump(exclude={"id"}, exclude_unset=True))
         for number, end in enumerate(ends, 1)
     ]

@@ -1,7 +1,7 @@
 """The rows of a job, from CSV or Parquet. Every field of a route query can be a column."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from math import isnan
 from pathlib import Path
@@ -14,11 +14,14 @@ from app.schemas.jobs import RowLabels, TableOptions
 from app.schemas.routes import RouteRequest
 from app.services.job_inputs import FAULT, MAX_PLACES, Batch, Place, all_pairs, check_size, read_defaults
 from planner.errors import InvalidInputError, TooLargeError
+from planner.network.roads import Size
 from planner.readers.tables.batches import column_key
 from planner.readers.tables.table import Rows, Table
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
+_POINT_FIELDS = {**_AXES, "heading": ("heading",), "side": ("side",)}
+_MEASURES = {f"vehicle_{field}": field for field in (*Size.model_fields, "max_kph")}
 _PERCENT = re.compile(r"(\d{1,3}(?:[.,]\d{1,9})?)\s?%")
 _MAX_BATCH_BYTES = 256 << 20
 _OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
@@ -26,24 +29,29 @@ _OVERLONG = "it has more cells than the header; put quotes round any cell that h
 
 def read_queries(path: Path, options: TableOptions) -> Batch:
     """A row for each row of the table. A blank cell takes the job's default."""
-    spellings = {name: [name] for name in (*_CELL_READERS, *RowLabels.model_fields)}
+    spellings = {name: [name] for name in (*_CELL_READERS, *_MEASURES, *RowLabels.model_fields)}
+    spellings["vehicle"].append("vehicle_kind")
     for end, words in _ENDS.items():
         spellings |= {end: list(words), f"{end}_id": [f"{word}_id" for word in words]}
-        spellings |= {f"{end}_{axis}": [f"{a}_{b}" for a in words for b in _AXES[axis]] for axis in _AXES}
+        spellings |= {
+            f"{end}_{axis}": [f"{a}_{b}" for a in words for b in names]
+            for axis, names in _POINT_FIELDS.items()
+        }
     table, defaults = _open(path, spellings, options, "file"), read_defaults(options.defaults.encode())
     for end in _ENDS:
-        if {f"{end}_lon", f"{end}_lat"} & set(table.columns):
+        if {f"{end}_{field}" for field in _POINT_FIELDS} & set(table.columns):
             table.require(f"{end}_lon", f"{end}_lat")
         elif not {end, f"{end}_id"} & {*table.columns, *defaults}:
             raise table.lacks(f"the column {end}, or the columns {end}_lon and {end}_lat")
     for title in table.unknown_columns:
         # To pass over a misspelt field would answer another question than the one asked.
-        if meant := get_close_matches(column_key(title), _FIELD_KEYS, 1, 0.85):
+        meant = get_close_matches(key := column_key(title), _FIELD_KEYS, 1, 0.85)
+        if meant and key not in _FLEET_KEYS:
             raise InvalidInputError(
                 f"file: the column {title!r:.80} is unknown; call it {_FIELD_KEYS[meant[0]]} or remove it"
             )
     ignored = f"These columns were ignored: {', '.join(table.unknown_columns):.300}."
-    return Batch(_encoded_queries(table), defaults, [ignored] if table.unknown_columns else [])
+    return Batch(_encoded_queries(table, defaults), defaults, [ignored] if table.unknown_columns else [])
 
 
 def read_pairs(origins: Path, destinations: Path, options: TableOptions) -> Batch:
@@ -69,14 +77,14 @@ def _open(path: Path, spellings: Mapping[str, Sequence[str]], options: TableOpti
     )
 
 
-def _encoded_queries(table: Table) -> Iterator[bytes]:
+def _encoded_queries(table: Table, defaults: dict[str, Any]) -> Iterator[bytes]:
     count = size = 0
     for rows in table.batches():  # counting rows is far quicker than making queries of them
         check_size(count := count + len(rows), 0)
     if not count:
         raise InvalidInputError("file: it has no rows below its header")
     for rows in table.batches():
-        for text in map(msgspec.json.encode, _queries(_bounded(rows))):
+        for text in map(msgspec.json.encode, _queries(_bounded(rows), defaults)):
             check_size(count, size := size + len(text))
             yield text
 
@@ -93,13 +101,15 @@ def _bounded(rows: Rows) -> Rows:
     return rows
 
 
-def _queries(rows: Rows) -> Iterator[dict[str, Any]]:
+def _queries(rows: Rows, defaults: dict[str, Any]) -> Iterator[dict[str, Any]]:
     present = rows.table.columns
     columns = {name: rows.text(name) for name in RowLabels.model_fields}
     columns |= {name: read(rows, name) for name, read in _CELL_READERS.items() if name in present}
+    if {"vehicle", *_MEASURES} & set(present):
+        columns["vehicle"] = _vehicles(rows, defaults.get("vehicle"))
     for end in _ENDS:
         named, labels = rows.text(end), columns[f"{end}_id"]
-        points = _points(rows, f"{end}_lon", f"{end}_lat")
+        points = _points(rows, f"{end}_")
         # Beside a point, a name is only its label.
         columns[end] = [
             point or name or label for point, name, label in zip(points, named, labels, strict=True)
@@ -108,18 +118,18 @@ def _queries(rows: Rows) -> Iterator[dict[str, Any]]:
     faults = zip(rows.lines.tolist(), rows.is_overlong.tolist(), strict=True)
     columns[FAULT] = [f"line {line}: {_OVERLONG}" if is_overlong else None for line, is_overlong in faults]
     for cells in zip(*columns.values(), strict=True):
-        yield {name: cell for name, cell in zip(columns, cells, strict=True) if cell is not None}
+        yield _filled(columns, cells)
 
 
 def _places(path: Path, options: TableOptions, label: str) -> list[Place]:
-    table, places = _open(path, {"id": ("id",), **_AXES}, options, label), list[Place]()
+    table, places = _open(path, {"id": ("id",), **_POINT_FIELDS}, options, label), list[Place]()
     has_points = bool(_AXES.keys() & table.columns) or "id" not in table.columns
     table.require(*(_AXES if has_points else ["id"]))
     size = 0
     for rows in table.batches():
         if rows.is_overlong.any():
             raise InvalidInputError(f"{label}: line {rows.lines[rows.is_overlong][0]}: {_OVERLONG}")
-        for name, point in zip(_bounded(rows).text("id"), _points(rows, "lon", "lat"), strict=True):
+        for name, point in zip(_bounded(rows).text("id"), _points(rows, ""), strict=True):
             places.append((name or str(len(places) + 1), point if has_points else name))
             check_size(0, size := size + len(msgspec.json.encode(places[-1])))
         if len(places) > MAX_PLACES:
@@ -129,9 +139,38 @@ def _places(path: Path, options: TableOptions, label: str) -> list[Place]:
     return places
 
 
-def _points(rows: Rows, lon: str, lat: str) -> list[Any]:
-    pairs = zip(_numbers(rows, lon), _numbers(rows, lat), strict=True)
-    return [None if x is None and y is None else {"lon": x, "lat": y} for x, y in pairs]
+def _points(rows: Rows, prefix: str) -> list[Any]:
+    numbers = (_numbers(rows, f"{prefix}{field}") for field in ("lon", "lat", "heading"))
+    cells = zip(*numbers, _words(rows, f"{prefix}side"), strict=True)
+    return [_filled(_POINT_FIELDS, row) or None for row in cells]
+
+
+def _vehicles(rows: Rows, default: Any) -> list[Any]:
+    """A cell is a kind or a whole vehicle. A blank one is the job's, and each measure may have a column."""
+    usual = default if isinstance(default, dict) else {}
+    measures = zip(*(_numbers(rows, column) for column in _MEASURES), strict=True)
+    vehicles = []
+    for cell, sizes in zip(_json_values(rows, "vehicle"), measures, strict=True):
+        kind = cell.lower() if isinstance(cell, str) else cell
+        is_usual = kind in (None, usual.get("kind", "car"))
+        vehicle = cell if isinstance(cell, dict) else usual if is_usual else {"kind": kind}
+        own = _filled(_MEASURES.values(), sizes)
+        vehicles.append(None if cell is None and not own else vehicle | own)
+    return vehicles
+
+
+def _filled(fields: Iterable[str], cells: Iterable[Any]) -> dict[str, Any]:
+    return {field: cell for field, cell in zip(fields, cells, strict=True) if cell is not None}
+
+
+def _words(rows: Rows, column: str) -> list[Any]:
+    return [text and text.lower() for text in rows.text(column)]
+
+
+def _word_lists(rows: Rows, column: str) -> list[Any]:
+    """JSON, or words with anything between them."""
+    cells = _json_values(rows, column)
+    return [re.findall(r"\w+", cell.lower()) or cell if isinstance(cell, str) else cell for cell in cells]
 
 
 # A cell that cannot be read goes on as text, so that its row fails alone, with the field's name.
@@ -176,5 +215,6 @@ _CELL_READERS = {
     name: _cell_reader(schema)
     for name, schema in RouteRequest.model_json_schema()["properties"].items()
     if name not in _ENDS
-} | {"confidence": _shares}
-_FIELD_KEYS = {column_key(name): name for name in _CELL_READERS}
+} | {"confidence": _shares, "avoid": _word_lists}
+_FIELD_KEYS = {column_key(name): name for name in (*_CELL_READERS, *_MEASURES)}
+_FLEET_KEYS = ("vehicleid", "vehicleno", "vehiclenr")  # these name a vehicle, and are no misspelling

@@ -32,6 +32,14 @@ function drawRisk(risk, isOnChosen) {
   line.bindTooltip(element("div", {}, risk.name ?? risk.edge, share), placing).addTo(drawing);
 }
 
+/** A place that was moved keeps its pin, and a dashed line joins that to the route. */
+function showEnd(end, asked, snap, [lon, lat]) {
+  showPin(end, snap?.moved_m ? asked : { lon, lat });
+  if (!snap?.moved_m) return;
+  const line = L.polyline([[asked.lat, asked.lon], [lat, lon]], { color: "#1d2a2e", weight: 2, dashArray: "3 6", className: "move" });
+  line.bindTooltip(`Moved ${Math.round(snap.moved_m)} m`, { className: "risk-label", permanent: true }).addTo(drawing);
+}
+
 class TripView {
   constructor(network, query, cap, advice, signal) {
     Object.assign(this, { network, query, cap, advice, signal, routes: advice.result.routes });
@@ -64,10 +72,11 @@ class TripView {
       return coloured(button, COLOURS[number]);
     });
     const proof = element("li", { className: advice.result.certificate.status }, advice.proof);
+    const notes = advice.notes.map((note) => element("li", { className: "note" }, note));
     byId("answer").replaceChildren(
       element("h2", {}, advice.headline),
       hint(advice.day),
-      element("ul", { className: "facts" }, proof, this.basisNote),
+      element("ul", { className: "facts" }, ...notes, proof, this.basisNote),
       element("ul", { className: "routes" }, ...this.buttons.map((button) => element("li", {}, button))),
       element("ul", { className: "facts" }, this.riskNote),
     );
@@ -117,8 +126,9 @@ class TripView {
     }
     const line = this.routes[this.chosen].geometry?.coordinates;
     if (!line) return;
-    showPin("from", { lon: line[0][0], lat: line[0][1] });
-    showPin("to", { lon: line.at(-1)[0], lat: line.at(-1)[1] });
+    const { snapped_origin, snapped_destination } = this.advice.result;
+    showEnd("from", this.query.origin, snapped_origin, line[0]);
+    showEnd("to", this.query.destination, snapped_destination, line.at(-1));
   }
 
   /** Bounds are for whole edges, so they have a chart and an exact curve of their own. */

@@ -21,6 +21,7 @@ from app.settings import Settings
 from tests.app.api.test_models import JAM, RAIN, SENSED, WEATHER
 from tests.support.builders import edge, pmf
 from tests.support.live import BETIMES
+from tests.support.sketches import COAST, at
 
 MANUAL = (Path(__file__).parents[3] / "docs/cli.md").read_text()
 NAME = "[red]$\\frac{$ \x1b[2J"
@@ -85,6 +86,67 @@ def test_the_manuals_batches_and_models_are_answered():
     assert [run.exit_code for run in runs] == [0] * 4
     assert [run.stderr for run in runs[:2]] == ["Answered 1 of 1 rows.\n"] * 2
     assert re.search("yes +0.6000", runs[2].stdout)
+
+
+def on_the_coast(words, *places):
+    """Run a command on that network. Each `{}` is a place, which is given in metres."""
+    Path("coast.json").write_text(json.dumps(COAST))
+    betimes("import coast.json")
+    return betimes(words.format(*("{lon:.7f},{lat:.7f}".format(**at(*place)) for place in places)))
+
+
+@pytest.mark.parametrize(
+    ("options", "kilometres"),
+    [
+        ("", 1.2),
+        ("--avoid ferry,toll", 2.2),
+        ("--avoid bc", 2.2),
+        ("--vehicle truck", 2.2),
+        ("--vehicle truck --height-m 3", 1.2),
+        ("--heading 270", 2.0),
+        ("--side kerb", 2.0),
+    ],
+)
+def test_a_route_follows_the_vehicle_and_its_places(options, kilometres):
+    run = on_the_coast(f"route coast --from {{}} --to {{}} {options}", (400, 0), (1600, 10))
+    assert f" {kilometres} km" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "phrase"), [("--avoid tolls", "give toll, ferry"), ("--heading 90", "LON,LAT")]
+)
+def test_an_option_that_cannot_apply_is_refused(options, phrase):
+    run = betimes(f"{TRIP} {options}")
+    assert (run.exit_code, phrase in run.stderr) == (2, True)
+
+
+def test_the_text_has_the_steps_and_a_place_that_was_moved():
+    run = on_the_coast("route coast --from {} --to {} --steps", (600, 500), (250, 60))
+    assert re.search(r"destination.* 60 m", run.stdout)
+    assert re.search(r"turn right onto West Road +250 m +25 s", run.stdout)
+    (example,) = re.findall(r"^betimes (route demo .*)", MANUAL, re.MULTILINE)
+    assert "Arrive at your destination" in betimes(example).stdout
+
+
+def test_a_batch_s_rows_may_differ_from_its_vehicle_and_show_steps_and_moves():
+    west, east, lane = ("{lon},{lat}".format(**at(*place)) for place in ((400, 0), (1600, 10), (250, 60)))
+    Path("fleet.csv").write_text(
+        "from_lon,from_lat,to_lon,to_lat,from_heading,to_side,vehicle,vehicle_height_m,avoid,vehicle_id\n"
+        + "".join(
+            f"{west},{east},{row},7\n"
+            for row in (",,,,", ",,,3,", ",,Car,,", ",,car,,Toll;ferry", "270,,car,,", ",Kerb,car,,")
+        )
+        + f"{west},{lane},,,,,,7\n{west},{east},,,bus,,,7\n"
+    )
+    run = on_the_coast("batch coast fleet.csv --vehicle truck --height-m 3.8 --steps")
+    *rows, moved, bus = csv.DictReader(run.stdout.splitlines())
+    assert [round(float(row["distance_m"])) for row in rows] == [2200, 1200, 1200, 2200, 2000, 2000]
+    assert rows[0]["steps"].startswith(
+        "Head east on West Road (100 m) | Turn left onto Hill Road (2.0 km) | "
+    )
+    assert (rows[0]["destination_moved_m"], round(float(moved["destination_moved_m"]))) == ("", 60)
+    assert re.search(r"destination.* 60 m", moved["notes"])
+    assert bus["error_detail"].startswith("vehicle.kind")
 
 
 def test_json_is_what_the_api_gives(client):

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.app.jobs.support import MORNING, TRIP, assert_problem, results, submit
+from tests.support.sketches import COAST, at
 
 
 def upload(client, content, **fields):
@@ -92,3 +93,16 @@ def test_all_pairs_of_two_tables(town):
 def test_a_confidence_may_be_a_percentage(town):
     job = upload(town, "from;to;confidence\na;c;0,9\na;c;90%\na;c;90,00 %\na;c;95%\n").json()
     assert [row["result"]["certificate"]["value"] for row in results(town, job)] == [180, 180, 180, 250]
+
+
+def test_all_pairs_keep_each_place_s_heading(client):
+    client.post("/v1/networks", json=COAST)
+    places = {"origins": [at(400, 0), at(400, 0, heading=270)], "destinations": ["c"]}
+    listed = client.post("/v1/jobs", json={"network": "coast"} | places).json()
+    origins = "lon,lat,heading\n{lon},0,\n{lon},0,270\n".format(**at(400, 0))
+    files = {"origins": ("o", origins), "destinations": ("d", "id\nc\n")}
+    for job in (listed, client.post("/v1/jobs/import-pairs", data={"network": "coast"}, files=files).json()):
+        assert [round(row["result"]["routes"][0]["distance_m"]) for row in results(client, job)] == [
+            1100,
+            1900,
+        ]

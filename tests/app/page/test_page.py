@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from contextlib import contextmanager
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.browser import CHROMIUM, launch_chromium
 from tests.support.builders import edge, pmf
 from tests.support.live import live_service
+from tests.support.sketches import COAST, at
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
 
@@ -101,6 +103,14 @@ def test_a_leave_by_query_shows_its_proof_alternatives_and_risks(page, service):
     expect(page.locator(".risk")).not_to_contain_text("Lift Bridge")
     page.get_by_role("button", name="Lift Bridge").first.click()
     expect(page.locator(".risk")).to_contain_text("Lift Bridge")
+
+
+def test_a_place_that_was_moved_is_named_and_joined_to_its_pin(page, service):
+    service.post("/v1/networks", json=COAST).raise_for_status()
+    page.goto("/?network=coast&from=d&time=2027-03-02T09:00&to={lon:.6f},{lat:.6f}".format(**at(250, 60)))
+    expect(page.locator(".note")).to_have_text(re.compile(r"destination.* 60 m"))
+    expect(page.locator("path.move")).to_have_count(1)
+    expect(page.get_by_text("Moved 60 m")).to_be_visible()
 
 
 def test_a_state_cap_adds_the_bounds(page):
