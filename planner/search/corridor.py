@@ -9,16 +9,22 @@ import numpy as np
 from planner.arrays import Floats, Singles
 from planner.graph.paths import Path
 from planner.kernels.graph.paths import VirtualArcs, grow_backward
-from planner.kernels.graph.potentials import tabulated_potential
+from planner.kernels.graph.potentials import UNREACHED, tabulated_potential
 from planner.kernels.search.corridor import ARC, Corridor, corridor_of, count_arcs, extract_corridor
 from planner.kernels.search.distances import Distances
 from planner.kernels.search.utility import Scale, Utility, bound_for_length, length_limit, tightest_weight
 from planner.kernels.time.weights import THETAS, add_weights
-from planner.search.distances import log_odds_within, measure, tighten
+from planner.search.distances import log_odds_within, measure, tighten, weigh
 from planner.search.initial_solution import InitialSolution
-from planner.search.legs import chain_corridors, from_trip_ends, spans_of_legs, time_around_legs
-from planner.search.shortest_paths import ShortestPath, shortest_path, weight_costs
-from planner.search.trip import Trip
+from planner.search.legs import TimeAround, chain_corridors, spans_of_legs, time_around_legs
+from planner.search.shortest_paths import (
+    LegCosts,
+    ShortestPath,
+    lengths_by_direction,
+    shortest_path,
+    weight_costs,
+)
+from planner.search.trip import LegEnds, Trip
 
 _Span = tuple[int, list[int]]  # a leg's first step, and its last in each regime
 
@@ -59,32 +65,28 @@ class CorridorExtraction:
         trip, utility, spent = self._trip, self._utility, self._spent
         trip.workspace.arena.reset()
         legs, shortest_legs, outside = [], [], 0.0
-        for number, (before, after) in enumerate(self._time_around()):
-            scale = Scale(self._theta_index, self._ratios(number), before + after)
+        for number, around in enumerate(self._time_around()):
+            offsets, costs = self._counting_from(number, around)
+            scale = Scale(self._theta_index, self._ratios(number), offsets)
             limit = length_limit(utility, trip.probabilities, scale, self._cutoff - spent, inf)
-            corridor, refused, shortest = self._extract_leg(number, limit, keeps_loops)
+            corridor, refused, shortest = _extract_leg(trip, trip.legs[number], costs, limit, keeps_loops)
             if refused < inf:
                 outside = max(
                     outside, bound_for_length(utility, trip.probabilities, scale, max(refused, limit))
                 )
-            legs.append(measure(trip, corridor, self._bounds[number]))
+            legs.append(weigh(trip, corridor, self._bounds[number]))
             shortest_legs.append(shortest.leg if shortest.length < inf else self._initial.path.legs[number])
 
-        is_large = len(legs) > 1 or len(legs[0].corridor.to_sink) > trip.options.tightened_vertices
+        weighted = chain_corridors(trip, legs, utility.horizon)
+        distances = measure(trip, weighted)
+        is_large = len(legs) > 1 or len(weighted.corridor.to_sink) > trip.options.tightened_vertices
         if is_large and self._allowance and not self._is_steady:
-            legs = from_trip_ends(trip, legs, utility.horizon)
-            legs, spent = (
-                [tighten(trip, leg, utility, self._allowance - spent) for leg in legs],
-                self._allowance,
-            )
-        corridor, distances = chain_corridors(trip, legs, utility.horizon)
+            tighten(trip, weighted, distances, utility, self._allowance - spent)
+            spent = self._allowance
         # Legs that were found singly need not pass a stop in the same direction.
-        path = (
-            self._initial.path
-            if any(ends.keeps_direction for ends in trip.legs)
-            else Path(tuple(shortest_legs))
-        )
-        return Extracted(corridor, distances, path, outside + self._spent, spent)
+        is_joined = all(ends.direction_counts[1] == 1 for ends in trip.legs)
+        path = Path(tuple(shortest_legs)) if is_joined else self._initial.path
+        return Extracted(weighted.corridor, distances, path, outside + self._spent, spent)
 
     def _choose_weight(self, spans: list[_Span]) -> None:
         trip = self._trip
@@ -114,7 +116,9 @@ class CorridorExtraction:
         luck = log_odds_within(self._spent, self._utility, len(spans)) / THETAS[self._theta_index]
         for (first, lasts), (before, after) in zip(spans, self._time_around(), strict=True):
             earliest = floor(min(before.min(), horizon) - luck)
-            latest = horizon - self._utility.shortening[: len(lasts)] - after.clip(max=horizon) + luck
+            latest = (
+                horizon - self._utility.shortening[: len(lasts)] - after.min(axis=0).clip(max=horizon) + luck
+            )
             lasts = [min(last, ceil(own)) for last, own in zip(lasts, latest, strict=True)]
             narrower.append((max(first, earliest), lasts))
         return narrower
@@ -122,52 +126,64 @@ class CorridorExtraction:
     def _ratios(self, number: int) -> Singles:
         return self._bounds[number].ratios[self._regime, :, self._theta_index].copy()
 
-    def _time_around(self) -> list[tuple[Floats, Floats]]:
-        """For each leg, by regime, the least lengths of the trip before it and after it."""
+    def _time_around(self) -> list[TimeAround]:
         trip = self._trip
         if len(trip.legs) == 1:
-            nothing = np.zeros(len(trip.probabilities))
-            return [(nothing, nothing)]
+            nothing = np.zeros((1, len(trip.probabilities)))
+            return [TimeAround(nothing, nothing)]
+        # A finite length stands for none, since a ratio can be 0.
         lengths = [
-            self._ratios(number) * np.float64(shortest_path(trip, ends, self._costs[number]).length)
-            for number, ends in enumerate(trip.legs)
+            np.minimum(lengths_by_direction(trip, ends, costs), UNREACHED)[..., None] * self._ratios(number)
+            for number, (ends, costs) in enumerate(zip(trip.legs, self._costs, strict=True))
         ]
         return time_around_legs(trip, lengths, self._utility.horizon)
 
-    def _extract_leg(
-        self, number: int, limit: float, keeps_loops: bool
-    ) -> tuple[Corridor, float, ShortestPath]:
-        """A leg's corridor, the least length of a path that leaves it, and its shortest path."""
-        trip, ends, leg_costs = self._trip, self._trip.legs[number], self._costs[number]
-        workspace, entering, costs = trip.workspace, trip.metric.entering, leg_costs.of_graph
-        forward, backward = workspace.forward, workspace.backward
+    def _counting_from(self, number: int, around: TimeAround) -> tuple[Floats, LegCosts]:
+        """By regime the least time outside a leg, and its costs with what each direction adds to that."""
+        ends, costs, least = self._trip.legs[number], self._costs[number], [own.min(axis=0) for own in around]
+        if ends.direction_counts != [1, 1]:
+            ratios = np.maximum(self._ratios(number), 1e-6)
+            extras = (
+                ((own - lowest) / ratios).min(axis=1).clip(max=UNREACHED)
+                for own, lowest in zip(around, least, strict=True)
+            )
+            costs = LegCosts(costs.of_graph, ends.charged(costs.by_virtual_arc, *extras))
+        return least[0] + least[1], costs
 
-        # The forward tree's distances are an exact potential for the search back from the end.
-        shortest = shortest_path(trip, ends, leg_costs, limit, keeps_loops)
-        virtual, potential = (
-            VirtualArcs(ends.arcs, leg_costs.by_virtual_arc),
-            tabulated_potential(forward.distance),
-        )
-        radius = grow_backward(entering, costs, virtual, potential, limit, backward, workspace.heap)
 
-        arcs = np.empty(count_arcs(entering, backward) + len(ends.arcs), ARC)
-        distances = np.zeros((2, backward.touched[0] + 2), np.float32)
-        arc_count, vertex_count, refused = extract_corridor(
-            entering,
-            costs,
-            ends.arcs,
-            forward,
-            backward,
-            limit,
-            keeps_loops,
-            workspace.local,
-            arcs,
-            distances,
-        )
-        arcs = arcs[:arc_count]
-        trip.scenario.traversals(arcs["arc"].copy(), arcs["share"].copy(), out=arcs)
-        return (
-            corridor_of(arcs, *distances[:, :vertex_count]),
-            min(shortest.radius, radius, refused),
-            shortest,
-        )
+def _extract_leg(
+    trip: Trip, ends: LegEnds, leg_costs: LegCosts, limit: float, keeps_loops: bool
+) -> tuple[Corridor, float, ShortestPath]:
+    """A leg's corridor, the least length of a path that leaves it, and its shortest path."""
+    workspace, entering, costs = trip.workspace, trip.metric.entering, leg_costs.of_graph
+    forward, backward = workspace.forward, workspace.backward
+
+    # The forward tree's distances are an exact potential for the search back from the end.
+    shortest = shortest_path(trip, ends, leg_costs, limit, keeps_loops)
+    virtual, potential = (
+        VirtualArcs(ends.arcs, leg_costs.by_virtual_arc),
+        tabulated_potential(forward.distance),
+    )
+    radius = grow_backward(entering, costs, virtual, potential, limit, backward, workspace.heap)
+
+    arcs = np.empty(count_arcs(entering, backward) + len(ends.arcs), ARC)
+    distances = np.zeros((2, backward.touched[0] + 2), np.float32)
+    arc_count, vertex_count, refused = extract_corridor(
+        entering,
+        costs,
+        ends.arcs,
+        forward,
+        backward,
+        limit,
+        keeps_loops,
+        workspace.local,
+        arcs,
+        distances,
+    )
+    arcs = arcs[:arc_count]
+    trip.scenario.traversals(arcs["arc"].copy(), arcs["share"].copy(), out=arcs)
+    return (
+        corridor_of(arcs, *distances[:, :vertex_count]),
+        min(shortest.radius, radius, refused),
+        shortest,
+    )

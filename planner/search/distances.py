@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.arrays import Singles
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
 from planner.kernels.search.distances import (
     Distances,
@@ -16,14 +17,19 @@ from planner.kernels.search.utility import Utility
 from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT
 from planner.search.trip import LegBounds, Trip
 
+_NO_FLOORS = np.empty((2, 0), np.float32)
+
 
 class OutOfTimeError(Exception):
     """The distances could not be measured within the time limit."""
 
 
-class Measured(NamedTuple):
+class Weighted(NamedTuple):
     corridor: Corridor
-    distances: Distances
+    weights: Singles  # by arc, regime and θ
+    # For a trip with stops, two rows by vertex: the least time from the source and to the horizon that the
+    # stops' windows allow.
+    floors: Singles = _NO_FLOORS
 
 
 def log_odds_within(allowance: float, utility: Utility, leg_count: int) -> float:
@@ -32,34 +38,34 @@ def log_odds_within(allowance: float, utility: Utility, leg_count: int) -> float
     return log((LEAST_WEIGHT - MEAN_WEIGHT) * leg_count * utility.maximum / allowance) if allowance else inf
 
 
-def measure(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Measured:
+def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Weighted:
     """With each arc at its best over all the time in which its leg may be driven."""
-    arena, by_regime_and_theta = trip.workspace.arena, bounds.by_profile.shape[1:]
-    weights = arena.empty((len(corridor.arcs), *by_regime_and_theta), np.float32)
+    weights = trip.workspace.arena.empty((len(corridor.arcs), *bounds.by_profile.shape[1:]), np.float32)
     gather_weights(corridor.arcs, bounds.by_profile, bounds.by_virtual_arc, weights)
-    from_source, to_sink = arena.empty((2, len(corridor.to_sink), *by_regime_and_theta), np.float32)
-    return _filled(trip, corridor, Distances(weights, from_source, to_sink))
+    return Weighted(corridor, weights)
 
 
-def tighten(trip: Trip, leg: Measured, utility: Utility, allowance: float) -> Measured:
-    """Measure again, in place, with each arc at its best over just the steps at which it can matter.
+def measure(trip: Trip, weighted: Weighted) -> Distances:
+    shape = (2, len(weighted.corridor.to_sink), *weighted.weights.shape[1:])
+    distances = Distances(weighted.weights, *trip.workspace.arena.empty(shape, np.float32))
+    _fill(trip, weighted, distances)
+    return distances
 
-    The leg's distances must count from the ends of the whole trip; the result's count from its own.
-    """
-    corridor, distances = leg
+
+def tighten(trip: Trip, weighted: Weighted, distances: Distances, utility: Utility, allowance: float) -> None:
+    """Weigh each arc at its best over just the steps at which it can matter, and measure again."""
     log_odds, known = log_odds_within(allowance, utility, len(trip.legs)), trip.metric.lower_bounds.known
-    weigh_at_plausible_steps(
-        trip.traffic, corridor.arcs, distances, utility, log_odds, known, distances.weights
-    )
-    return _filled(trip, corridor, distances)
+    weigh_at_plausible_steps(trip.traffic, weighted.corridor.arcs, distances, utility, log_odds, known)
+    _fill(trip, weighted, distances)
 
 
-def _filled(trip: Trip, corridor: Corridor, distances: Distances) -> Measured:
-    scratch = (np.empty(len(corridor.to_sink), np.bool_), trip.workspace.heap, trip.timer)
-    for incidence, order, root, out in (
-        (corridor.leaving, corridor.from_source, SOURCE, distances.from_source),
-        (corridor.entering, corridor.to_sink, SINK, distances.to_sink),
+def _fill(trip: Trip, weighted: Weighted, distances: Distances) -> None:
+    corridor, (source_floors, sink_floors) = weighted.corridor, weighted.floors
+    count = len(corridor.to_sink)
+    scratch = (np.empty(count, np.bool_), np.empty(count + 2, np.int64), trip.timer)
+    for incidence, order, root, floors, out in (
+        (corridor.leaving, corridor.from_source, SOURCE, source_floors, distances.from_source),
+        (corridor.entering, corridor.to_sink, SINK, sink_floors, distances.to_sink),
     ):
-        if not measure_distances(incidence, order, root, distances.weights, out, *scratch):
+        if not measure_distances(incidence, order, root, distances.weights, floors, out, *scratch):
             raise OutOfTimeError
-    return Measured(corridor, distances)

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
-from planner.arrays import Singles
+import numpy as np
+
+from planner.arrays import Floats, Singles
 from planner.graph.paths import Leg
 from planner.kernels.graph.dijkstra import IGNORING_POCKETS, Costs
 from planner.kernels.graph.paths import TO_THE_END, VirtualArcs, find_path, trace_path
 from planner.kernels.time.weights import FRACTION_WEIGHTS, LEAST_WEIGHT
-from planner.search.trip import LegEnds, Trip
+from planner.search.trip import LegEnds, Trip, only_direction
 
 
 class LegCosts(NamedTuple):
@@ -52,6 +54,15 @@ def shortest_path(
     arcs, shares = workspace.traced
     first, source = trace_path(workspace.forward, ends.arcs, last, arcs, shares)
     return ShortestPath(Leg(arcs[first:].copy(), shares[first:].copy()), length, radius, source)
+
+
+def lengths_by_direction(trip: Trip, ends: LegEnds, costs: LegCosts) -> Floats:
+    """The least length of a leg, by its direction at the first place and at the last."""
+    lengths = np.empty(ends.direction_counts)
+    for directions in np.ndindex(lengths.shape):
+        own = ends.charged(costs.by_virtual_arc, *map(only_direction, directions, lengths.shape))
+        lengths[directions] = shortest_path(trip, ends, LegCosts(costs.of_graph, own)).length
+    return lengths
 
 
 def least_possible_time(trip: Trip, horizon: int) -> int:

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
+from math import inf
 from typing import NamedTuple
 
-from planner.arrays import Floats, Singles
+import numpy as np
+
+from planner.arrays import Flags, Floats, Longs, Singles
 from planner.graph.paths import Path
 from planner.graph.places import Place, virtual_arcs
 from planner.kernels.graph.dijkstra import Pockets
@@ -29,7 +33,10 @@ class LegBounds(NamedTuple):
 
 
 class LegEnds:
-    """The virtual arcs that join a leg's two places to the graph."""
+    """The virtual arcs that join a leg's two places to the graph.
+
+    A stop that keeps the vehicle's direction can be passed in one for each of its edges. Others have one.
+    """
 
     def __init__(self, scenario: Scenario, origin: Place, destination: Place) -> None:
         graph, access = scenario.metric.graph, scenario.metric.access
@@ -39,7 +46,36 @@ class LegEnds:
         self.pockets = Pockets(
             access.pockets.of_vertex, access.pockets.at(origin), access.pockets.at(destination)
         )
-        self.keeps_direction = destination.keeps_direction
+        self._places, self._edge_of = (origin, destination), graph.edge
+        self.direction_counts = [
+            len(place.on_edges) if place.keeps_direction else 1 for place in self._places
+        ]
+
+    @cached_property
+    def directions(self) -> tuple[Longs, Longs]:
+        """By virtual arc, the direction in which it leaves the first place and enters the last, or -1."""
+
+        def at(place: Place, touches: Flags) -> Longs:
+            own = [point.edge for point in place.on_edges]
+            edges = self._edge_of[self.arcs["arc"]].tolist()
+            numbers = [own.index(edge) if place.keeps_direction and edge in own else 0 for edge in edges]
+            return np.where(touches, numbers, -1)
+
+        return at(self._places[0], self.arcs["tail"] == PLACE), at(
+            self._places[1], self.arcs["head"] == PLACE
+        )
+
+    def charged(self, costs: Singles, leaving: Floats, entering: Floats) -> Singles:
+        """The virtual arcs' costs, with more for each direction at the first place and at the last."""
+        if self.direction_counts == [1, 1]:
+            return costs
+        first, last = self.directions
+        return (costs + np.append(leaving, 0.0)[first] + np.append(entering, 0.0)[last]).astype(np.float32)
+
+
+def only_direction(number: int, count: int) -> Floats:
+    """Charges that rule out all the others."""
+    return np.where(np.arange(count) == number, 0.0, inf)
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,7 @@ def pass_backward(
         max(min(target, cutoff - allowance - precision.residual), 0.0) if options.uses_backward_pass else 0.0
     )
     u, ruled_out, used = _blank_value_function(trip, corridor), 0.0, 0
+    heap = np.empty(len(corridor.to_sink) + 2, np.int64)
     for capacity in options.capacities_bytes:
         if capacity > u.values.nbytes:
             u = u._replace(values=enlarged(u.values[:used], capacity // u.values.itemsize))
@@ -76,7 +77,7 @@ def pass_backward(
             u,
             used,
             trip.workspace.single_line,
-            trip.workspace.heap,
+            heap,
             trip.timer,
         )
         ruled_out = max(ruled_out, lately_ruled_out)

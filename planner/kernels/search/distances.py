@@ -12,7 +12,7 @@ from planner.kernels.runtime.simd import broadcast, largest, load, maximum, mini
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.search.corridor import NOT_VIRTUAL, Incidence
 from planner.kernels.search.utility import Utility
-from planner.kernels.time.tables import Traffic
+from planner.kernels.time.tables import STOP, Traffic
 from planner.kernels.time.weights import (
     LEAST_WEIGHT,
     MEAN_WEIGHT,
@@ -50,6 +50,7 @@ def measure_distances(
     order: Singles,
     root: int,
     weights: Singles,
+    floors: Singles,
     out: Singles,
     is_queued: Flags,
     heap: Longs,
@@ -57,7 +58,8 @@ def measure_distances(
 ) -> bool:
     """Fill `out` from `root`, by vertex, regime and θ. Say whether time allowed.
 
-    All are relaxed at once, as vectors, so a vertex may be taken more than once.
+    All are relaxed at once, as vectors, so a vertex may be taken more than once. No distance is below its
+    vertex's in `floors`, if there are any.
     """
     width = weights.shape[1] * THETA_COUNT
     out[:] = np.inf
@@ -73,10 +75,11 @@ def measure_distances(
         for i in range(incidence.first[vertex], incidence.first[vertex + 1]):
             end, arc = incidence.ends[i], incidence.arcs[i]
             gain = broadcast(single(0.0), THETA_COUNT)
+            floor = broadcast(floors[end] if len(floors) else single(0.0), THETA_COUNT)
             for at in range(0, width, THETA_COUNT):
                 old = load(out, end * width + at, THETA_COUNT)
                 new = load(out, vertex * width + at, THETA_COUNT)
-                new = new + load(weights, arc * width + at, THETA_COUNT)
+                new = maximum(new + load(weights, arc * width + at, THETA_COUNT), floor)
                 store(out, end * width + at, minimum(old, new))
                 gain = maximum(gain, old - new)
             if largest(gain) > 0.0 and not is_queued[end]:
@@ -111,17 +114,19 @@ def weigh_at_plausible_steps(
     utility: Utility,
     log_odds: float,
     known: Singles,
-    weights: Singles,
 ) -> None:
-    """Fill `weights`, by arc, with the least for entries at the plausible steps of the arc's tail.
+    """Replace each arc's weights by the least for entries at the plausible steps of its tail.
 
     These hold for every entry if a vehicle that leaves those steps is counted as lost.
     """
     for number, arc in enumerate(arcs):
-        for regime in range(weights.shape[1]):
+        for regime in range(0 if arc.profile == STOP else distances.weights.shape[1]):
             horizon = utility.horizon - utility.shortening[regime]
             first, last = plausible_steps(distances, arc.tail, regime, horizon, log_odds)
-            span_s, out = (first * traffic.step_s, last * traffic.step_s + 1), weights[number, regime]
+            span_s, out = (
+                (first * traffic.step_s, last * traffic.step_s + 1),
+                distances.weights[number, regime],
+            )
             if first > last:
                 out[:] = _PAST_EVERY_HORIZON
             else:
