@@ -6,13 +6,14 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 
-from app.api import fitting, health, jobs, models, networks, osrm, page, routes
+from app.api import fitting, health, jobs, matching, models, networks, osrm, page, routes
 from app.api.capacity import Capacity, take_turn_to_upload
 from app.api.context import MAX_QUERY_BYTES
 from app.api.guard import Guard, admit_named_sites
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
 from app.api.tracing import Tracing
+from app.jobs.matching import matching_executor
 from app.jobs.runner import JobRunner
 from app.services.container import Services, open_services
 from app.settings import Settings
@@ -30,7 +31,11 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
             if with_demo:
                 services.networks.ensure_demo()
             with JobRunner(services):
-                yield {"services": services, "capacity": Capacity(settings)}
+                yield {
+                    "services": services,
+                    "capacity": Capacity(settings),
+                    "matching_executor": matching_executor(settings),
+                }
 
     app = DocumentedApi(
         title="Betimes",
@@ -47,12 +52,12 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
     app.add_middleware(Tracing)
     admit_named_sites(app, settings)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
-    for resource in (networks, fitting, routes, page, jobs, models, osrm):
+    for resource in (networks, fitting, matching, routes, page, jobs, models, osrm):
         app.include_router(
             resource.router,
             responses=DOCUMENTED_PROBLEMS,
             max_body_size=MAX_QUERY_BYTES,
-            dependencies=[] if resource in (routes, page, osrm) else [Depends(take_turn_to_upload)],
+            dependencies=[] if resource in (matching, routes, page, osrm) else [Depends(take_turn_to_upload)],
         )
     page.serve_pages(app)
     return app

@@ -1,13 +1,14 @@
 """Proven fastest routes under uncertain, time-dependent travel times.
 
 Read a network with `read_network`, learn its travel times with `fit`, check them with `backtest`, and ask
-it questions through a `Router`. Faults in the input raise the errors of `planner.errors`.
+it questions through a `Router`. `match` finds the roads that GPS pings were sent from. Faults in the input
+raise the errors of `planner.errors`.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Network", "Router", "backtest", "fit", "read_definition", "read_network"]
+__all__ = ["Network", "Router", "backtest", "fit", "match", "read_definition", "read_network"]
 
 if TYPE_CHECKING:
     from planner.fitting.backtesting.backtest import backtest
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from planner.network.core import Network
     from planner.readers.definition import read_definition
     from planner.readers.files import read_network
+    from planner.routing.match import match
     from planner.routing.router import Router
 else:
     # Together these take a second to import, which a program that needs one module should not pay.
@@ -23,6 +25,7 @@ else:
         "Router": "routing.router",
         "backtest": "fitting.backtesting.backtest",
         "fit": "fitting.fit",
+        "match": "routing.match",
         "read_definition": "readers.definition",
         "read_network": "readers.files",
     }

@@ -27,7 +27,7 @@ class Snapper:
         """The nearest place, or `OffNetworkError` naming `field`."""
         if place := self.nearest(lon, lat, radius_m, allowed):
             return place
-        edge, distance_m = nearest_edge(self._index, lon, lat, allowed)
+        edge, distance_m = nearest_edge(self.index, lon, lat, allowed)
         if edge < 0:
             raise OffNetworkError(f"{field}: this network has no coordinates, so give a node id")
         advice = "check the point or raise snap_radius_m"
@@ -48,12 +48,12 @@ class Snapper:
                 allowed[graph.edges_from[place.node]] = allowed[graph.edges_to[place.node]] = False
 
     def nearest(self, lon: float, lat: float, radius_m: float, allowed: Flags) -> Place | None:
-        edge, distance_m = nearest_edge(self._index, lon, lat, allowed)
+        edge, distance_m = nearest_edge(self.index, lon, lat, allowed)
         if edge < 0 or distance_m > radius_m:
             return None
         edges = self._network.edges
         tail, head = int(edges.tail[edge]), int(edges.head[edge])
-        _, share, segment, along = project(self._index, edge, lon, lat)
+        _, share, segment, along = project(self.index, edge, lon, lat)
         (lon1, lat1), (lon2, lat2) = edges.geometry[edge][segment : segment + 2].tolist()
         eastward = (lon2 - lon1 + 180) % 360 - 180
         point = ((lon1 + along * eastward + 180) % 360 - 180, lat1 + along * (lat2 - lat1))
@@ -68,13 +68,13 @@ class Snapper:
                     and len(edges.geometry[twin])
                     and (not len(allowed) or allowed[twin])
                 ):
-                    gap_m, share, segment, _ = project(self._index, twin, *point)
+                    gap_m, share, segment, _ = project(self.index, twin, *point)
                     if twin == edge or gap_m < _SAME_ROAD_M:
                         on_edges.append(SnappedPoint(twin, share, segment))
         return Place(None, tuple(on_edges), point, distance_m)
 
     @cached_property
-    def _index(self) -> EdgeIndex:
+    def index(self) -> EdgeIndex:
         geometry = self._network.edges.geometry
         edges = np.flatnonzero(geometry.sizes)
         low = np.minimum.reduceat(geometry.values, geometry.first[edges])

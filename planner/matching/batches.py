@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.arrays import Longs, Records
 from planner.matching.matcher import match_traces
@@ -18,8 +19,8 @@ _EXAMPLES_PER_REASON = 4
 
 class Batch(NamedTuple):
     trips: Trips
-    verdicts: Longs  # how many pings had each
-    cuts: Longs
+    verdict: NDArray[np.int8]  # by ping, in the order given
+    cuts: Longs  # how many there are of each kind
     stopped_s: float
     driven_m: float
     examples: dict[Verdict, Records]  # the first few pings that were rejected for each reason
@@ -27,22 +28,22 @@ class Batch(NamedTuple):
 
 def match_batch(roads: Roads, pings: Records, options: MatchOptions) -> Batch:
     """`pings` are all those of some traces, in any order."""
-    pings = pings[np.lexsort((pings["utc_s"], pings["trace"]))]
-    is_new = np.r_[True, (np.diff(pings["trace"]) != 0) | (np.diff(pings["utc_s"]) != 0)]
+    order = np.lexsort((pings["utc_s"], pings["trace"]))
+    order = order[np.r_[True, (np.diff(pings["trace"][order]) != 0) | (np.diff(pings["utc_s"][order]) != 0)]]
     verdict = np.full(len(pings), Verdict.REPEATED, np.int8)
-    trips, verdict[is_new], cut, stopped_s = match_traces(roads, pings[is_new], options)
+    trips, verdict[order], cut, stopped_s = match_traces(roads, pings[order], options)
     return Batch(
         trips,
-        np.bincount(verdict, minlength=len(Verdict)),
+        verdict,
         np.bincount(cut, minlength=len(Cut)),
         float(stopped_s.sum()),
-        float(np.sum(roads.length_m[trips.edge] * (trips.to_share - trips.from_share))),
+        float(np.sum(roads.stated_length_m[trips.edge] * (trips.to_share - trips.from_share))),
         {reason: pings[verdict == reason][:_EXAMPLES_PER_REASON].copy() for reason in REASONS},
     )
 
 
 def add_to_report(report: MatchReport, batch: Batch, files: Sequence[str]) -> None:
-    trips, verdicts = batch.trips, batch.verdicts.tolist()
+    trips, verdicts = batch.trips, np.bincount(batch.verdict, minlength=len(Verdict)).tolist()
     if len(trips):
         noise_sum_m = (report.noise_m or 0.0) * report.matched + trips.noise_m @ np.diff(trips.first_ping)
         report.noise_m = float(noise_sum_m / (report.matched + len(trips.row)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.arrays import Floats, Longs, enlarged, untouched
-from planner.cancel import stop_if_cancelled
+from planner.cancel import start_timer, stop_if_cancelled
 from planner.kernels.matching.candidates import CANDIDATE
 from planner.kernels.matching.lattice import LABEL, NONE, STATE, Costs, Lattice, Matches, Pings
 from planner.kernels.matching.viterbi import match_runs
@@ -11,16 +11,15 @@ from planner.matching.roads import Roads
 
 _MAX_CANDIDATES = 24
 _RADIUS_NOISES, _RADII_M = 8.0, (60.0, 400.0)
-# The longer the interval, the further a real path strays from the straight line.
-_METRES_PER_NAT, _METRES_PER_NAT_SECOND, _LONGEST_INTERVAL_S = 5.0, 0.7, 120.0
+# The more noise and the longer the interval, the more a real path's length differs from the straight line's.
+_NOISES_PER_NAT, _METRES_PER_NAT_SECOND, _LONGEST_INTERVAL_S = 1.5, 1.2, 120.0
 _COSTS = Costs(
     max_speed=np.nan,
-    turning_round_m=100.0,
-    turning_round_nats=4.0,
-    outlier_nats=12.0,
+    turning_round_m=120.0,
+    turning_round_nats=3.0,
+    outlier_nats=9.0,
     end_outlier_nats=30.0,
-    beam_m=150.0,
-    beam_nats=6.0,
+    beam_m=500.0,
 )
 _ROWS_PER_PING = 8  # a first guess; the arrays grow if it is too few
 
@@ -30,7 +29,7 @@ def decode(
 ) -> Matches:
     """`first_ping` parts the runs, and `noise_m` is by ping."""
     count, graph = len(points), roads.graph
-    per_nat = _METRES_PER_NAT + _METRES_PER_NAT_SECOND * _intervals_s(seconds, first_ping)
+    per_nat = _NOISES_PER_NAT * noise_m + _METRES_PER_NAT_SECOND * _intervals_s(seconds, first_ping)
     # Whole numbers add up exactly, so a run's match does not depend on the runs before it.
     per_nat = np.rint(per_nat)
     pings = Pings(points, seconds, noise_m, (_RADIUS_NOISES * noise_m).clip(*_RADII_M), per_nat)
@@ -50,6 +49,7 @@ def decode(
         labels=untouched((len(graph.links),), LABEL),
         heap=untouched((heap_size,), np.int64),
         searches=np.zeros(1, np.int64),
+        timer=start_timer(np.inf),
     )
     matches = Matches(
         row_count=np.zeros(1, np.int64),

@@ -49,7 +49,7 @@ def match_traces(roads: Roads, pings: Records, options: MatchOptions) -> Matched
             roads, pings[rows], noise_m[is_open], options
         )
         trace = np.searchsorted(traces, trips.trace)
-        measured_m = noise_m if options.noise_m else _measure_noise(trips, trace, len(traces))
+        measured_m = noise_m if options.noise_m else _measure_noise(roads, trips, trace, len(traces))
         is_open &= (measured_m > _REMATCH_RATIO * noise_m) & (rounds_left > 0)
         noise_m = np.where(is_open, measured_m, noise_m)
         finished.append(replace(trips, noise_m=measured_m[trace]).take(np.flatnonzero(~is_open[trace])))
@@ -59,11 +59,15 @@ def match_traces(roads: Roads, pings: Records, options: MatchOptions) -> Matched
     return Matched(trips.take(np.argsort(trips.trace, kind="stable")), verdict, cut, stopped_s)
 
 
-def _measure_noise(trips: Trips, trace: Longs, trace_count: int) -> Floats:
-    """By trace, from the median distance of its pings from their roads."""
+def _measure_noise(roads: Roads, trips: Trips, trace: Longs, trace_count: int) -> Floats:
+    """By trace, from the median distance of its pings from their roads.
+
+    Error along the road is left out: the match itself decides that, so it would grow with the guess.
+    """
+    sideways_m = roads.sideways_m(trips.edge[trips.row], trips.share, trips.point)
     trace_of = np.repeat(trace, np.diff(trips.first_ping))
     counts = np.bincount(trace_of, minlength=trace_count)
-    ordered_m = np.r_[trips.offset_m[np.lexsort((trips.offset_m, trace_of))], 0.0]
+    ordered_m = np.r_[sideways_m[np.lexsort((sideways_m, trace_of))], 0.0]
     measured_m = _DEVIATIONS_PER_MEDIAN * ordered_m[offsets(counts)[:-1] + counts // 2]
     shrunk_m = (counts * measured_m + _USUAL_NOISE_PINGS * _USUAL_NOISE_M) / (counts + _USUAL_NOISE_PINGS)
     return np.minimum(shrunk_m, MAX_NOISE_M).round(1)
@@ -79,13 +83,14 @@ def _match(roads: Roads, pings: Records, noise_m: Floats, options: MatchOptions)
     find_spikes(points, seconds, _bounds(is_first), noise_m, max_speed, is_spike)
     kept = np.flatnonzero(~is_spike)
 
-    stops = find_stops(roads, points[kept], seconds[kept], _bounds(is_first[kept]), noise_m, options.stop_s)
+    begins = np.diff(pings["trace"][kept], prepend=NONE) != 0
+    trace_noise_m = ping_noise_m[kept[begins]]
+    stops = find_stops(roads, points[kept], seconds[kept], _bounds(begins), trace_noise_m, options.stop_s)
     cut, is_standing, stopped_s = np.zeros_like(verdict), np.zeros_like(is_spike), np.zeros(len(pings))
     cut[kept], is_standing[kept] = stops.cut, stops.is_standing
     stopped_s[kept] = np.diff(seconds[kept], prepend=0.0) * (stops.is_inside | (stops.cut == Cut.STOP))
-    kept = kept[~stops.is_inside]
+    kept, begins_run = kept[~stops.is_inside], (begins | (stops.cut != Cut.NONE))[~stops.is_inside]
 
-    begins_run = (is_first | (cut != Cut.NONE))[kept]
     is_anchor = np.zeros(len(kept), np.bool_)
     find_anchors(points[kept], _bounds(begins_run), ping_noise_m[kept[begins_run]], is_anchor)
     anchors, first_anchor = kept[is_anchor], _bounds(begins_run[is_anchor])

@@ -17,5 +17,5 @@ class MatchOptions(Document):
         None, description="The deviation of the GPS error. Default: estimated for each trace."
     )
     max_kph: Annotated[float, Field(ge=1, le=10_000)] = Field(
-        200.0, description="No road joins two pings if it would take a higher speed."
+        250.0, description="No road joins two pings if it would take a higher speed."
     )

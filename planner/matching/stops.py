@@ -37,7 +37,7 @@ def find_stops(
 
     def stays(radius_m: Floats, least_s: float) -> Longs:
         found = np.empty((len(points) // 2, 2), np.int64)
-        return found[: find_stays(points, seconds, first_ping, radius_m, least_s, _WAIT_S, found)]
+        return found[: find_stays(points, seconds, first_ping, noise_m, radius_m, least_s, _WAIT_S, found)]
 
     radius_m = np.maximum(_STAY_NOISES * noise_m, _LEAST_STAY_M)
     short, long = stays(radius_m, stop_s), stays(np.maximum(radius_m, _WAIT_M), max(stop_s, _WAIT_S))

@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent import futures
 from contextlib import closing
+from functools import partial
 
 from planner.arrays import Records
 from planner.cancel import stop_if_cancelled
@@ -71,26 +72,31 @@ def match_pings(
             progress("matching", report.pings / counts.rows)
             if len(batch.trips):
                 yield batch.trips
+    report.noise_m = report.noise_m and round(report.noise_m, 1)
+    report.driven_km = round(report.driven_km, 3)
     _explain(report, topology)
 
 
-def on_threads(topology: Topology, batches: Iterable[Records], options: MatchOptions) -> Iterator[Batch]:
+def on_threads(
+    topology: Topology, batches: Iterable[Records], options: MatchOptions, threads: int | None = None
+) -> Iterator[Batch]:
     """The kernels release the GIL, so threads keep all cores busy and share one copy of the map."""
-    roads, cores = roads_of(topology), os.cpu_count() or 1
-    with ThreadPoolExecutor(cores, "matcher") as pool:
-        yield from in_order(
-            lambda pings: pool.submit(match_batch, roads, pings, options), batches, lambda: cores
-        )
+    roads, cores = roads_of(topology), threads or os.cpu_count() or 1
+    with futures.ThreadPoolExecutor(cores, "matcher") as pool:
+        yield from in_order(pool, partial(match_batch, roads, options=options), batches, lambda: cores)
 
 
 def in_order(
-    submit: Callable[[Records], Future[Batch]], batches: Iterable[Records], headcount: Callable[[], int]
+    pool: futures.Executor,
+    work: Callable[[Records], Batch],
+    batches: Iterable[Records],
+    headcount: Callable[[], int],
 ) -> Iterator[Batch]:
     """Only a few batches for each worker are under way, so memory does not grow with the file."""
-    pending: deque[Future[Batch]] = deque()
+    pending: deque[futures.Future[Batch]] = deque()
     try:
         for pings in batches:
-            pending.append(submit(pings))
+            pending.append(pool.submit(work, pings))
             while len(pending) > 2 * headcount():
                 yield pending.popleft().result()
         while pending:
@@ -100,12 +106,17 @@ def in_order(
             future.cancel()
 
 
+def map_extent(topology: Topology) -> str:
+    """For pings that miss the map, as when their longitudes and latitudes are swapped."""
+    west, south, east, north = topology.network.bounds or []
+    return f"the map spans lon {west:.3f} to {east:.3f} and lat {south:.3f} to {north:.3f}"
+
+
 def _explain(report: MatchReport, topology: Topology) -> None:
     rejected = {reason: count for reason, count in report.rejected.items() if count}
     counted = ", ".join(f"{count:,} {reason}" for reason, count in rejected.items())
     if "off_map" in rejected:
-        west, south, east, north = topology.network.bounds or []
-        counted += f"; the map spans lon {west:.3f} to {east:.3f} and lat {south:.3f} to {north:.3f}"
+        counted += f"; {map_extent(topology)}"
     if not report.trips:
         shown = "".join(f"; line {fault.line}: {fault.reason}" for fault in report.examples[:2])
         raise InvalidInputError(

@@ -30,13 +30,13 @@ def nearest_edge(index: EdgeIndex, lon: float, lat: float, allowed: Flags) -> tu
     squash = math.cos(math.radians(lat))
     best, best_m, reach = -1, np.inf, np.inf
     for region in _nearest_first(index.region_boxes, 0, len(index.region_boxes), lon, lat, squash):
-        if _squared_gap(index.region_boxes[region], lon, lat, squash) > reach:
+        if squared_gap(index.region_boxes[region], lon, lat, squash) > reach:
             continue
         for group in _nearest_first(index.group_boxes, region * FAN_OUT, FAN_OUT, lon, lat, squash):
-            if _squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
+            if squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
                 continue
             for i in range(group * FAN_OUT, min((group + 1) * FAN_OUT, len(index.edges))):
-                edge, is_near = index.edges[i], _squared_gap(index.boxes[i], lon, lat, squash) <= reach
+                edge, is_near = index.edges[i], squared_gap(index.boxes[i], lon, lat, squash) <= reach
                 if is_near and (not len(allowed) or allowed[edge]):
                     distance_m = project(index, edge, lon, lat)[0]
                     if distance_m < best_m:
@@ -86,7 +86,7 @@ def _wrapped(degrees: float) -> float:
 
 
 @inlined
-def _squared_gap(box: Floats, lon: float, lat: float, squash: float) -> float:
+def squared_gap(box: Floats, lon: float, lat: float, squash: float) -> float:
     x = max(abs(_wrapped(lon - box[0])) - box[2], 0.0) * squash
     y = max(abs(lat - box[1]) - box[3], 0.0)
     return x * x + y * y

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.arrays import Records
-from planner.kernels.graph.nearest import FAN_OUT, EdgeIndex, _squared_gap, project
+from planner.kernels.graph.nearest import FAN_OUT, EdgeIndex, project, squared_gap
 from planner.kernels.matching.plane import squash_at
 from planner.kernels.runtime.jit import helper
 from planner.units import METRES_PER_DEGREE
@@ -16,13 +16,13 @@ def find_candidates(index: EdgeIndex, lon: float, lat: float, radius_m: float, f
     """Fill `found` with the nearest edges within the radius, nearest first, and return their number."""
     squash, reach, count = squash_at(lat), (radius_m / METRES_PER_DEGREE) ** 2, 0
     for region in range(len(index.region_boxes)):
-        if _squared_gap(index.region_boxes[region], lon, lat, squash) > reach:
+        if squared_gap(index.region_boxes[region], lon, lat, squash) > reach:
             continue
         for group in range(region * FAN_OUT, min((region + 1) * FAN_OUT, len(index.group_boxes))):
-            if _squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
+            if squared_gap(index.group_boxes[group], lon, lat, squash) > reach:
                 continue
             for i in range(group * FAN_OUT, min((group + 1) * FAN_OUT, len(index.edges))):
-                if _squared_gap(index.boxes[i], lon, lat, squash) <= reach:
+                if squared_gap(index.boxes[i], lon, lat, squash) <= reach:
                     offset_m, share, _, _ = project(index, index.edges[i], lon, lat)
                     if offset_m <= radius_m:
                         count = _insert(found, count, index.edges[i], share, offset_m)

@@ -13,30 +13,49 @@ _SPACING_NOISES = 3.0
 def find_spikes(
     points: Floats, seconds: Floats, first_ping: Longs, noise_m: Floats, max_speed: float, is_spike: Flags
 ) -> None:
-    """Flag each ping that jumps away from its neighbours and back. `first_ping` parts the traces."""
+    """Flag each ping that jumps away from its neighbours. `first_ping` parts the traces."""
     for trace in range(len(first_ping) - 1):
-        before, end, slack_m = first_ping[trace], first_ping[trace + 1], _SPIKE_NOISES * noise_m[trace]
-        for ping in range(before + 1, end - 1):
-            excess_m = _excess_m(points, seconds, before, ping, ping + 1, max_speed)
-            # A spike puts its neighbours out of line too, but by less.
-            is_spike[ping] = excess_m > slack_m and (
-                ping + 2 == end or excess_m >= _excess_m(points, seconds, ping, ping + 1, ping + 2, max_speed)
+        first, last, slack_m = first_ping[trace], first_ping[trace + 1] - 1, _SPIKE_NOISES * noise_m[trace]
+        for ping in range(first + 1, last):
+            # A spike puts its neighbours out of line too, but each of those is near its other neighbour.
+            jump_m = min(apart_m(points, ping - 1, ping), apart_m(points, ping, ping + 1))
+            excess_m = max(
+                min(_stray_m(points, seconds, ping), jump_m) - _possible_stray_m(seconds, ping),
+                min(
+                    _too_far_m(points, seconds, ping - 1, max_speed),
+                    _too_far_m(points, seconds, ping, max_speed),
+                ),
             )
-            if not is_spike[ping]:
-                before = ping
+            is_spike[ping] = excess_m > slack_m
+        if last - first >= 3:
+            for end, inward in ((first, 1), (last, -1)):
+                near, far = end + inward, end + 2 * inward
+                is_spike[end] = (
+                    _stray_m(points, seconds, near) - _possible_stray_m(seconds, near) > slack_m
+                    and _stray_m(points, seconds, far) - _possible_stray_m(seconds, far) <= slack_m
+                    and not is_spike[near]
+                )
 
 
 @helper
-def _excess_m(points: Floats, seconds: Floats, before: int, ping: int, after: int, max_speed: float) -> float:
-    """How much further a ping is from a steady drive between two others than a vehicle can stray."""
+def _stray_m(points: Floats, seconds: Floats, ping: int) -> float:
+    """How far a ping is from a steady drive between its neighbours."""
     lon, lat = points[ping, 0], points[ping, 1]
-    squash, since_s, until_s = squash_at(lat), seconds[ping] - seconds[before], seconds[after] - seconds[ping]
-    east1, north1 = east_north(points, before, lon, lat, squash)
-    east2, north2 = east_north(points, after, lon, lat, squash)
-    share = since_s / (since_s + until_s)
-    stray_m = norm(east1 + share * (east2 - east1), north1 + share * (north2 - north1))
-    too_far_m = min(norm(east1, north1) - max_speed * since_s, norm(east2, north2) - max_speed * until_s)
-    return max(stray_m - _MAX_ACCELERATION * since_s * until_s / 2, too_far_m)
+    east1, north1 = east_north(points, ping - 1, lon, lat, squash_at(lat))
+    east2, north2 = east_north(points, ping + 1, lon, lat, squash_at(lat))
+    share = (seconds[ping] - seconds[ping - 1]) / (seconds[ping + 1] - seconds[ping - 1])
+    return norm(east1 + share * (east2 - east1), north1 + share * (north2 - north1))
+
+
+@helper
+def _possible_stray_m(seconds: Floats, ping: int) -> float:
+    return _MAX_ACCELERATION * (seconds[ping] - seconds[ping - 1]) * (seconds[ping + 1] - seconds[ping]) / 2
+
+
+@helper
+def _too_far_m(points: Floats, seconds: Floats, ping: int, max_speed: float) -> float:
+    """By how much the next ping is out of reach."""
+    return apart_m(points, ping, ping + 1) - max_speed * (seconds[ping + 1] - seconds[ping])
 
 
 @kernel

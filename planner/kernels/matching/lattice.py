@@ -71,12 +71,11 @@ class Pings(NamedTuple):
 
 class Costs(NamedTuple):
     max_speed: float  # m/s
-    turning_round_m: float  # this and the next add up
+    turning_round_m: float  # in mid-street or against the rules; this and the next add up
     turning_round_nats: float
     outlier_nats: float
     end_outlier_nats: float  # more, since to drop an end would also excuse any detour to it
-    beam_m: float  # with the next, how far behind the best a state is still kept
-    beam_nats: float
+    beam_m: float  # how far behind the best a state is still kept
 
 
 class Lattice(NamedTuple):
@@ -89,6 +88,7 @@ class Lattice(NamedTuple):
     labels: Records  # by link
     heap: Longs
     searches: Longs  # how many there have been
+    timer: Floats
 
 
 class Matches(NamedTuple):

@@ -3,12 +3,14 @@
 import math
 
 from planner.arrays import Floats, Longs
-from planner.kernels.matching.plane import east_north, norm, squash_at
+from planner.kernels.matching.plane import apart_m, east_north, norm, squash_at
 from planner.kernels.runtime.jit import helper, kernel
 
 _MAX_UNSEEN_S = 30.0  # of a stay, before its first ping and again after its last
 _STRAY_RADII = 4.0
 _MAX_STRAY_S = 10.0
+_DRIVING_SPEED, _SPEED_SPAN_S = 1.5, 5.0  # m/s, and the least time that it is measured over
+_DRIVING_NOISES = 3.0
 _CREEP_RADII = 0.8
 _CREEP_SCATTERS = 3.0
 
@@ -18,6 +20,7 @@ def find_stays(
     points: Floats,
     seconds: Floats,
     first_ping: Longs,
+    noise_m: Floats,
     radius_m: Floats,
     least_s: float,
     longest_queue_s: float,
@@ -34,20 +37,24 @@ def find_stays(
         first = begin
         while first < end - 1:
             last = _last_within(points, seconds, first, end, radius)
-            # It began at some time between two pings, and so did it end.
-            before_s = seconds[first] - seconds[max(first - 1, begin)]
-            after_s = seconds[min(last + 1, end - 1)] - seconds[last]
-            unseen_s = min(before_s / 2, _MAX_UNSEEN_S) + min(after_s / 2, _MAX_UNSEEN_S)
-            duration_s = seconds[last] - seconds[first] + unseen_s
-            if (
-                last > first
-                and duration_s >= least_s
-                and (duration_s >= longest_queue_s or not _creeps(points, seconds, first, last, radius))
-            ):
-                stays[count, 0], stays[count, 1] = first, last
-                count, first = count + 1, last + 1
-            else:
-                first += 1 + (last - first) // 16  # one at a time, dense pings would take quadratic time
+            if last > first and seconds[last] - seconds[first] + 2 * _MAX_UNSEEN_S >= least_s:
+                arrived = _at_rest(points, seconds, first, last, noise_m[trace])
+                left = _at_rest(points, seconds, last, arrived, noise_m[trace])
+                # It began at some time between two pings, and so did it end.
+                before, after = max(arrived - 1, begin), min(left + 1, end - 1)
+                before_s, after_s = seconds[arrived] - seconds[before], seconds[after] - seconds[left]
+                unseen_s = min(before_s / 2, _MAX_UNSEEN_S) + min(after_s / 2, _MAX_UNSEEN_S)
+                duration_s = seconds[left] - seconds[arrived] + unseen_s
+                # With sparse pings, a queue shows only in those that are just outside the circle.
+                before = before if apart_m(points, before, arrived) < 2 * radius else arrived
+                after = after if apart_m(points, left, after) < 2 * radius else left
+                if (left > arrived and duration_s >= least_s) and (
+                    duration_s >= longest_queue_s or not _creeps(points, seconds, before, after, radius)
+                ):
+                    stays[count, 0], stays[count, 1] = arrived, left
+                    count, first = count + 1, last + 1
+                    continue
+            first += 1 + (last - first) // 16  # one at a time, dense pings would take quadratic time
     return count
 
 
@@ -68,6 +75,21 @@ def _last_within(points: Floats, seconds: Floats, first: int, end: int, radius_m
         ):
             break
     return last
+
+
+@helper
+def _at_rest(points: Floats, seconds: Floats, outer: int, other_end: int, noise_m: float) -> int:
+    """The first ping, going inward from one end of a stay, at which the vehicle is no longer driving."""
+    step = 1 if other_end > outer else -1
+    while outer != other_end:
+        inner = outer + step
+        while inner != other_end and abs(seconds[inner] - seconds[outer]) < _SPEED_SPAN_S:
+            inner += step
+        driven_m = max(_DRIVING_SPEED * abs(seconds[inner] - seconds[outer]), _DRIVING_NOISES * noise_m)
+        if apart_m(points, outer, inner) < driven_m:
+            break
+        outer += step
+    return outer
 
 
 @helper

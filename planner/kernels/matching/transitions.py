@@ -14,7 +14,9 @@ from planner.kernels.matching.lattice import NONE, Costs, Lattice, Links, Pings
 from planner.kernels.matching.plane import apart_m, east_north, norm, squash_at
 from planner.kernels.runtime.heap import first_priority, pop, push
 from planner.kernels.runtime.jit import helper, inlined
+from planner.kernels.runtime.timer import add_work
 
+_WORK_PER_LINK = 200.0
 _TAIL_DEGREES = 4.0  # of Student's t: among buildings, large errors are far commoner than a normal law allows
 
 
@@ -54,6 +56,7 @@ def reach_candidates(
     ping: int,
     count: int,
     best: float,
+    beam_m: float,
 ) -> float:
     """Improve the arrivals at the `count` candidates of `ping`, from the states of `earliest` and later.
 
@@ -87,12 +90,12 @@ def reach_candidates(
     for candidate in lattice.candidates[:count]:
         ending = offset_cost(candidate.offset_m, target.noise_m, per_nat) - candidate.offset_m
         least_ending = min(least_ending, ending)
-    beam = costs.beam_m + costs.beam_nats * per_nat
-    while heap[0] and base + first_priority(heap) + least_ending <= best + beam:
+    while heap[0] and base + first_priority(heap) + least_ending <= best + beam_m:
         link = pop(heap)
         if labels[link].is_settled:
             continue
         labels[link].is_settled = True
+        add_work(lattice.timer, _WORK_PER_LINK)
         cost, range_m = labels[link].cost, labels[link].range_m
         for turn in graph.turns[links[link].first_turn : links[link].end_turn]:
             best = min(best, _drive(graph, lattice, target, turn.link, 0.0, cost + turn.cost, range_m, link))

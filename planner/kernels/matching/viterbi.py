@@ -12,10 +12,13 @@ from planner.kernels.matching.candidates import find_candidates
 from planner.kernels.matching.lattice import NONE, Costs, Lattice, Links, Matches, Pings
 from planner.kernels.matching.transitions import marked_start, offset_cost, reach_candidates
 from planner.kernels.runtime.jit import helper, inlined, kernel
+from planner.kernels.runtime.timer import runs_out
 
 # So many pings in a row may be outliers, or up to the second figure if they span only the third.
 _OUTLIERS, _BRIEF_OUTLIERS, _BRIEF_S = 2, 10, 30.0
-_NO_ROOM = -2
+_REWOUND_PINGS, _WIDER = 50, 6.0  # before a break is accepted
+_WORK_PER_PING = 5000.0
+_UNFINISHED = -2
 
 
 @kernel
@@ -30,7 +33,7 @@ def match_runs(
     matches: Matches,
     first_run: int,
 ) -> int:
-    """Match the runs from `first_run` on. Return their end, or the first for which the arrays lack room.
+    """Match the runs from `first_run` on. Return their end, or the one in which room or time ran out.
 
     `nats_before` is the running sum of `metres_per_nat`.
     """
@@ -39,7 +42,7 @@ def match_runs(
         matches.ping_row[begin:end] = NONE
         while begin < end:
             last = _forward(graph, index, pings, nats_before, costs, lattice, matches, begin, end)
-            if last == _NO_ROOM or (last != NONE and not _write_path(graph, lattice, matches, last)):
+            if last == _UNFINISHED or (last != NONE and not _write_path(graph, lattice, matches, last)):
                 matches.row_count[0] = row_count
                 return run
             begin = begin + 1 if last == NONE else lattice.states[last].ping + 1
@@ -59,41 +62,68 @@ def _forward(
     end: int,
 ) -> int:
     """Make the states of the pings from `begin`, as far as roads join them. Return the best last one."""
-    first_state, candidates, arrivals = lattice.first_state, lattice.candidates, lattice.arrivals
-    first_state[begin], lattice.steps[0], reached = 0, 1, begin
-    for ping in range(begin, end):
-        earliest = _earliest_source(pings.seconds, begin, ping)
-        if earliest > reached:
-            break
-        lon, lat, per_nat = pings.points[ping, 0], pings.points[ping, 1], pings.metres_per_nat[ping]
-        count = find_candidates(index, lon, lat, pings.radius_m[ping], candidates)
+    first_state, states = lattice.first_state, lattice.states
+    first_state[begin], lattice.steps[0], ping, wide_until = 0, 1, begin, begin
+    while ping < end:
+        lon, lat = pings.points[ping, 0], pings.points[ping, 1]
+        count = find_candidates(index, lon, lat, pings.radius_m[ping], lattice.candidates)
         matches.has_road[ping] = count > 0
         if ping == begin and not count:
             return NONE
+        beam_m = costs.beam_m * (_WIDER if ping < wide_until else 1.0)
+        has_room = _add_states(graph, pings, nats_before, costs, lattice, begin, end, ping, count, beam_m)
+        if not has_room or runs_out(lattice.timer, _WORK_PER_PING):
+            return _UNFINISHED
+        reached, ping = states[first_state[ping + 1] - 1].ping, ping + 1
+        if reached < _earliest_source(pings.seconds, begin, min(ping, end - 1)):
+            if reached + 1 < wide_until or not matches.has_road[reached + 1 : ping].any():
+                break
+            # The road that leads on may have been dropped from the beam some way back.
+            ping, wide_until = max(reached - _REWOUND_PINGS, wide_until, begin), ping
+    return _best_ending(pings, nats_before, costs, lattice, begin, states[first_state[ping] - 1].ping)
 
-        best, may_start = np.inf, ping == begin or ping <= min(begin + _OUTLIERS, end - 2)
-        for i in range(count):
-            lattice.slot[candidates[i].edge], arrivals[i].cost = i + 1, np.inf
-            if may_start:
-                skipped = costs.end_outlier_nats * (nats_before[ping] - nats_before[begin])
-                arrivals[i].cost = skipped + offset_cost(candidates[i].offset_m, pings.noise_m[ping], per_nat)
-                arrivals[i].link, arrivals[i].share = (
-                    graph.first_link[candidates[i].edge],
-                    candidates[i].share,
-                )
-                arrivals[i].parent, best = NONE, min(best, arrivals[i].cost)
-        if count and ping > begin:
-            best = reach_candidates(graph, pings, costs, lattice, nats_before, earliest, ping, count, best)
-        for i in range(count):
-            lattice.slot[candidates[i].edge] = 0
 
-        first_state[ping + 1] = first_state[ping]
-        for i in range(count if best < np.inf else 0):
-            if arrivals[i].cost <= best + costs.beam_m + costs.beam_nats * per_nat:
-                if not _keep(lattice, i, ping):
-                    return _NO_ROOM
-                reached = ping
-    return _best_ending(pings, nats_before, costs, lattice, begin, reached)
+@helper
+def _add_states(
+    graph: Links,
+    pings: Pings,
+    nats_before: Floats,
+    costs: Costs,
+    lattice: Lattice,
+    begin: int,
+    end: int,
+    ping: int,
+    count: int,
+    beam_m: float,
+) -> bool:
+    """One for each of the ping's `count` candidates that is reached within the beam. False if out of room."""
+    candidates, arrivals = lattice.candidates, lattice.arrivals
+    best, may_start = np.inf, ping == begin or ping <= min(begin + _OUTLIERS, end - 2)
+    for i in range(count):
+        candidate, arrival = candidates[i], arrivals[i]
+        lattice.slot[candidate.edge], arrival.cost = i + 1, np.inf
+        if may_start:
+            arrival.cost = offset_cost(candidate.offset_m, pings.noise_m[ping], pings.metres_per_nat[ping])
+            arrival.cost += costs.end_outlier_nats * (nats_before[ping] - nats_before[begin])
+            arrival.link, arrival.share, arrival.parent = (
+                graph.first_link[candidate.edge],
+                candidate.share,
+                NONE,
+            )
+            best = min(best, arrival.cost)
+    if count and ping > begin:
+        earliest = _earliest_source(pings.seconds, begin, ping)
+        best = reach_candidates(
+            graph, pings, costs, lattice, nats_before, earliest, ping, count, best, beam_m
+        )
+    for i in range(count):
+        lattice.slot[candidates[i].edge] = 0
+
+    lattice.first_state[ping + 1], has_room = lattice.first_state[ping], True
+    for i in range(count):
+        if has_room and arrivals[i].cost < best + beam_m:
+            has_room = _keep(lattice, i, ping)
+    return has_room
 
 
 @inlined

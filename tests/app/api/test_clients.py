@@ -166,6 +166,15 @@ def call_fitting(call):
     assert call("backtest_network", "town", body=call.models.BacktestForm(file=[call.file(table)])).scores
 
 
+def call_matching(call):
+    assert call.with_example("match_trace", "demo").trips[0].edges
+    points = REQUEST_EXAMPLES["match_trace"]["points"]
+    table = "lon,lat,time\n" + "".join("{lon},{lat},{time}\n".format(**point) for point in points)
+    assert (
+        call("match_upload", "demo", body=call.models.MatchForm(file=[call.file(table)])).report.matched == 2
+    )
+
+
 def call_models(call):
     weather = call.models.BayesianNetworkDefinition.from_dict(REQUEST_EXAMPLES["create_model"])
     created = call("create_model", body=weather)
@@ -190,6 +199,7 @@ def test_the_python_client_calls_every_operation(service, generated, monkeypatch
     assert "betimes_jobs" in call("get_metrics")
     for call_group in (call_networks, call_routes, call_page_and_osrm, call_jobs, call_fitting, call_models):
         call_group(call)
+    call_matching(call)
 
     def has_succeeded(name):
         return any(
