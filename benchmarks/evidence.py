@@ -18,8 +18,8 @@ from benchmarks.calibration import DAYTIME, fitted
 from benchmarks.journeys import SLOT_S, aarhus_data, walks
 from planner import Router, read_definition
 from planner.inference.forecast import from_readings
-from planner.inference.learning import LearningOptions
 from planner.inference.models import build_model
+from planner.inference.options import LearningOptions
 
 REGIMES = {"light": 0.25, "usual": 0.5, "busy": 0.2, "heavy": 0.05}
 BANDS = {"fast": 0.3, "usual": 0.4, "slow": 0.2, "crawling": 0.1}

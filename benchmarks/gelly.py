@@ -1,11 +1,12 @@
 """Rerun the two experiments of Gelly, Bredeche and Sebag (2005), and draw their three plots.
 
-    python -m benchmarks.gelly FOLDER [--runs 20] [--method proportional|paper]
+    python -m benchmarks.gelly FOLDER [--runs 20]
 
 Every structure over four binary variables learns from the same examples: 543 Bayesian networks and
 64 flattened ones. The source is a flattened ring in the first experiment, and a Bayesian diamond in
 the second. Each run draws new tables for it. So that averages compare like with like, a flattened
-network counts once for each Bayesian network that joins the same pairs.
+network counts once for each Bayesian network that joins the same pairs. Flattened networks are fitted
+twice: by proportional fitting, and by the paper's own Algorithms 1 and 2.
 """
 
 import argparse
@@ -16,14 +17,16 @@ import networkx as nx
 import numpy as np
 from matplotlib.figure import Figure
 
-from planner.inference.learning import LearningOptions, learn_tables
+from planner.inference.learning import learn_tables
 from planner.inference.models import ModelDefinition, build_model
+from planner.inference.options import LearningOptions
 
 NAMES = "abcd"
 PAIRS = list(combinations(NAMES, 2))
 SIZES = [10, 25, 50, 100, 250, 1000]
 HISTOGRAM_SIZE = 50
-COLOURS = {"Bayesian": "#c0603a", "flattened": "#2a6f97"}
+METHODS = {"flattened": "proportional", "flattened, paper's fit": "paper"}
+COLOURS = dict(zip(["Bayesian", *METHODS], ["#c0603a", "#2a6f97", "#7a9e3b"], strict=True))
 
 
 def subsets(items):
@@ -70,8 +73,8 @@ def divergence(source, log_model):
     return float((source * (np.log(source) - log_model + np.log(np.exp(log_model).sum()))).sum())
 
 
-def score_structures(source, examples, method):
-    """The divergence from the source of every Bayesian network, and of its flattened counterpart."""
+def score_structures(source, examples):
+    """The divergence from the source of every Bayesian network, and of its flattened counterparts."""
     # A table is learned from its family alone, so 32 of them make all 543 networks.
     tables = {
         (name, parents): log_factor(learned("bayesian_network", examples, {name: parents}), number)
@@ -79,16 +82,18 @@ def score_structures(source, examples, method):
         for parents in FAMILIES[name]
     }
     bayesian = [sum(tables[family] for family in zip(NAMES, each, strict=True)) for each in ACYCLIC]
-    by_links = {}
-    for pairs in subsets(PAIRS):
-        links = [{"from": a, "to": b} for a, b in pairs]
-        network = learned("flattened", examples, links=links, fit={"method": method})
-        by_links[pairs] = sum(log_factor(network, number) for number in range(len(network.variables)))
-    flattened = [by_links[links_of(each)] for each in ACYCLIC]
-    return [[divergence(source, each) for each in models] for models in (bayesian, flattened)]
+    kinds = [bayesian]
+    for method in METHODS.values():
+        by_links = {}
+        for pairs in subsets(PAIRS):
+            links = [{"from": a, "to": b} for a, b in pairs]
+            network = learned("flattened", examples, links=links, fit={"method": method})
+            by_links[pairs] = sum(log_factor(network, number) for number in range(len(network.variables)))
+        kinds.append([by_links[links_of(each)] for each in ACYCLIC])
+    return [[divergence(source, each) for each in models] for models in kinds]
 
 
-def experiment(generator, runs, method):
+def experiment(generator, runs):
     """For each kind of network, divergences by run, sample size and structure."""
     rng, scores = np.random.default_rng(0), {kind: [] for kind in COLOURS}
     for _ in range(runs):
@@ -97,7 +102,7 @@ def experiment(generator, runs, method):
         drawn = rng.choice(source.size, SIZES[-1], p=source.ravel())
         examples = [dict(zip(NAMES, f"{state:04b}", strict=True)) for state in drawn]
         for size in SIZES:
-            for kind, found in zip(scores, score_structures(source, examples[:size], method), strict=True):
+            for kind, found in zip(scores, score_structures(source, examples[:size]), strict=True):
                 scores[kind].append(found)
     return {kind: np.reshape(found, (runs, len(SIZES), -1)) for kind, found in scores.items()}
 
@@ -110,16 +115,15 @@ def best_and_average(scores):
 
 def print_table(title, scores):
     print(f"\n| {title} | {' | '.join(map(str, SIZES))} |\n|{'---|' * (len(SIZES) + 1)}")
-    bayesian, flattened = map(best_and_average, scores.values())
-    for line in bayesian:
-        for kind, lines in zip(scores, (bayesian, flattened), strict=True):
-            print(f"| {line} {kind} | {' | '.join(f'{each:.4f}' for each in lines[line].mean(axis=0))} |")
-        gaps = flattened[line] - bayesian[line]
-        errors = gaps.std(axis=0, ddof=1) / np.sqrt(len(gaps))
-        cells = (
-            f"{gap:+.4f} ± {2 * error:.4f}" for gap, error in zip(gaps.mean(axis=0), errors, strict=True)
-        )
-        print(f"| difference | {' | '.join(cells)} |")
+    lines = {kind: best_and_average(found) for kind, found in scores.items()}
+    for line, bayesian in lines["Bayesian"].items():
+        for kind, found in lines.items():
+            print(f"| {line} {kind} | {' | '.join(f'{each:.4f}' for each in found[line].mean(axis=0))} |")
+        for kind in METHODS:
+            gaps = lines[kind][line] - bayesian
+            errors = gaps.std(axis=0, ddof=1) / np.sqrt(len(gaps))
+            cells = (f"{gap:+.4f} ± {2 * e:.4f}" for gap, e in zip(gaps.mean(axis=0), errors, strict=True))
+            print(f"| {kind}, less Bayesian | {' | '.join(cells)} |")
 
 
 def draw_curves(title, scores, path):
@@ -151,11 +155,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="for the plots")
     parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--method", choices=["proportional", "paper"], default="proportional")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     for title, generator in (("Flattened source", ring), ("Bayesian source", diamond)):
-        scores = experiment(generator, arguments.runs, arguments.method)
+        scores = experiment(generator, arguments.runs)
         print_table(title, scores)
         for kind, found in scores.items():
             best = found[:, SIZES.index(HISTOGRAM_SIZE)].mean(axis=0).argmin()

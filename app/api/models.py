@@ -1,6 +1,6 @@
 """Store probabilistic models, and ask questions of them."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Path, Query, Response, UploadFile
 
@@ -14,7 +14,7 @@ from app.schemas.models import (
     TableLearningOptions,
 )
 from planner.inference.fhhmm.model import SequenceQuery, SequenceReply
-from planner.inference.models import ModelDefinition
+from planner.inference.models import Form, Format, ModelDefinition
 from planner.inference.query import InferenceQuery, InfluenceQuery
 from planner.inference.results import InferenceReply, Influence
 
@@ -22,8 +22,15 @@ router = APIRouter(prefix="/v1/models", tags=["models"])
 
 ModelReference = Annotated[str, Path(description="An id, or a name for its newest version.")]
 _DEFINITION: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/ModelDefinition"}}}}
+    200: {
+        "content": {
+            "application/json": {"schema": {"$ref": "#/components/schemas/ModelDefinition"}},
+            "text/plain": {"schema": {"type": "string"}},
+            "application/xml": {"schema": {"type": "string"}},
+        }
+    }
 }
+_MEDIA_TYPES = {"json": "application/json", "bif": "text/plain", "xmlbif": "application/xml"}
 
 
 class ModelImportForm(ModelImportOptions):
@@ -59,11 +66,13 @@ async def learn_model(request: LearningRequest, app: App) -> ModelSummary:
 
 @router.post("/learn-from-file", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 async def learn_model_from_file(form: Annotated[LearningForm, File()], app: App) -> ModelSummary:
-    """Learn from CSV or Parquet, with a column for each variable. For an FHHMM, each row is a step."""
+    """Learn from CSV or Parquet, wide or long. Without `model`, its structure is found too."""
+
+    options = TableLearningOptions(**form.model_dump(exclude={"file"}))
 
     def learn() -> ModelSummary:
         with saved(form.file) as path:
-            return app.services.models.learn_from_file(path, form)
+            return app.services.models.learn_from_file(path, form.file.filename or "", options)
 
     return await app.compute(learn)
 
@@ -88,12 +97,15 @@ def delete_model(model: ModelReference, app: App) -> None:
 async def export_model(
     model: ModelReference,
     app: App,
-    form: Literal["original", "unrolled", "bayesian_network"] = "original",
+    form: Form = "original",
+    file_format: Annotated[
+        Format, Query(alias="format", description="BIF and XMLBIF imply the last form.")
+    ] = "json",
     steps: Annotated[int, Query(ge=1, le=10_000, description="Over which an FHHMM is unrolled.")] = 2,
 ) -> Response:
-    """The JSON form, which can be stored again. As a Bayesian network, each link is an observed variable."""
-    content = await app.compute(lambda: app.services.models.export(model, form, steps))
-    return Response(content, media_type="application/json")
+    """A file that can be stored again. As a Bayesian network, each link is an observed variable."""
+    content = await app.compute(lambda: app.services.models.export(model, form, steps, file_format))
+    return Response(content, media_type=_MEDIA_TYPES[file_format])
 
 
 @router.post("/{model}/infer", response_model_exclude_none=True)

@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands import console
+from app.commands import console, learning, stored_models
 from app.commands.console import AsJson
+from app.commands.learning import ChannelColumn, Columns, DateOrder, DecimalMark, TimeColumn, ValueColumn
 
 if TYPE_CHECKING:
     from planner.inference.fhhmm.model import Fhhmm, SequenceReply
-    from planner.inference.learning import Example
     from planner.inference.results import InferenceReply
+    from planner.inference.tabular.records import Readings
 
 commands = typer.Typer()
+commands.add_typer(learning.commands)
+commands.add_typer(stored_models.commands, name="models")
 
 _BAR_CELLS = 20
 
@@ -33,12 +36,18 @@ def infer(
     time_limit_s: Annotated[float | None, typer.Option(help="For refinement. Default: 10.")] = None,
     readings: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="For an FHHMM: a table with a row for each step."),
+        typer.Option(exists=True, dir_okay=False, help="For an FHHMM: a table, wide or long."),
     ] = None,
     task: Annotated[
         str | None, typer.Option(help="For an FHHMM: filter, smooth, predict, viterbi or likelihood.")
     ] = None,
     steps_ahead: Annotated[int | None, typer.Option(help="For an FHHMM: how far to predict.")] = None,
+    columns: Columns = None,
+    time_column: TimeColumn = None,
+    channel_column: ChannelColumn = None,
+    value_column: ValueColumn = None,
+    date_order: DateOrder = None,
+    decimal_mark: DecimalMark = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a model's posteriors, given evidence or readings."""
@@ -52,24 +61,31 @@ def infer(
         time_limit_s=time_limit_s,
     )
     sequential = console.given(readings=readings, task=task, steps_ahead=steps_ahead)
+    layout = console.given(
+        columns=columns,
+        time_column=time_column,
+        channel_column=channel_column,
+        value_column=value_column,
+        date_order=date_order,
+        decimal_mark=decimal_mark,
+    )
     with console.services(as_json) as services:
         with console.progress_bar("Inferring"):
             is_file = Path(model).is_file()
             loaded = build_model(read_model(model)) if is_file else services.models.model(model)
-            if misplaced := list(static if isinstance(loaded, Fhhmm) else sequential):
+            if misplaced := list(static if isinstance(loaded, Fhhmm) else sequential | layout):
                 option = "--" + misplaced[0].replace("_", "-")
                 raise typer.BadParameter("it does not apply to this kind of model", param_hint=option)
             reply: InferenceReply | SequenceReply
             if isinstance(loaded, Fhhmm):
-                reply = tracked = loaded.track(
-                    sequential | {"query": query, "readings": _rows(readings, loaded)}
-                )
+                table = _read_table(readings, loaded, layout)
+                reply = tracked = loaded.track(sequential | {"query": query, "readings": table.steps})
             else:
                 reply = inferred = loaded.infer(static | {"query": query})
         if as_json:
             console.print_json(reply, exclude_none=True)
         elif isinstance(loaded, Fhhmm):
-            _print_steps(tracked)
+            _print_steps(tracked, None if task == "predict" else table.times)
         else:
             _print_posteriors(inferred)
 
@@ -83,13 +99,17 @@ def _states(pairs: list[str]) -> dict[str, str]:
     return states
 
 
-def _rows(path: Path | None, model: "Fhhmm") -> list["Example"]:
-    from planner.inference.examples import read_examples
+def _read_table(path: Path | None, model: "Fhhmm", layout: dict[str, object]) -> "Readings":
+    from planner.fields import parse
+    from planner.inference.options import Layout
+    from planner.inference.tabular.records import read_readings
 
-    sequences = read_examples(path, model.states) if path else []
-    if len(sequences) != 1:
-        raise typer.BadParameter("an FHHMM needs a table with one sequence", param_hint="--readings")
-    return sequences[0]
+    if not path:
+        raise typer.BadParameter("an FHHMM needs a table of readings", param_hint="--readings")
+    table = read_readings(path, model, parse(Layout, layout))
+    for note in table.notes:
+        console.remark(note, "yellow")
+    return table
 
 
 def _print_posteriors(reply: "InferenceReply") -> None:
@@ -120,13 +140,14 @@ def _print_posteriors(reply: "InferenceReply") -> None:
         console.say(f"Estimated by abstraction, and not exact: {', '.join(estimated)}.", "yellow")
 
 
-def _print_steps(reply: "SequenceReply") -> None:
+def _print_steps(reply: "SequenceReply", times: list[str] | None) -> None:
     columns = reply.path or {
         f"{variable}={state}": [f"{chances[state]:.4f}" for chances in steps]
         for variable, steps in (reply.posteriors or {}).items()
         for state in steps[0]
     }
     if columns:
+        columns = ({"Time": times} if times else {}) | columns
         steps = enumerate(zip(*columns.values(), strict=True), 1)
         console.print_table(["Step", *columns], [(number, *cells) for number, cells in steps])
     console.say(f"Log-likelihood: {reply.log_likelihood:.4f}")

@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from planner.fields import Document, Text
+from planner.inference.examples import Example
 from planner.inference.fhhmm.model import MAX_STEPS, Readings
-from planner.inference.learning import Example, LearningOptions, LearningReport
 from planner.inference.models import Definition
-from planner.inference.results import Arc, PotentialFit
+from planner.inference.options import LearningOptions, TableOptions
+from planner.inference.results import Arc, LearningReport, PotentialFit
 
 
 class LearningRequest(LearningOptions):
-    model: Definition = Field(description="The structure. Only an FHHMM needs tables, to start from.")
+    model: Definition = Field(description="The structure. Any tables that it has are starting values.")
     examples: Annotated[list[Example], Field(min_length=1, max_length=MAX_STEPS)] | None = Field(
         None, description="For a network: each gives the states of some variables."
     )
@@ -22,8 +23,8 @@ class LearningRequest(LearningOptions):
     )
 
 
-class TableLearningOptions(LearningOptions):
-    model: str = Field(description="The structure, as JSON text.")
+class TableLearningOptions(TableOptions):
+    model: str | None = Field(None, description="The structure, as JSON text. Default: found from the table.")
 
 
 class ModelImportOptions(Document):

@@ -1,10 +1,12 @@
 """A route query as the service takes it."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from planner.fields import Document, Id
+from planner.inference.definition import MAX_STATES
+from planner.inference.examples import Reading
 from planner.inference.fhhmm.model import Readings
 from planner.routing.query import Instant, RouteQuery
 
@@ -13,8 +15,11 @@ class RegimeEvidence(Document):
     """What is known, and the stored model that turns it into the regimes' probabilities."""
 
     model: Id = Field(description="An id, or a name for its newest version.")
-    variable: Id = Field(description="Its states are the network's regimes.")
-    evidence: dict[str, Id] = Field({}, description="For an FHHMM, this adds to the last reading.")
+    variable: Id = Field(description="Its states are the network's regimes, unless `fastest_first` is given.")
+    fastest_first: Annotated[list[Id], Field(min_length=1, max_length=MAX_STATES)] | None = Field(
+        None, description="For regimes that come from a correlation: all its states, by how slow traffic is."
+    )
+    evidence: dict[str, Reading] = Field({}, description="For an FHHMM, this adds to the last reading.")
     readings: Readings | None = Field(None, description="For an FHHMM: one for each step, oldest first.")
     read_at: Instant | None = Field(None, description="When the last reading was made. Default: now.")
 

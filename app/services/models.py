@@ -11,8 +11,20 @@ from app.storage.models import ModelStore
 from planner.errors import InvalidInputError
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.model import Fhhmm
-from planner.inference.learning import LearningReport, learn_tables
-from planner.inference.models import Definition, Model, build_model, read_model, read_model_json
+from planner.inference.fhhmm.starts import with_flat_tables
+from planner.inference.learning import learn_tables
+from planner.inference.models import (
+    Definition,
+    Form,
+    Format,
+    Model,
+    as_json,
+    build_model,
+    export_model,
+    read_model,
+    read_model_json,
+)
+from planner.inference.results import LearningReport
 from planner.inference.static import StaticModel
 
 _LOADED_MODELS = 16
@@ -28,7 +40,10 @@ class ModelService:
         )
 
     def add(self, definition: Definition, learning: LearningReport | None = None) -> ModelSummary:
-        model = build_model(definition)
+        return self._keep(build_model(definition), learning)
+
+    def _keep(self, model: Model, learning: LearningReport | None) -> ModelSummary:
+        definition = model.definition
         summary = ModelSummary(
             id=f"model_{secrets.token_hex(8)}",
             name=definition.name,
@@ -38,7 +53,7 @@ class ModelService:
             fit=model.fit,
             learning=learning,
         )
-        self._store.add(summary.model_dump(mode="json"), _as_json(definition))
+        self._store.add(summary.model_dump(mode="json"), as_json(definition))
         self._models.keep(summary.id, model)
         return summary
 
@@ -51,20 +66,19 @@ class ModelService:
         if isinstance(request.model, FhhmmDefinition):
             if request.examples or not request.sequences:
                 raise InvalidInputError("sequences: an FHHMM is learned from these, and not from examples")
-            return self.add(*Fhhmm(request.model).learn(request.sequences, request))
+            return self.add(*Fhhmm(with_flat_tables(request.model)).learn(request.sequences, request))
         if request.sequences or not request.examples:
             raise InvalidInputError("examples: a network is learned from these, and not from sequences")
         return self.add(*learn_tables(request.model, request.examples, request))
 
-    def learn_from_file(self, path: Path, options: TableLearningOptions) -> ModelSummary:
-        from planner.inference.examples import read_examples, read_unordered  # slow to import
+    def learn_from_file(self, path: Path, file_name: str, options: TableLearningOptions) -> ModelSummary:
+        from planner.inference.from_table import learn_model  # slow to import
 
-        structure = read_model_json(options.model)
-        if isinstance(structure, FhhmmDefinition):
-            start = Fhhmm(structure)
-            return self.add(*start.learn(read_examples(path, start.states), options))
-        examples = read_unordered(path, {variable.name: variable.states for variable in structure.variables})
-        return self.add(*learn_tables(structure, examples, options))
+        structure = read_model_json(options.model) if options.model else None
+        name = options.name or (structure.name if structure else name_from_file(file_name))
+        return self._keep(
+            *learn_model(path, structure, **options.model_dump(exclude={"model"}) | {"name": name})
+        )
 
     def summaries(self) -> list[ModelSummary]:
         return [ModelSummary.model_validate(summary) for summary in self._store.summaries()]
@@ -95,14 +109,5 @@ class ModelService:
             raise InvalidInputError(f"{reference!r} is no FHHMM and has no steps: ask it to infer")
         return model
 
-    def export(self, reference: str, form: str, steps: int) -> bytes:
-        """As it was given, or in a plainer `form`. An FHHMM is then unrolled over `steps`."""
-        model = self.model(reference)
-        if form == "original":
-            return _as_json(model.definition)
-        network = StaticModel(model.unrolled(steps)) if isinstance(model, Fhhmm) else model
-        return _as_json(network.as_bayesian_network() if form == "bayesian_network" else network.definition)
-
-
-def _as_json(definition: Definition) -> bytes:
-    return definition.model_dump_json(exclude_none=True, exclude_unset=True).encode()
+    def export(self, reference: str, form: Form, steps: int, file_format: Format = "json") -> bytes:
+        return export_model(self.model(reference), file_format, form, steps)

@@ -12,7 +12,7 @@ from planner.errors import InvalidInputError
 from planner.inference.fhhmm.model import Fhhmm
 from planner.inference.forecast import Forecast, from_evidence, from_readings
 from planner.inference.models import Model
-from planner.inference.routing import check_regimes, latest_departure, route_on
+from planner.inference.routing import as_regimes, has_derived_regimes, latest_departure, route_on
 from planner.network.zones import to_utc
 from planner.routing.results import RouteReply
 
@@ -32,7 +32,7 @@ def resolve_evidence(
     model, now = models.model(given.model), now or datetime.now(UTC)
     try:
         forecast = _forecast(model, given, router, now, latest_departure(router, request))
-        check_regimes(router, forecast)
+        forecast = as_regimes(router, forecast, model, given.variable, given.fastest_first)
     except InvalidInputError as error:
         raise InvalidInputError(f"regimes_from: {error}") from None
     fields: dict[str, Any] = dict(request) | {"regimes_from": None, "forecast": forecast}
@@ -60,4 +60,5 @@ def _forecast(
     if clashes := [name for name, state in given.evidence.items() if last.get(name) not in (None, state)]:
         raise InvalidInputError(f"evidence: the last reading gives {clashes[0]!r:.80} another state")
     read_at = to_utc(given.read_at or now, router.model.zone, "read_at")
+    model = model.settled if has_derived_regimes(router) else model
     return from_readings(model, given.variable, [*earlier, {**last, **given.evidence}], read_at, until)

@@ -10,7 +10,7 @@ from app.storage.database import Database
 from app.storage.tables import models
 from planner.errors import InvalidInputError
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2  # adds fields to the JSON form, and so reads version 1 as it is
 
 
 class ModelStore(Catalogue):

@@ -11,30 +11,33 @@ from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition
 from planner.inference.names import look_up, numbered
-from planner.readers.text import not_unicode
+from planner.inference.tables import SUM_TOLERANCE
 
 _QUOTED = r'"[^"\n]*"'
 _COMMENT = re.compile(rf"({_QUOTED})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _PIECE = re.compile(rf'((?:[^"{{}};]++|{_QUOTED}|")*+)([{{}};]|\Z)')
-_NAME = re.compile(r'"([^"\n]*)"|([^\s,|"]+)')
-_ROW = re.compile(rf'\(((?:[^")]++|{_QUOTED})*+)\)(.*)', re.DOTALL)
+_INTERVAL = r"[\[\](]\s*[-+.\w]+\s*,\s*[-+.\w]+\s*[\[\])]"  # as R and pandas name the bins of a number
+_NAME = re.compile(rf'"([^"\n]*)"|({_INTERVAL}|[^\s,|"]+)')
+_BETWEEN_COMMAS = re.compile(rf"(?:{_QUOTED}|{_INTERVAL}|[^,])++")
+_PROPERTY = re.compile(r"(?:property\s+)?(borders|observed_index) = ([-+.\de ]{1,200000})")
+_ROW = re.compile(r"\((.*)\)(.*)", re.DOTALL)
 _TYPE = re.compile(r"type\s+discrete\s*\[\s*(\d{1,9})\s*\]")
 _HEADING = re.compile(r"(network|variable|probability)\b\s*(.*)", re.DOTALL)
+# A row may miss 1 by this much, or by what rounding to its last digit explains, up to the greater limit.
+_LEAST_SLACK, _GREATEST_SLACK = 1e-3, 0.02
 
 Statements = list[tuple[str, str]]  # each with the text of the braces that follow it, if any
 
 
 def read_bif(data: bytes) -> BayesianNetworkDefinition:
-    try:
-        text = _COMMENT.sub(lambda found: found[1] or " ", data.decode())
-    except UnicodeError as error:
-        raise not_unicode("the file", error) from None
+    text = _COMMENT.sub(lambda found: found[1] or " ", data.decode())
     name, variables, tables = None, [], []
     for keyword, subject, statements in _blocks(text):
         if keyword == "network":
             name = subject.strip('"')
         elif keyword == "variable":
-            variables.append({"name": subject.strip('"'), "states": _states(subject, statements)})
+            properties = [words for words, _ in statements]
+            variables.append(_variable(subject.strip('"'), _states(subject, statements), properties))
         else:
             tables.append((_names(subject.removeprefix("(").removesuffix(")")) or [""], statements))
     builder = _Builder(variables)
@@ -59,7 +62,7 @@ def read_xmlbif(data: bytes) -> BayesianNetworkDefinition:
             raise InvalidInputError(
                 f"variable {name!r:.80}: only chance variables (TYPE nature) are supported"
             )
-        variables.append({"name": name, "states": texts(element, "OUTCOME", "VALUE")})
+        variables.append(_variable(name, texts(element, "OUTCOME", "VALUE"), texts(element, "PROPERTY")))
     builder = _Builder(variables)
     for element in network.findall("DEFINITION") + network.findall("PROBABILITY"):
         child, parents = "".join(texts(element, "FOR")), texts(element, "GIVEN")
@@ -98,12 +101,33 @@ class _Builder:
         return where, states
 
     def end_table(self, child: str, parents: list[str], rows: list[list[float]]) -> None:
-        self._variables[child] |= {"parents": parents, "table": rows}
+        self._variables[child] |= {"parents": parents, "table": list(map(_rescaled, rows))}
 
     def finish(self, name: str | None) -> BayesianNetworkDefinition:
         name = None if name in ("", "unknown") else name
         document = {"kind": "bayesian_network", "name": name, "variables": list(self._variables.values())}
         return parse(BayesianNetworkDefinition, document)
+
+
+def _variable(name: str, states: list[str], properties: list[str]) -> dict[str, Any]:
+    """Of the properties, only those that `bif_export` writes mean anything."""
+    variable: dict[str, Any] = {"name": name, "states": states}
+    for found in filter(None, map(_PROPERTY.fullmatch, properties)):
+        if found[1] == "borders":
+            variable["borders"] = _numbers(found[2], len(states) - 1, f"the borders of {name!r:.80}")
+        else:
+            by_index = {str(index): state for index, state in enumerate(states)}
+            variable["observed"] = look_up(by_index, found[2], f"variable {name!r:.80}", "observed_index")
+    return variable
+
+
+def _rescaled(row: list[float]) -> list[float]:
+    """Other programs round, so that thirds are 0.3333. A row that is further off is left to be refused."""
+    if not SUM_TOLERANCE < (error := abs((total := sum(row)) - 1)) <= _GREATEST_SLACK + 1e-12:
+        return row
+    digits = next((digits for digits in range(2, 6) if all(round(each, digits) == each for each in row)), 6)
+    slack = max(_LEAST_SLACK, len(row) * 10.0**-digits / 2)
+    return [each / total for each in row] if error <= slack + 1e-12 else row
 
 
 def _blocks(text: str) -> Iterator[tuple[str, str, Statements]]:
@@ -117,7 +141,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str, Statements]]:
         elif depth == 0 and not words and mark in (";", ""):
             continue
         elif depth == 1 and mark in (";", "{", "}") and heading:
-            if words and not words.startswith("property"):
+            if words and (not words.startswith("property") or _PROPERTY.fullmatch(words)):
                 statements.append((words, ""))
             depth += {";": 0, "{": 1, "}": -1}[mark]
             if depth == 0:
@@ -138,7 +162,9 @@ def _names(text: str) -> list[str]:
 def _state_names(text: str, count: int) -> list[str]:
     """Commas are optional, but where they part the names, a name may hold spaces."""
     names = _names(text)
-    return names if len(names) == count else [name.strip().strip('"') for name in text.split(",")]
+    return (
+        names if len(names) == count else [name.strip().strip('"') for name in _BETWEEN_COMMAS.findall(text)]
+    )
 
 
 def _states(variable: str, statements: Statements) -> list[str]:
@@ -194,7 +220,7 @@ def _parse_xml(data: bytes) -> Element:
     def refuse_entity(*_: object) -> None:
         raise InvalidInputError("the file declares XML entities, which are not allowed")
 
-    tree, parser = TreeBuilder(), expat.ParserCreate()
+    tree, parser = TreeBuilder(), expat.ParserCreate("utf-8")
     parser.StartElementHandler = lambda tag, attributes: tree.start(tag.upper(), attributes)
     parser.EndElementHandler = lambda tag: tree.end(tag.upper())
     parser.CharacterDataHandler = tree.data

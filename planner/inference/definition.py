@@ -13,11 +13,16 @@ MAX_ENTRIES = 8_000_000  # of all the tables of a model
 
 States = Annotated[list[Id], Field(min_length=1, max_length=MAX_STATES)]
 Table = list[list[Number]]
+Borders = Annotated[
+    list[Number] | None,
+    Field(description="For a numeric variable: the number at which each state but the first begins."),
+]
 
 
 class VariableDefinition(Document):
     name: Id
     states: States = Field(description="In their order, which bounds and influence signs follow.")
+    borders: Borders = None
     parents: Annotated[list[Id], Field(max_length=MAX_PARENTS)] = []
     table: Table | None = Field(
         None, description="A row for each combination of parent states, the last parent changing fastest."

@@ -12,7 +12,7 @@ from planner.arrays import Floats
 from planner.errors import InvalidInputError
 from planner.inference.definition import FitOptions, LinkDefinition
 from planner.inference.exact import ExactInference
-from planner.inference.names import look_up
+from planner.inference.names import States, look_up
 from planner.inference.network import BayesianNetwork, Variable
 from planner.inference.potentials import FITS, Field, Link, StatedLink, fit_report
 from planner.inference.results import PotentialFit
@@ -46,7 +46,7 @@ def flatten(
             name, copy = f"{stem}~{copy}", copy + 1
         names.add(name)
         table = np.stack([1 - link.potential, link.potential], axis=-1)
-        variables.append(Variable(name, {"false": 0, "true": 1}, link.ends, table, observed=1))
+        variables.append(Variable(name, States(["false", "true"], name), link.ends, table, observed=1))
     return BayesianNetwork(variables), report
 
 

@@ -1,19 +1,20 @@
 """What a model says of a trip's regime, by the time of departure."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import TooLargeError
+from planner.inference.examples import Example
 from planner.inference.fhhmm import sequences
 from planner.inference.fhhmm.model import Fhhmm
-from planner.inference.learning import Example
 from planner.inference.names import look_up
 from planner.inference.results import Distribution
 from planner.inference.static import StaticModel
+from planner.inference.tables import conditional
 
 _MAX_PREDICTED_STEPS = 100_000
 _MAX_PREDICTION_COST = 1e10
@@ -69,6 +70,33 @@ def from_readings(
     # No trip is planned from a year before its readings.
     known = min(len(readings) - 1, timedelta(days=365) // step)
     return Forecast(states, np.concatenate(rows)[len(readings) - 1 - known :], read_at - known * step, step)
+
+
+def usual_distribution(model: StaticModel | Fhhmm, variable: str) -> Floats:
+    """Without evidence. For an FHHMM, in the long run."""
+    if isinstance(model, StaticModel):
+        return from_evidence(model, variable, {}).rows[0]
+    return model.marginals(model.settled.chain.initial[None], variable)[0]
+
+
+def as_slices(
+    forecast: Forecast, usual: Floats, fastest_first: Sequence[str], regimes: Distribution
+) -> Forecast:
+    """The forecast for regimes that are slices of one scale of slowness, fastest first.
+
+    The states are other slices of that scale, as wide as they are `usual`. Each passes its probability to the
+    regimes that it overlaps, so the usual distribution becomes exactly the regimes' own.
+    """
+    order = [forecast.states.index(state) for state in fastest_first]
+    ours, theirs = (np.r_[0, np.cumsum(shares)] for shares in (usual[order], list(regimes.values())))
+    overlaps = np.minimum.outer(ours[1:], theirs[1:]) - np.maximum.outer(ours[:-1], theirs[:-1])
+    overlaps[overlaps < _SETTLED] = 0
+    # A state too rare to have a width lies at a point.
+    points = np.searchsorted(theirs[1:-1], ours[:-1], side="right")
+    shares = np.where(
+        overlaps.any(axis=1, keepdims=True), conditional(overlaps), np.eye(len(regimes))[points]
+    )
+    return replace(forecast, states=list(regimes), rows=conditional(forecast.rows[:, order] @ shares))
 
 
 def _nearest_step(elapsed: timedelta, step: timedelta) -> int:

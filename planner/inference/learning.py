@@ -1,69 +1,30 @@
 """Learn the tables of a Bayesian or flattened network from examples."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from math import inf, prod
 from time import monotonic
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
-from planner.arrays import Floats, Ints, Longs
+from planner.arrays import Floats, Ints
 from planner.errors import InvalidInputError, TooLargeError
-from planner.fields import Document, Id
 from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition, FlattenedDefinition
 from planner.inference.elimination import Scope
-from planner.inference.names import look_up, numbered
+from planner.inference.examples import MISSING, Example, encode
+from planner.inference.expectation import Expectation
+from planner.inference.iteration import best_run
+from planner.inference.names import States, look_up, numbered
+from planner.inference.network import BayesianNetwork
+from planner.inference.options import LearningOptions
+from planner.inference.results import LearningReport
 from planner.inference.static import StaticModel
 from planner.inference.tables import conditional
 
-MISSING = -1
-MAX_CELLS = 50_000_000
-
-Example = dict[str, Id | None]
 StaticDefinition = BayesianNetworkDefinition | FlattenedDefinition
 
 
-class LearningOptions(Document):
-    pseudo_count: Annotated[float, Field(ge=0, le=1e9)] = Field(
-        4, description="Imagined examples, spread evenly, so that what was never seen stays possible."
-    )
-    max_iterations: Annotated[int, Field(ge=1, le=10_000)] = 100
-    tolerance: Annotated[float, Field(ge=0)] = Field(
-        1e-6, description="Iteration ends when the log-likelihood of each example changes by less."
-    )
-    time_limit_s: Annotated[float, Field(ge=0, le=600)] = 60
-
-
-@dataclass(frozen=True)
-class LearningReport:
-    """`log_likelihoods` holds one figure before each iteration; complete examples need none."""
-
-    examples: int
-    converged: bool
-    log_likelihoods: list[float]
-
-
-def has_converged(log_likelihoods: list[float], examples: int, options: LearningOptions) -> bool:
-    change = abs(log_likelihoods[-1] - log_likelihoods[-2]) if len(log_likelihoods) > 1 else inf
-    return change < options.tolerance * examples
-
-
-def encode(examples: Sequence[Example], states: dict[str, dict[str, int]], field: str) -> Ints:
-    """A row for each example, and a column for each variable of `states`."""
-    if len(examples) * len(states) > MAX_CELLS:
-        raise TooLargeError(f"{field}: their number times that of the variables is past {MAX_CELLS:,}")
-    columns = {name: column for column, name in enumerate(states)}
-    codes = np.full((len(examples), len(states)), MISSING, np.int32)
-    for row, example in enumerate(examples):
-        for name, state in example.items():
-            try:
-                codes[row, columns[name]] = MISSING if state is None else states[name][state]
-            except KeyError:
-                known = look_up(states, name, f"{field}[{row}]")
-                look_up(known, state or "", f"{field}[{row}].{name}", "state")
-    return codes
+def states_of(structure: StaticDefinition) -> dict[str, States]:
+    return {v.name: States(v.states, f"variable {v.name!r}", v.borders) for v in structure.variables}
 
 
 def learn_tables(
@@ -71,34 +32,82 @@ def learn_tables(
 ) -> tuple[StaticDefinition, LearningReport]:
     """Complete examples are counted. The rest are filled in by expectation maximisation.
 
-    That starts from the structure's own tables, if it has them all.
+    That starts from the structure's own tables if it has them all, and they tell hidden states apart.
     """
-    deadline, learner = monotonic() + options.time_limit_s, _Learner(structure, options.pseudo_count)
-    codes = encode(examples, learner.states, "examples")
-    is_complete = (codes != MISSING).all(axis=1)
-    counted = learner.count(codes[is_complete])
-    learned, log_likelihoods = learner.tables_from(counted), list[float]()
-    if is_complete.all():
-        return learned, LearningReport(len(codes), True, log_likelihoods)
+    return learn_encoded(structure, encode(examples, states_of(structure), "examples"), options)
 
-    if learner.has_tables:
-        learned = structure
-    elif (unseen := (codes == MISSING).all(axis=0)).any():
-        name = list(learner.states)[unseen.argmax()]
-        raise InvalidInputError(f"examples: none gives {name!r}; for a hidden variable, give starting tables")
+
+def learn_encoded(
+    structure: StaticDefinition, codes: Ints, options: LearningOptions
+) -> tuple[StaticDefinition, LearningReport]:
+    deadline, learner = monotonic() + options.time_limit_s, _Learner(structure, options.pseudo_count)
+    is_missing = codes == MISSING
+    counted = learner.tables_from(learner.count(codes[~is_missing.any(axis=1)]))
+    if not is_missing.any():
+        return counted, LearningReport(len(codes), True, [])
+    if is_missing.all():
+        raise InvalidInputError("examples: they give no values to learn from")
+
+    starts = [structure if learner.has_tables else counted]
+    first = StaticModel(starts[0]).network
+    hidden = np.flatnonzero(is_missing.all(axis=0)).tolist()
+    alike = [variable for variable in hidden if _has_alike_states(first, variable)]
     patterns, repeats = np.unique(codes, axis=0, return_counts=True)
-    while len(log_likelihoods) < options.max_iterations and not has_converged(
-        log_likelihoods, len(codes), options
-    ):
-        if not (expected := learner.expect(StaticModel(learned), patterns, repeats, deadline)):
-            break
-        learned = learner.tables_from(expected[0])
-        log_likelihoods.append(expected[1])
-    if not log_likelihoods:
-        raise TooLargeError("one pass over the incomplete examples outlasts time_limit_s; raise it")
-    return learned, LearningReport(
-        len(codes), has_converged(log_likelihoods, len(codes), options), log_likelihoods
-    )
+    completed = _with_links(first, patterns)
+    expectation = Expectation(first, completed, repeats, deadline)
+
+    def improve(definition: StaticDefinition) -> tuple[StaticDefinition, float]:
+        model = StaticModel(definition)
+        counts, logs = expectation.counts(model.network)
+        if logs.min() == -inf:
+            model.exact.refuse(
+                {v: s for v, s in enumerate(completed[logs.argmin()].tolist()) if s != MISSING}
+            )
+        logs -= model.exact.families([], model.network.observed)[1]
+        return learner.tables_from(learner.own(model.network, counts)), float(logs @ repeats)
+
+    def random_starts() -> Iterator[StaticDefinition]:
+        rng = np.random.default_rng(options.seed)
+        for _ in range(options.restarts):
+            yield learner.tables_from(learner.count(_filled_at_random(codes, first.sizes, rng)))
+
+    run = best_run(random_starts() if alike else starts, improve, len(codes), options, deadline)
+    notes = [
+        f"No given table tells all the states of {first.variables[variable].name!r} apart, so they were "
+        "learned from random starts. Check that their names fit."
+        for variable in alike
+    ]
+    return run.model, LearningReport(len(codes), run.converged, run.log_likelihoods, notes)
+
+
+def log_likelihoods(definition: StaticDefinition, codes: Ints) -> Floats:
+    """Of each example, in a network without links."""
+    network = StaticModel(definition).network
+    return Expectation(network, codes, np.ones(len(codes), np.int64), inf).counts(network)[1]
+
+
+def _with_links(network: BayesianNetwork, codes: Ints) -> Ints:
+    """With a column for each link's own variable, which is always true."""
+    return np.c_[codes, np.ones((len(codes), len(network.observed)), np.int32)]
+
+
+def _has_alike_states(network: BayesianNetwork, variable: int) -> bool:
+    """Whether its children treat two of its states the same, which no iteration would then part."""
+    size, children = network.sizes[variable], [network.variables[c] for c in network.children[variable]]
+    rows = [np.moveaxis(each.table, each.parents.index(variable), 0).reshape(size, -1) for each in children]
+    return bool(rows) and len(np.unique(np.hstack(rows).round(9), axis=0)) < size
+
+
+def _filled_at_random(codes: Ints, sizes: Sequence[int], rng: np.random.Generator) -> Ints:
+    """A hidden variable's states each take the examples that are most like one drawn at random."""
+    filled = codes.copy()
+    for column, size in zip(filled.T, sizes, strict=False):
+        if len(seen := column[column != MISSING]):
+            column[column == MISSING] = rng.choice(seen, len(column) - len(seen))
+        else:
+            likeness = [(codes == centre).sum(axis=1) for centre in rng.choice(codes, size)]
+            column[:] = (likeness + 2 * rng.random((size, len(codes)))).argmax(axis=0)
+    return filled
 
 
 class _Learner:
@@ -113,7 +122,6 @@ class _Learner:
             raise InvalidInputError(f"variable {fixed[0]!r}: a model to be learned may not observe it always")
         if weighted := [link.label for link in self._links if link.potential]:
             raise InvalidInputError(f"{weighted[0]}: a link to be learned may not have a potential")
-        self.states = {v.name: numbered(v.states, f"variable {v.name!r}: states") for v in variables}
         self.has_tables = all(v.table or v.probabilities for v in variables) and all(
             e.table for e in self._links
         )
@@ -134,28 +142,13 @@ class _Learner:
             np.add.at(count, tuple(codes[:, scope].T), 1)
         return counts
 
-    def expect(
-        self, model: StaticModel, patterns: Ints, repeats: Longs, deadline: float
-    ) -> tuple[list[Floats], float] | None:
-        """The expected counts and the log-likelihood, or nothing if time runs out."""
-        network, counts = model.network, [np.zeros(shape) for shape in self._shapes]
-        by_ends = {frozenset(network.variables[link].parents): link for link in network.observed}
-        holders = [
-            *range(len(self.states)),
-            *(by_ends[frozenset(s)] for s in self._scopes[len(self.states) :]),
+    def own(self, network: BayesianNetwork, by_family: list[Floats]) -> list[Floats]:
+        """From counts over the network's families, in which a link's ends are the parents of its variable."""
+        counts = by_family[: len(self._structure.variables)]
+        by_ends = {network.variables[link].parents: by_family[link][..., 1] for link in network.observed}
+        return counts + [
+            by_ends[s] if s in by_ends else by_ends[s[::-1]].T for s in self._scopes[len(counts) :]
         ]
-        log_likelihood = -float(repeats.sum()) * model.exact.families([], network.observed)[1]
-        for pattern, repeat in zip(patterns.tolist(), repeats.tolist(), strict=True):
-            if monotonic() > deadline:
-                return None
-            evidence = network.observed | {v: state for v, state in enumerate(pattern) if state != MISSING}
-            families, log_probability = model.exact.families(holders, evidence)
-            log_likelihood += repeat * log_probability
-            for count, scope, holder in zip(counts, self._scopes, holders, strict=True):
-                is_reversed = network.families[holder][0] != scope[0]
-                cells = tuple(evidence.get(member, slice(None)) for member in scope)
-                count[cells] += repeat * (families[holder].T if is_reversed else families[holder])
-        return counts, log_likelihood
 
     def tables_from(self, counts: list[Floats]) -> StaticDefinition:
         tables = []

@@ -12,7 +12,7 @@ from planner.arrays import Floats
 from planner.errors import InvalidInputError
 from planner.inference.definition import VariableDefinition
 from planner.inference.elimination import Scope
-from planner.inference.names import look_up, numbered
+from planner.inference.names import States, look_up, numbered
 from planner.inference.tables import read_table
 
 Evidence = Mapping[int, int]
@@ -22,7 +22,7 @@ _ALL_STATES = slice(None)
 @dataclass(frozen=True)
 class Variable:
     name: str
-    states: dict[str, int]
+    states: States
     parents: Scope
     table: Floats  # an axis for each parent, and then its own
     observed: int | None = None
@@ -86,6 +86,7 @@ class BayesianNetwork:
             VariableDefinition(
                 name=variable.name,
                 states=list(variable.states),
+                borders=variable.states.borders or None,
                 parents=[self.variables[parent].name for parent in variable.parents],
                 table=variable.table.reshape(-1, len(variable.states)).tolist(),
                 observed=None if variable.observed is None else list(variable.states)[variable.observed],
@@ -99,7 +100,7 @@ def read_variables(definitions: Sequence[VariableDefinition]) -> BayesianNetwork
     variables = []
     for definition in definitions:
         where, rows = f"variable {definition.name!r}", definition.table
-        states = numbered(definition.states, f"{where}: states")
+        states = States(definition.states, where, definition.borders)
         parent_names = numbered(definition.parents, f"{where}: parents")
         parents = tuple(look_up(numbers, name, f"{where}: parents") for name in parent_names)
         shape = [len(definitions[parent].states) for parent in parents]

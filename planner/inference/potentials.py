@@ -17,7 +17,7 @@ from planner.inference.tables import SUM_TOLERANCE, conditional, ratio
 CONVERGED = 1e-9
 # Sweeps are limited by work and not by the clock, so that a stored model always loads the same.
 MAX_FIT_COST = 6e10
-_BISECTIONS = 50
+_ENTRIES_AT_ONCE, _POWER_PRECISION = 512, 1e-14
 # With no penalty, tables that have no joint distribution drive potentials to whatever limit is set.
 _MAX_LOG_POTENTIAL, _MAX_UNPENALISED = 300, 30
 
@@ -33,10 +33,10 @@ class Link:
 class StatedLink(Link):
     joint: Floats  # the distribution that its two ends are to have
 
-    @property
-    def lone_potential(self) -> Floats:
-        """The potential that is right if the link is on no cycle."""
-        return _unit(ratio(conditional(self.joint), self.joint.sum(axis=0)))
+
+def lone_potential(joint: Floats) -> Floats:
+    """The potential that is right if the link is on no cycle."""
+    return _unit(ratio(conditional(joint), joint.sum(axis=0)))
 
 
 class Field:
@@ -50,7 +50,7 @@ class Field:
         self._plan = Plan([link.ends for link in [*links, *given]] + scopes, network.sizes)
         self._plan.require("remove links, so that fewer cycles overlap")
         for link in links:
-            link.potential = link.lone_potential
+            link.potential = lone_potential(link.joint)
 
     def pairs(self) -> tuple[list[Floats], float]:
         """Each link's joint distribution, and the logarithm of the normalising constant."""
@@ -134,24 +134,35 @@ def fit_as_in_paper(field: Field, options: FitOptions) -> int:
     for sweep in range(2, limit + 1):
         change = 0.0
         for number, link in enumerate(field.links):
-            potential = ratio(conditional(link.joint), conditional(field.pair_without(number)))
-            if options.cap_strength:
-                potential = _weakened(potential, caps[number])
-            change = max(change, abs(_unit(potential) - link.potential).max())
-            link.potential = _unit(potential)
+            cap = caps[number] if options.cap_strength else None
+            potential = papers_potential(link.joint, field.pair_without(number), cap)
+            change = max(change, abs(potential - link.potential).max())
+            link.potential = potential
         if change <= CONVERGED:
             return sweep
     return limit
 
 
+def papers_potential(stated: Floats, without: Floats, caps: Floats | None) -> Floats:
+    """Algorithm 2 for one link, given the joint distribution that its ends have `without` it."""
+    potential = ratio(conditional(stated), conditional(without))
+    return _unit(potential if caps is None else _weakened(potential, caps))
+
+
 def _weakened(potential: Floats, caps: Floats) -> Floats:
-    """Raise each row that is stronger than its cap to the power that brings it back, found by bisection."""
-    low, high = np.where(strengths(potential) > caps, 0.0, 1.0), np.ones(len(caps))
-    for _ in range(_BISECTIONS if (low < high).any() else 0):
-        middle = (low + high) / 2
-        is_too_strong = strengths(potential ** middle[:, None]) > caps
-        low, high = np.where(is_too_strong, low, middle), np.where(is_too_strong, middle, high)
-    return potential ** high[:, None]
+    """Raise each row that is stronger than its cap to the power that brings it back.
+
+    The paper bisects. A small table can try many powers at once for the price of one.
+    """
+    is_too_strong = strengths(potential) > caps
+    rows, caps, powers = potential[is_too_strong], caps[is_too_strong], np.ones(len(potential))
+    low, width, parts = np.zeros(len(rows)), 1.0, max(2, _ENTRIES_AT_ONCE // potential.size)
+    while len(rows) and width > _POWER_PRECISION:
+        width /= parts
+        tried = low + width * np.arange(1, parts)[:, None]
+        low += width * (strengths(rows ** tried[..., None]) <= caps).sum(axis=0)
+    powers[is_too_strong] = low + width
+    return potential ** powers[:, None]
 
 
 def fit_compromise(field: Field, options: FitOptions) -> int:

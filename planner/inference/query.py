@@ -7,13 +7,14 @@ from pydantic import Field
 from planner.fields import Document, Id, Number, Probability
 from planner.inference.contraction import MAX_MEMORY_MB
 from planner.inference.definition import MAX_VARIABLES
+from planner.inference.examples import Reading
 from planner.routing.query import MaxStates
 
 Method = Literal["exact", "abstraction", "bounds"]
 
 
 class Circumstances(Document):
-    evidence: dict[str, Id] = Field({}, description="The state of each observed variable.")
+    evidence: dict[str, Reading] = Field({}, description="The state of each observed variable.")
     max_states: MaxStates | None = Field(
         None, description="Superstates for each abstracted variable. Default: refine until exact."
     )

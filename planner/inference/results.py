@@ -1,6 +1,6 @@
 """What a Bayesian or flattened network answers. These are also the HTTP replies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from planner.inference.signs import ArcSign, Sign
@@ -75,3 +75,34 @@ class PotentialFit:
     conditional_residual: float
     marginal_residual: float
     links: list[LinkFit]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Hidden variables that were tried, and their log-likelihood for each example that was held out."""
+
+    factors: list[str]
+    held_out_log_likelihood: float
+    is_chosen: bool
+
+
+@dataclass(frozen=True)
+class HiddenState:
+    """What a learned state stands for. `readings` has the likeliest state of each observed variable."""
+
+    variable: str
+    state: str
+    share: float
+    readings: dict[str, str]
+
+
+@dataclass(frozen=True)
+class LearningReport:
+    """`log_likelihoods` holds one figure before each iteration; complete examples need none."""
+
+    examples: int
+    converged: bool
+    log_likelihoods: list[float]
+    notes: list[str] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
+    hidden_states: list[HiddenState] = field(default_factory=list)

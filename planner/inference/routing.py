@@ -1,10 +1,12 @@
 """Route with the regimes' probabilities that a model forecasts for the departure."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from planner.errors import InvalidInputError
-from planner.inference.forecast import Forecast
+from planner.inference.forecast import Forecast, as_slices, usual_distribution
+from planner.inference.models import Model
 from planner.inference.names import listed
 from planner.network.zones import to_utc
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
@@ -15,11 +17,28 @@ _SEARCHES_BEFORE_BISECTING = 4
 _ROUNDING = 1e-9
 
 
-def check_regimes(router: Router, forecast: Forecast) -> None:
-    if strangers := [state for state in forecast.states if state not in router.regimes]:
+def has_derived_regimes(router: Router) -> bool:
+    return not router.network.settings.regimes
+
+
+def as_regimes(
+    router: Router, forecast: Forecast, model: Model, variable: str, fastest_first: Sequence[str] | None
+) -> Forecast:
+    """Stated regimes are matched by name. Derived ones mean only a rank, and are matched by order."""
+    if fastest_first:
+        if not has_derived_regimes(router) or len(router.regimes) == 1:
+            raise InvalidInputError("fastest_first: it needs a network whose regimes come from a correlation")
+        if sorted(fastest_first) != sorted(forecast.states):
+            raise InvalidInputError(f"fastest_first: list each of {listed(forecast.states)} once")
+    elif strangers := [state for state in forecast.states if state not in router.regimes]:
+        remedy = "; give the order of its states as fastest_first" if has_derived_regimes(router) else ""
         raise InvalidInputError(
-            f"variable: its state {strangers[0]!r} is not among the regimes, {listed(router.regimes)}"
+            f"variable: its state {strangers[0]!r} is not among the regimes, {listed(router.regimes)}{remedy}"
         )
+    if not has_derived_regimes(router):
+        return forecast
+    order = fastest_first or [name for name in router.regimes if name in forecast.states]
+    return as_slices(forecast, usual_distribution(model, variable), order, router.regimes)
 
 
 def latest_departure(router: Router, query: RouteQuery) -> datetime:
@@ -30,7 +49,7 @@ def latest_departure(router: Router, query: RouteQuery) -> datetime:
 
 
 def route_on(router: Router, query: RouteQuery, forecast: Forecast) -> RouteReply:
-    """The certificate holds for the probabilities that the reply's last note gives."""
+    """The certificate holds for the probabilities in the reply's `regime_probabilities`."""
     latest = latest_departure(router, query)
     if forecast.start and latest < forecast.start - forecast.step:
         raise InvalidInputError("regimes_from: the trip is before the first reading; check read_at")
@@ -70,7 +89,7 @@ def _route(router: Router, query: RouteQuery, forecast: Forecast, row: int) -> R
     reply = router.route(query.model_copy(update={"regime_probabilities": probabilities}))
     shares = ", ".join(f"{state} {share:.4g}" for state, share in probabilities.items())
     note = f"The evidence gives the regimes these probabilities: {shares}."
-    return replace(reply, notes=[*reply.notes, note])
+    return replace(reply, notes=[*reply.notes, note], regime_probabilities=probabilities)
 
 
 def _is_advised(query: RouteQuery) -> bool:

@@ -129,6 +129,7 @@ class RouteReply:
     snapped_origin: Snap | None
     snapped_destination: Snap | None
     notes: list[str]
+    regime_probabilities: dict[str, float] | None = None  # those that a model gave, if one was asked
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,10 @@
 """An FHHMM's numbers, read from its JSON form and written back to it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
+from typing import Self
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.definition import MAX_ENTRIES
 from planner.inference.fhhmm.channels import Channel, read_channel
 from planner.inference.fhhmm.definition import FhhmmDefinition
-from planner.inference.fhhmm.space import Link, Space, compile_hierarchy
+from planner.inference.fhhmm.hierarchy import Tree, read_tree
+from planner.inference.fhhmm.paper import fit_unrolled
+from planner.inference.fhhmm.space import Link, Space
 from planner.inference.fhhmm.stationary import fit_stationary, leading_vector, long_run
 from planner.inference.fhhmm.transition import Transition, Wiring
 from planner.inference.flattened import stated_joint
-from planner.inference.names import look_up, numbered
+from planner.inference.names import States, look_up, numbered
 from planner.inference.results import PotentialFit
 from planner.inference.tables import conditional, read_link, read_table, read_weights
 
@@ -26,9 +30,10 @@ class Chain:
     initial: Floats
     transition: Transition
     channels: list[Channel]
+    trees: dict[int, Tree]  # the hierarchies, by the number of the link that each stands for
 
     @cached_property
-    def readable(self) -> dict[str, dict[str, int]]:
+    def readable(self) -> dict[str, States]:
         """The states of all that a reading may name: the channels, and then the hidden variables."""
         hidden = {name: level.states for name, level in self.space.levels.items()}
         return {channel.name: channel.states for channel in self.channels} | hidden
@@ -39,12 +44,25 @@ class Chain:
         hidden = [self.space.along(each.factor, each.membership.T) for each in self.space.levels.values()]
         return [channel.table for channel in self.channels] + hidden
 
+    def long_run(self) -> Floats:
+        return leading_vector(self.transition.advance, np.ones(self.space.shape))
+
+    def with_links(self, potentials: Mapping[int, Floats]) -> Self:
+        old = self.transition
+        links = [replace(e, potential=potentials.get(n, e.potential)) for n, e in enumerate(old.links)]
+        return replace(self, transition=Transition(old.wiring, links, old.weights))
+
 
 def read_chain(definition: FhhmmDefinition) -> tuple[Chain, PotentialFit | None]:
     space, report = Space(definition.factors), None
     numbered([*space.levels, *(channel.name for channel in definition.channels)], "channels and factors")
     _check_size(definition, space)
     links, tabled = _read_links(definition, space)
+    trees = {}
+    for factor, levels in zip(definition.factors, space.trees, strict=True):
+        if factor.hierarchy:
+            trees[len(links)] = tree = read_tree(levels, factor.hierarchy)
+            links.append(Link(levels[-1], levels[-1], True, tree.table))
     wiring, initial = Wiring(space, links), _read_initial(definition, space)
     stated = {
         number: _read_distribution(
@@ -68,7 +86,10 @@ def read_chain(definition: FhhmmDefinition) -> tuple[Chain, PotentialFit | None]
             end.factor for n in tabled for end in (links[n].source, links[n].target) if end in space.leaves
         }
         unheld = {factor: marginal for factor, marginal in stated.items() if factor not in at_leaves}
-        transition, steady, report = fit_stationary(wiring, links, joints, unheld)
+        if definition.fit.method == "paper" and joints:
+            transition, steady, report = fit_unrolled(wiring, links, joints, marginals, definition.fit)
+        else:
+            transition, steady, report = fit_stationary(wiring, links, joints, unheld)
     else:
         weights = read_weights([definition.weights or [1.0] * space.size], 1, space.size, "weights")
         transition = Transition(wiring, links, weights.reshape(space.shape) / (weights.max() or 1))
@@ -84,13 +105,15 @@ def read_chain(definition: FhhmmDefinition) -> tuple[Chain, PotentialFit | None]
     initial = steady if initial is None else initial
     _check_moves(transition, initial)
     channels = [read_channel(channel, space, steady) for channel in definition.channels]
-    return Chain(space, initial, transition, channels), report
+    return Chain(space, initial, transition, channels, trees), report
 
 
 def write_chain(chain: Chain, like: FhhmmDefinition) -> FhhmmDefinition:
-    """The JSON form with potentials throughout, which needs no fit."""
+    """The JSON form with hierarchies and potentials, which needs no fit."""
     document = like.model_dump(include={"kind", "name", "step_s"})
     document["factors"] = [factor.model_dump(include={"name", "states", "levels"}) for factor in like.factors]
+    for tree in chain.trees.values():
+        document["factors"][tree.tiers[0].level.factor]["hierarchy"] = tree.written()
     document["links"] = [
         {
             "from": e.source.name,
@@ -98,12 +121,14 @@ def write_chain(chain: Chain, like: FhhmmDefinition) -> FhhmmDefinition:
             "dynamic": e.is_dynamic,
             "potential": e.potential.tolist(),
         }
-        for e in chain.transition.links
+        for number, e in enumerate(chain.transition.links)
+        if number not in chain.trees
     ]
     document["channels"] = [
         {
             "name": channel.name,
             "states": list(channel.states),
+            "borders": channel.states.borders or None,
             "links": [
                 {"from": source.name, "potential": potential.tolist()}
                 for source, potential in zip(channel.sources, channel.potentials, strict=True)
@@ -143,9 +168,6 @@ def _read_links(definition: FhhmmDefinition, space: Space) -> tuple[list[Link], 
         links.append(Link(source, target, link.dynamic, weights))
         if link.table:
             tabled[number] = link.label
-    for factor, tree in zip(definition.factors, space.trees, strict=True):
-        if factor.hierarchy:
-            links.append(Link(tree[-1], tree[-1], True, compile_hierarchy(tree, factor.hierarchy)))
     return links, tabled
 
 

@@ -10,7 +10,7 @@ from planner.arrays import Flags, Floats
 from planner.errors import InvalidInputError
 from planner.inference.fhhmm.definition import ChannelDefinition
 from planner.inference.fhhmm.space import Level, Space
-from planner.inference.names import look_up, numbered
+from planner.inference.names import States, look_up
 from planner.inference.potentials import CONVERGED, link_residuals
 from planner.inference.tables import ratio, read_link
 
@@ -21,7 +21,7 @@ _TOLERANCE = 1e-4
 @dataclass(frozen=True, eq=False)
 class Channel:
     name: str
-    states: dict[str, int]
+    states: States
     space: Space
     sources: list[Level]
     potentials: list[Floats]  # for each source, a row for each of its states
@@ -65,7 +65,7 @@ def rescaled(potential: Floats, scale: Floats, is_visited: Flags | np.bool_) -> 
 def read_channel(definition: ChannelDefinition, space: Space, occupancy: Floats) -> Channel:
     """Tables are made to hold when the joint states have the distribution `occupancy`."""
     where, links = f"channel {definition.name!r}", definition.links
-    states = numbered(definition.states, f"{where}: states")
+    states = States(definition.states, where, definition.borders)
     sources = [look_up(space.levels, link.source, where) for link in links]
     tables = [
         read_link(link, len(source.states), len(states), f"{where}, from {source.name!r}")

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from planner.fields import Document, Id, Number, Probability, Text
-from planner.inference.definition import LinkDefinition, Linking, States
+from planner.inference.definition import Borders, LinkDefinition, Linking, States
 
 MAX_FACTORS = 20
+MAX_STEP_S = 604_800
 MAX_JOINT_STATES = 1 << 20
 
 
@@ -21,7 +22,9 @@ class LevelDefinition(Document):
 class Hierarchy(Document):
     """A classical hierarchical HMM. Its keys are the factor's states and its levels' groups."""
 
-    moves: dict[str, dict[str, Probability]] = Field(description="From each to its siblings and itself.")
+    moves: dict[str, dict[str, Probability]] | None = Field(
+        None, description="From each to its siblings and itself. Only a model to be learned may lack them."
+    )
     entry: dict[str, Probability] = Field({}, description="When its parent is entered. Default: even.")
     exit: dict[str, Probability] = Field({}, description="Of handing the move to its parent. Default: 0.")
 
@@ -50,7 +53,17 @@ class ChannelDefinition(Document):
 
     name: Id
     states: Annotated[States, Field(max_length=1000)]
+    borders: Borders = None
     links: Annotated[list[Linking], Field(min_length=1, max_length=MAX_FACTORS)]
+
+
+class SteadyFitOptions(Document):
+    method: Literal["stationary", "paper"] = Field(
+        "stationary",
+        description="Under `paper` the tables need not hold; the summary says how far off they are.",
+    )
+    max_sweeps: Annotated[int, Field(strict=True, ge=1, le=100_000)] = Field(1000, description="For `paper`.")
+    cap_strength: bool = Field(True, description="For `paper`: no link grows past its first strength.")
 
 
 class FhhmmDefinition(Document):
@@ -58,7 +71,7 @@ class FhhmmDefinition(Document):
 
     kind: Literal["fhhmm"]
     name: Text | None = None
-    step_s: Annotated[int, Field(strict=True, ge=1, le=604_800)] = Field(
+    step_s: Annotated[int, Field(strict=True, ge=1, le=MAX_STEP_S)] = Field(
         300, description="The time from one reading to the next."
     )
     factors: Annotated[list[FactorDefinition], Field(min_length=1, max_length=MAX_FACTORS)]
@@ -66,3 +79,4 @@ class FhhmmDefinition(Document):
     channels: Annotated[list[ChannelDefinition], Field(max_length=1000)] = []
     initial: list[Number] | None = Field(None, description="The first step's joint distribution.")
     weights: list[Number] | None = Field(None, description="A potential on the joint state moved to.")
+    fit: SteadyFitOptions = SteadyFitOptions()

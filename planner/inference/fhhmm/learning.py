@@ -1,83 +1,127 @@
-"""Learn an FHHMM's potentials by expectation maximisation. With one factor this is Baum–Welch."""
+"""Learn an FHHMM's potentials and hierarchies by expectation maximisation."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from itertools import combinations, cycle, islice
 from time import monotonic
 
 import numpy as np
 
-from planner.arrays import Floats, Ints
+from planner.arrays import Floats
 from planner.inference.fhhmm.chain import Chain
-from planner.inference.fhhmm.channels import Channel, rescaled
-from planner.inference.fhhmm.sequences import check_length, filter_readings, look_ahead
-from planner.inference.fhhmm.transition import Transition
-from planner.inference.learning import MISSING, LearningOptions, LearningReport, has_converged
-from planner.inference.tables import ratio
+from planner.inference.fhhmm.counting import Sequences
+from planner.inference.fhhmm.hierarchy import Tree
+from planner.inference.fhhmm.maximisation import improved
+from planner.inference.fhhmm.sequences import check_length
+from planner.inference.fhhmm.starts import (
+    alike_states,
+    exchanged,
+    is_unnamed,
+    jittered,
+    reindexed,
+    seeded,
+    spare_states,
+)
+from planner.inference.iteration import Run, best_run
+from planner.inference.options import LearningOptions
+from planner.inference.tables import conditional
+
+_RESEEDED_SHARE = 0.25
+_LEAST_GAIN = 1e-3  # in the log-likelihood of each step
 
 
-def learn_chain(
-    start: Chain, sequences: Sequence[Ints], options: LearningOptions
-) -> tuple[Chain, LearningReport]:
-    """Zeros stay zero. Without a pseudo-count, the likelihood never falls."""
-    deadline, steps = monotonic() + options.time_limit_s, sum(map(len, sequences))
-    check_length(start, steps, arrays=8)
-    chain, log_likelihoods = start, list[float]()
-    while len(log_likelihoods) < options.max_iterations and not has_converged(
-        log_likelihoods, steps, options
-    ):
-        chain, log_likelihood = _improve(chain, start, sequences, options.pseudo_count)
-        log_likelihoods.append(log_likelihood)
-        if monotonic() > deadline:
-            break
-    return chain, LearningReport(steps, has_converged(log_likelihoods, steps, options), log_likelihoods)
+class Learner:
+    def __init__(self, sequences: Sequences, options: LearningOptions, deadline: float) -> None:
+        self.sequences, self.options, self.deadline = sequences, options, deadline
+        self.rng = np.random.default_rng(options.seed)
 
+    def learn(self, start: Chain) -> Run[Chain]:
+        """From the given values or, where they do not tell states apart, from the best of several."""
+        check_length(start, len(self.sequences.readings), arrays=8)
+        if not (alike := alike_states(start, self.sequences)):
+            return self.best_of([start])
+        blank = [factor for factor, is_blank in alike.items() if is_blank]
+        # Which state belongs in which group shows only in the moves, so those are first learned freely.
+        unplaced = {
+            number: tree
+            for number, tree in start.trees.items()
+            if (factor := tree.tiers[0].level.factor) in blank and is_unnamed(start, factor)
+        }
+        loose = replace(start, trees={n: tree for n, tree in start.trees.items() if n not in unplaced})
+        loose = loose.with_links({n: np.ones_like(tree.table) for n, tree in unplaced.items()})
+        run = self.best_of(self._starts(loose, blank, alike))
+        free = [f for f in blank if is_unnamed(loose, f) and loose.space.shape[f] > 1]
+        run = self.escaped(run, free)
+        run.model = self.ranked(run.model, free)
+        return self.grouped(run.model, unplaced) if unplaced else run
 
-def _improve(
-    chain: Chain, start: Chain, sequences: Sequence[Ints], pseudo_count: float
-) -> tuple[Chain, float]:
-    """A better chain, and the log-likelihood of this one."""
-    transition, log_likelihood = chain.transition, 0.0
-    posteriors, leaving, arriving = [], [], []
-    for number, readings in enumerate(sequences):
-        filtered = filter_readings(chain, readings, f"sequences[{number}]")
-        ahead = look_ahead(chain, filtered)
-        posteriors.append(filtered.beliefs * ahead)
-        leaving.append(filtered.beliefs[:-1] * transition.departure)
-        arriving.append(filtered.surprises[1:] * ahead[1:] * transition.weights)
-        log_likelihood += filtered.log_likelihood
-    counts = transition.wiring.link_counts(
-        transition.links, np.concatenate(leaving), np.concatenate(arriving)
-    )
-    occupancy = np.sum([posterior[:-1].sum(axis=0) for posterior in posteriors], axis=0)
-    imagined = np.full(chain.space.shape, pseudo_count / chain.space.size)
-    initial = np.sum([posterior[0] for posterior in posteriors], axis=0) + pseudo_count * start.initial
-    posterior, readings = np.concatenate(posteriors), np.concatenate(sequences)
-    channels = [
-        _improve_channel(channel, posterior, readings[:, column], imagined)
-        for column, channel in enumerate(chain.channels)
-    ]
-    transition = _improve_links(transition, counts, occupancy, imagined)
-    return Chain(chain.space, initial / initial.sum(), transition, channels), log_likelihood
+    def best_of(self, starts: Iterable[Chain]) -> Run[Chain]:
+        def improve(pair: tuple[Chain, Floats]) -> tuple[tuple[Chain, Floats], float]:
+            chain, usual_start = pair
+            counts = self.sequences.counts(chain)
+            better = improved(chain, counts, self.options.pseudo_count, usual_start)
+            return (better, usual_start), float(counts.log_likelihoods.sum())
 
+        pairs, steps = ((start, start.initial) for start in starts), len(self.sequences.readings)
+        run = best_run(pairs, improve, steps, self.options, self.deadline)
+        return Run(run.model[0], run.log_likelihoods, run.converged)
 
-def _improve_links(
-    transition: Transition, counts: list[Floats], occupancy: Floats, imagined: Floats
-) -> Transition:
-    """Scale each link in turn by its counts over those that the same occupancy would give."""
-    wiring, links = transition.wiring, list(transition.links)
-    even = Transition(wiring, [replace(e, potential=np.sign(e.potential)) for e in links], transition.weights)
-    extras = even.expected_counts(imagined)
-    for number, link in enumerate(transition.links):
-        predicted = transition.expected_counts(occupancy + imagined)[number]
-        scale = ratio(counts[number] + extras[number], predicted)
-        links[number] = replace(link, potential=rescaled(link.potential, scale, predicted > 0))
-        transition = Transition(wiring, links.copy(), transition.weights)
-    return transition
+    def escaped(self, run: Run[Chain], factors: Collection[int], patience: int = 2) -> Run[Chain]:
+        """A local optimum often has two states for one thing and one for two, so states are moved."""
+        failures = 0
+        while factors and failures < patience and monotonic() < self.deadline:
+            rival = self.best_of(self._with_a_state_moved(run.model, factors))
+            gain = rival.log_likelihoods[-1] - run.log_likelihoods[-1]
+            is_better = gain > max(1, _LEAST_GAIN * len(self.sequences.readings))
+            run, failures = (rival, 0) if is_better else (run, failures + 1)
+        return run
 
+    def _with_a_state_moved(self, chain: Chain, factors: Collection[int]) -> Iterator[Chain]:
+        """Two factors change places, one begins afresh, or a spare state becomes the twin of a busy one."""
+        visits = self.sequences.counts(chain).departures + 1e-9
+        by_factor = {f: conditional(chain.space.marginal(visits, chain.space.leaves[f])) for f in factors}
+        for pair in combinations(factors, 2):
+            if chain.space.shape[pair[0]] != chain.space.shape[pair[1]]:
+                yield jittered(exchanged(chain, {f: by_factor[f] for f in pair}, self.rng), pair, self.rng)
+        for factor in islice(cycle(factors), self.options.restarts):
+            shares = by_factor[factor].copy()
+            if len(shares) < 3 or self.rng.random() < _RESEEDED_SHARE:
+                yield seeded(chain, [factor], self.sequences.readings, self.rng)
+                continue
+            order, spare = np.arange(len(shares)), self.rng.choice(spare_states(chain, factor, shares)[:3])
+            shares[spare] = 0
+            order[spare] = self.rng.choice(order, p=conditional(shares))
+            yield jittered(reindexed(chain, factor, order), [factor], self.rng)
 
-def _improve_channel(channel: Channel, posterior: Floats, readings: Ints, imagined: Floats) -> Channel:
-    even = replace(channel, potentials=[np.sign(potential) for potential in channel.potentials])
-    counts, is_read = even.table * channel.own(imagined), readings != MISSING
-    np.add.at(counts, readings[is_read], channel.own(posterior)[is_read])
-    pairs = [channel.pair(number, counts) for number in range(len(channel.sources))]
-    return channel.moved_towards(pairs, counts.sum(axis=0))
+    def grouped(self, chain: Chain, trees: dict[int, Tree]) -> Run[Chain]:
+        """Turn these free links into hierarchies, with the states at the leaves that suit them."""
+        counts, fitted = self.sequences.counts(chain).links, {}
+        for number, tree in trees.items():
+            moves = counts[number] + 1 / counts[number].size
+            order = tree.arrangement(moves, self.rng)
+            groups = tree.tiers[max(len(tree.tiers) - 2, 0)].level.of_leaf
+            for group in np.unique(groups):
+                order[groups == group] = np.sort(order[groups == group])
+            chain = reindexed(chain, tree.tiers[0].level.factor, order)
+            fitted[number] = tree.improved(moves[np.ix_(order, order)])
+        chain = chain.with_links({number: tree.table for number, tree in fitted.items()})
+        return self.best_of([replace(chain, trees=chain.trees | fitted)])
+
+    def ranked(self, chain: Chain, factors: Iterable[int]) -> Chain:
+        """With these factors' states in order of how late in their lists they put the readings."""
+        counts, ranked = self.sequences.counts(chain).channels, chain
+        for leaf in (chain.space.leaves[factor] for factor in factors):
+            ranks = np.zeros(len(leaf.states))
+            for channel, seen in zip(chain.channels, counts, strict=True):
+                if leaf in channel.sources:
+                    ranks += conditional(chain.space.marginal(seen, leaf).T) @ np.linspace(0, 1, len(seen))
+            ranked = reindexed(ranked, leaf.factor, np.argsort(ranks))
+        return ranked
+
+    def _starts(self, chain: Chain, blank: Collection[int], alike: Collection[int]) -> Iterator[Chain]:
+        if not blank:
+            yield chain
+        for _ in range(self.options.restarts):
+            yield jittered(
+                seeded(chain, blank, self.sequences.readings, self.rng), {*alike} - {*blank}, self.rng
+            )

@@ -1,25 +1,31 @@
 """Ask questions of an FHHMM, by the names of its variables and states."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
-from typing import Annotated, Any, Literal
+from time import monotonic
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from planner.arrays import Floats, Ints
-from planner.errors import TooLargeError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Document, Id, parse
 from planner.inference.definition import MAX_ENTRIES, FlattenedDefinition
+from planner.inference.examples import Example, encode
 from planner.inference.fhhmm import sequences
 from planner.inference.fhhmm.chain import read_chain, write_chain
+from planner.inference.fhhmm.counting import Sequences
 from planner.inference.fhhmm.definition import FhhmmDefinition
-from planner.inference.fhhmm.learning import learn_chain
+from planner.inference.fhhmm.learning import Learner
+from planner.inference.fhhmm.starts import alike_states
 from planner.inference.fhhmm.unrolling import unroll
-from planner.inference.learning import Example, LearningOptions, LearningReport, encode
 from planner.inference.names import look_up
-from planner.inference.results import Distribution
+from planner.inference.options import LearningOptions
+from planner.inference.results import Distribution, LearningReport
 
 MAX_STEPS = 1_000_000
 # Up to here, one matrix product over all joint states beats summing over short axes.
@@ -55,6 +61,15 @@ class Fhhmm:
     @property
     def states(self) -> dict[str, list[str]]:
         return {name: list(states) for name, states in self.chain.readable.items()}
+
+    @cached_property
+    def settled(self) -> Self:
+        """The same model, but beginning from its long run whatever `initial` says."""
+        if not (self.definition.initial or self.definition.factors[0].initial):
+            return self
+        settled = copy(self)
+        settled.chain = replace(self.chain, initial=self.chain.long_run())
+        return settled
 
     def track(self, query: SequenceQuery | Mapping[str, Any]) -> SequenceReply:
         """Raises `InvalidInputError` at the first reading that the model holds to be impossible."""
@@ -112,8 +127,23 @@ class Fhhmm:
         """A model of the same structure that fits these sequences better, found by starting from this."""
         sequences.check_length(self.chain, sum(map(len, examples)))
         encoded = [self.encode(each, f"sequences[{number}]") for number, each in enumerate(examples)]
-        chain, report = learn_chain(self.chain, encoded, options)
-        return write_chain(chain, self.definition), report
+        return self.learn_encoded(encoded, options)
+
+    def learn_encoded(
+        self, encoded: Sequence[Ints], options: LearningOptions
+    ) -> tuple[FhhmmDefinition, LearningReport]:
+        data = Sequences(encoded)
+        if not data.is_read.any():
+            raise InvalidInputError("sequences: they hold no readings to learn from")
+        run = Learner(data, options, monotonic() + options.time_limit_s).learn(self.chain)
+        notes = [
+            f"The given tables told no state of {self.chain.space.leaves[factor].name!r} from another, so "
+            "they were learned from random starts. Check that their names fit."
+            for factor, is_blank in alike_states(self.chain, data).items()
+            if is_blank
+        ]
+        report = LearningReport(len(data.readings), run.converged, run.log_likelihoods, notes)
+        return write_chain(run.model, self.definition), report
 
     def unrolled(self, steps: int) -> FlattenedDefinition:
         return unroll(self.chain, steps)

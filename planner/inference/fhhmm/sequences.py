@@ -10,8 +10,8 @@ from planner.arrays import Floats, Ints, Longs
 from planner.cancel import stop_if_cancelled
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.contraction import MAX_MEMORY_MB
+from planner.inference.examples import MISSING
 from planner.inference.fhhmm.chain import Chain
-from planner.inference.learning import MISSING
 from planner.inference.potentials import MAX_FIT_COST
 
 # Readings' chances are rescaled after this many factors, so that their product cannot underflow.

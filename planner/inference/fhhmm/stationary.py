@@ -59,6 +59,13 @@ def leading_vector(apply: Callable[[Floats], Floats], guess: Floats) -> Floats:
     return vector / vector.sum()
 
 
+def affordable_iterations(wiring: Wiring) -> int:
+    affordable = int(MAX_FIT_COST / (_PRODUCTS_PER_ITERATION * wiring.forward.cost))
+    if affordable < _LEAST_ITERATIONS:
+        raise TooLargeError("fitting tables over so many joint states would take minutes; give potentials")
+    return affordable
+
+
 def fit_stationary(
     wiring: Wiring, links: Sequence[Link], joints: Mapping[int, Floats], marginals: Mapping[int, Floats]
 ) -> tuple[Transition, Floats, PotentialFit]:
@@ -85,10 +92,7 @@ def fit_stationary(
         return found, float(np.log(growth / (left * right).sum()))
 
     stated = [*joints.values(), *marginals.values()]
-    affordable = int(MAX_FIT_COST / (_PRODUCTS_PER_ITERATION * wiring.forward.cost))
-    if affordable < _LEAST_ITERATIONS:
-        raise TooLargeError("fitting tables over so many joint states would take minutes; give potentials")
-    iterations = match_moments(moments, stated, 0.0, min(affordable, _MAX_ITERATIONS))
+    iterations = match_moments(moments, stated, 0.0, min(affordable_iterations(wiring), _MAX_ITERATIONS))
     residuals = [link_residuals(*map(np.atleast_2d, pair)) for pair in zip(found, stated, strict=True)]
     named = [(links[n].source.name, links[n].target.name, links[n].potential) for n in joints]
     labels = [f"link {source!r} → {target!r}" for source, target, _ in named]

@@ -30,16 +30,14 @@ class Wiring:
         self.space, count = space, len(space.shape)
         self._sizes = sizes = space.shape * 2
         self._before, self._after = tuple(range(count)), tuple(range(count, 2 * count))
-        self._scopes = [
+        self.scopes = [
             (link.source.factor + (0 if link.is_dynamic else count), link.target.factor + count)
             for link in links
         ]
         self._static = [number for number, link in enumerate(links) if not link.is_dynamic]
-        self._static_plan = Plan([self._scopes[number] for number in self._static], sizes, self._after)
+        self._static_plan = Plan([self.scopes[number] for number in self._static], sizes, self._after)
         blocks = self._group([number for number, link in enumerate(links) if link.is_dynamic])
-        self._blocks = [
-            (members, Plan([self._scopes[m] for m in members], sizes, s)) for members, s in blocks
-        ]
+        self._blocks = [(members, Plan([self.scopes[m] for m in members], sizes, s)) for members, s in blocks]
         self.forward = Plan([self._before, *(scope for _, scope in blocks)], sizes, self._after)
         self.backward = Plan([self._after, *(scope for _, scope in blocks)], sizes, self._before)
         self._pair_plan = lru_cache(8)(self._plan_pairs)
@@ -68,18 +66,18 @@ class Wiring:
 
     def _plan_pairs(self, steps: int) -> Plan:
         time = len(self._sizes)
-        return Plan([*self._scopes, (time, *self._before), (time, *self._after)], (*self._sizes, steps))
+        return Plan([*self.scopes, (time, *self._before), (time, *self._after)], (*self._sizes, steps))
 
     def _group(self, dynamic: list[int]) -> list[tuple[list[int], Scope]]:
         limit = DENSE_STATES**2 if self.space.size <= DENSE_STATES else _BLOCK_ENTRIES
         blocks: list[tuple[list[int], Scope]] = []
-        for number in sorted(dynamic, key=self._scopes.__getitem__):
+        for number in sorted(dynamic, key=self.scopes.__getitem__):
             members, scope = blocks[-1] if blocks else ([], ())
-            wider = tuple(sorted({*scope, *self._scopes[number]}))
+            wider = tuple(sorted({*scope, *self.scopes[number]}))
             if blocks and (wider == scope or prod(self._sizes[variable] for variable in wider) <= limit):
                 blocks[-1] = ([*members, number], wider)
             else:
-                blocks.append(([number], self._scopes[number]))
+                blocks.append(([number], self.scopes[number]))
         return blocks
 
 
@@ -100,6 +98,26 @@ class Transition:
 
     def advance(self, distribution: Floats) -> Floats:
         return self.push(distribution * self.departure)
+
+    def matrix(self) -> Floats:
+        """T itself, which only a small chain can afford."""
+        shape, count = self.departure.shape, self.departure.ndim
+        moves = np.multiply.outer(self.departure, self.arrival)
+        for link in self.links:
+            if link.is_dynamic:
+                axes = [1] * (2 * count)
+                for axis in (link.source.factor, count + link.target.factor):
+                    axes[axis] = shape[axis % count]
+                moves *= link.over_leaves.reshape(axes)
+        return np.ascontiguousarray(moves.reshape(self.departure.size, -1))
+
+    def by_link(self, pairs: Floats) -> list[Floats]:
+        """Counts by x and x′, as counts by the states of each link's ends."""
+        pairs = pairs.reshape(self.departure.shape * 2)
+        return [
+            link.pooled(pairs.sum(axis=tuple({*range(pairs.ndim)} - {*scope})).transpose(np.argsort(scope)))
+            for link, scope in zip(self.links, self.wiring.scopes, strict=True)
+        ]
 
     def expected_counts(self, occupancy: Floats) -> list[Floats]:
         """How often each link's pairs of states follow from these visits to each joint state."""

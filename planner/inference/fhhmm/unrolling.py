@@ -52,6 +52,8 @@ def _variables(chain: Chain, step: int) -> list[dict[str, Any]]:
     variables, leaves = [], chain.space.leaves
     for (name, states), table in zip(chain.readable.items(), chain.emissions, strict=True):
         variable: dict[str, Any] = {"name": f"{name}@{step}", "states": list(states)}
+        if states.borders:
+            variable["borders"] = states.borders
         if chain.space.levels.get(name) in leaves:
             variable["probabilities"] = [1 / len(states)] * len(states)
         else:

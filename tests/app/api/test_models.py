@@ -101,6 +101,16 @@ def test_plainer_exports_can_be_stored_again(client):
         assert next(iter(posterior.values())) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("file_format", ["bif", "xmlbif"])
+def test_an_fhhmm_is_exported_for_other_programs(client, file_format):
+    file = client.get(
+        created(client.post("/v1/models", json=SENSED)) + "/export", params={"format": file_format}
+    )
+    again = created(client.post("/v1/models/import", files={"file": ("again", file.content)}))
+    reply = client.post(f"{again}/infer", json={"evidence": {"jam@0": "free"}}).json()
+    assert reply["posteriors"]["jam@1"]["free"] == pytest.approx(0.9)
+
+
 def test_a_bif_file_is_imported(client, shared):
     created(
         client.post(
@@ -172,6 +182,29 @@ def test_a_posterior_becomes_the_regime_probabilities(route):
     stated = route(depart_at="2027-03-02T08:00", regime_probabilities={"free": 0.4, "slow": 0.6}).json()
     assert reply["routes"][0]["mean_s"] == stated["routes"][0]["mean_s"] == pytest.approx(1320)
     assert "free 0.4, slow 0.6" in reply["notes"][-1]
+    assert reply["regime_probabilities"] == pytest.approx({"free": 0.4, "slow": 0.6})
+
+
+@pytest.mark.parametrize("names", [["level-1", "level-2"], ["calm", "busy"]])
+def test_derived_regimes_keep_their_own_probabilities_until_there_is_evidence(client, names):
+    times = {"kind": "lognormal", "mean_s": 600, "sd_s": 200}
+    edges = [{"id": "ab", "from": "a", "to": "b", "distribution": times}]
+    client.post("/v1/networks", json={"name": "shared", "correlation": 0.3, "edges": edges})
+    factor = {"name": "jam", "states": names[::-1], "initial": [1, 0]}
+    created(client.post("/v1/models", json=SENSED | {"factors": [factor]}))
+    given = {"model": "sensed", "variable": "jam", "read_at": "2027-03-02T08:00"}
+    given |= {"fastest_first": names} if "calm" in names else {}
+
+    def route(**fields):
+        trip = TRIP | {"arrive_by": "2027-03-02T08:10", "confidence": 0.9}
+        return client.post("/v1/networks/shared/route", json=trip | fields)
+
+    advice = [route(**f).json()["routes"][0]["depart_at"] for f in ({}, {"regimes_from": given})]
+    assert advice[0] == advice[1]
+    now = {"depart_at": "2027-03-02T08:00", "confidence": None}
+    busy = route(regimes_from=given | {"evidence": {"jam": names[1]}}, **now).json()["regime_probabilities"]
+    assert list(busy.values()) == pytest.approx([0, 0.4, 0.32, 0.14, 0.09, 0.05])
+    assert "list each of" in refusal(route(regimes_from=given | {"fastest_first": names[:1]}))
 
 
 @pytest.mark.parametrize(

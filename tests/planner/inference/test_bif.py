@@ -1,14 +1,21 @@
-"""Reading BIF and XMLBIF."""
+"""Reading and writing BIF and XMLBIF."""
 
+import bz2
+import gzip
+import lzma
 import random
 import re
+import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 
 from planner.errors import InvalidInputError, PlannerError, TooLargeError
-from planner.inference.models import build_model, read_model
+from planner.inference.models import build_model, export_model, read_model
+from tests.support.models import agree, binary, network, random_variables, values
 
 HEAD = """
 network "wet roads" { property "a; {note}" ; }
@@ -71,6 +78,11 @@ def test_each_way_of_writing_a_network_gives_the_same(read, text):
         (HEAD + ROWS % "(maybe, off) 0.5, 0.5;", "no state is called 'maybe'"),
         (HEAD + ROWS % "default 0,5 0,5;", "has 4 numbers, not 2"),
         (HEAD + ROWS % "default 0.5 0.6;", "variable 'jam': table: row 1 sums to 1.1"),
+        (HEAD + ROWS % "default 0.495 0.5;", "row 1 sums to 0.995"),
+        ("% made by hand\nnet\n{\n}\nnode rain { }", "Hugin NET format"),
+        ('<?xml version="1.0"?>\n<smile version="1.0"></smile>', "GeNIe XDSL format"),
+        ("// ~->[DNET-1]->~\nbnet roads {", "Netica DNE format"),
+        ("BAYES\n2\n2 2", "UAI format"),
         (HEAD + ROWS % "default nan 0.6;", "finite"),
         (XML.replace("<!ELEMENT", '<!ENTITY a "aaaa"> <!ELEMENT'), "entities"),
         (XML.replace("<VARIABLE>", '<VARIABLE TYPE="decision">'), "only chance variables"),
@@ -112,3 +124,51 @@ def test_files_are_read_as_pgmpy_reads_and_writes_them(shared, tmp_path):
             table = peer.get_cpds(variable.name)
             assert [variable.name, *variable.parents] == table.variables
             assert np.transpose(variable.table) == pytest.approx(table.get_values())
+
+
+@pytest.mark.parametrize(
+    ("name", "chance"), [("intervals", 0.31), ("intervals-pgmpy", 0.25), ("thirds", 0.3)]
+)
+def test_interval_states_and_rounded_rows_are_read(name, chance):
+    model = build_model(read_model(Path(__file__).parent / f"files/{name}.bif"))
+    assert model.infer({}).posteriors["j"]["yes"] == pytest.approx(chance)
+
+
+def test_compressed_files_and_other_encodings_are_read(read, tmp_path):
+    text, path = (HEAD + ROWS % "default 0.9, 0.1;").replace("rain", "chuva_é"), tmp_path / "packed"
+    expected = read(text)
+    assert read(text, "cp1252") == expected
+    japanese = XML.replace('"1.0"?>', '"1.0" encoding="Shift_JIS"?>').replace("rain", "雨")
+    assert read(japanese, "shift_jis").variables[0].name == "雨"
+    for module in (gzip, bz2, lzma, zstandard):
+        path.write_bytes(packed := module.compress(text.encode()))
+        assert read_model(path) == expected
+        path.write_bytes(packed[:-20])
+        with pytest.raises(InvalidInputError):
+            read_model(path)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.bif", text)
+    assert read_model(path) == expected
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(("file_format", "reader"), [("bif", "BIFReader"), ("xmlbif", "XMLBIFReader")])
+def test_pgmpy_reads_what_is_exported(file_format, reader):
+    variables = random_variables(np.random.default_rng(0), 6, is_signed=True)
+    text = export_model(network(*variables), file_format).decode()
+    peer = getattr(pytest.importorskip("pgmpy.readwrite"), reader)(string=text).get_model()
+    for variable in variables:
+        table = peer.get_cpds(variable["name"])
+        assert table.variables == [variable["name"], *variable["parents"]]
+        assert table.get_values() == pytest.approx(np.transpose(variable["table"]))
+
+
+@pytest.mark.parametrize("file_format", ["bif", "xmlbif"])
+def test_an_export_keeps_odd_names_borders_and_links(read, file_format):
+    speed = binary("speed; km/h {a|b}") | {"states": ["(0, 30]", "// more"], "borders": [30.5]}
+    links = [{"from": speed["name"], "to": "<jam>", "table": agree(0.7)}]
+    model = build_model({"kind": "flattened", "variables": [speed, binary("<jam>")], "links": links})
+    again = build_model(read(export_model(model, file_format).decode()))
+    assert values(again.infer({"evidence": {speed["name"]: 31}}).posteriors["<jam>"]) == pytest.approx(
+        [0.3, 0.7]
+    )

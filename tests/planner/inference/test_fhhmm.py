@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.learning import LearningOptions
 from planner.inference.models import build_model
+from planner.inference.options import LearningOptions
 from tests.support.models import agree, binary, marginal, random_table, states, values
 
 
@@ -86,6 +86,32 @@ def test_the_worked_fit():
     assert model.chain.initial.ravel() == pytest.approx([0.4, 0.1, 0.1, 0.4], abs=1e-7)
     assert matrix(model)[0] == pytest.approx([0.87804, 0.05168, 0.05168, 0.01860], abs=5e-6)
     assert model.fit.converged
+
+
+@pytest.mark.parametrize("cap_strength", [True, False])
+def test_the_papers_fit_equals_that_in_the_middle_of_a_long_unrolled_network(cap_strength):
+    moves = {"a": [[0.8, 0.2], [0.3, 0.7]], "b": agree(0.7)}
+    shares, across = {"a": [0.6, 0.4], "b": [0.5, 0.5]}, [[0.6, 0.4], [0.35, 0.65]]
+    fit = {"method": "paper", "cap_strength": cap_strength, "max_sweeps": 20}
+    links = [link("a", "b", False, table=across), *(link(n, n, table=moves[n]) for n in "ab")]
+    model = fhhmm([factor(name, 2) for name in "ab"], links, fit=fit)
+    variables = [factor(f"{n}{t}", 2, probabilities=shares[n]) for t in range(11) for n in "ab"]
+    tiled = [{"from": f"a{t}", "to": f"b{t}", "table": across} for t in range(11)]
+    tiled += [{"from": f"{n}{t}", "to": f"{n}{t + 1}", "table": moves[n]} for t in range(10) for n in "ab"]
+    unrolled = build_model({"kind": "flattened", "variables": variables, "links": tiled, "fit": fit})
+    for a, b in product("01", repeat=2):
+        expected = unrolled.infer({"evidence": {"a5": a, "b5": b}}).posteriors
+        reply = model.track({"readings": [{"a": a, "b": b}], "task": "predict"})
+        for name in "ab":
+            assert rows(reply, name)[0] == pytest.approx(values(expected[f"{name}6"]), abs=1e-3)
+
+
+def test_the_papers_fit_of_a_static_cycle_gives_the_worked_values():
+    factors = [factor(name, 2, probabilities=[0.5, 0.5]) for name in "abc"]
+    links = [link(*ends, False, table=agree(p)) for ends, p in (("ab", 0.7), ("bc", 0.7), ("ca", 0.5))]
+    paper, default = fhhmm(factors, links, fit={"method": "paper"}), fhhmm(factors, links)
+    assert (paper.chain.initial[0, 0, 0], paper.fit.conditional_residual) == pytest.approx((0.245, 0.08))
+    assert default.chain.initial[0, 0, 0] == pytest.approx(0.225)
 
 
 def test_merely_tiling_the_tables_overstates_them():

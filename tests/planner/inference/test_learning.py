@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 
-from planner.errors import InvalidInputError
-from planner.inference.examples import read_unordered
-from planner.inference.learning import LearningOptions, learn_tables
+from planner.inference.expectation import Expectation
+from planner.inference.learning import learn_tables
 from planner.inference.models import ModelDefinition, build_model
-from tests.support.models import joint_of, marginal
+from planner.inference.names import States
+from planner.inference.options import Layout, LearningOptions
+from planner.inference.tabular.records import as_examples
+from planner.inference.tabular.sheet import Sheet
+from tests.support.models import joint, joint_of, marginal, network, random_variables
 
 CHAIN = {"kind": "bayesian_network", "variables": [{"name": "a"}, {"name": "b", "parents": ["a"]}]}
 TRIANGLE = {
@@ -54,13 +57,39 @@ def test_gaps_that_depend_on_what_was_seen_bias_nothing(structure, source):
     assert np.diff(report.log_likelihoods).min() > -1e-6
 
 
-def test_a_variable_that_no_example_gives_needs_starting_tables():
-    with pytest.raises(InvalidInputError, match="none gives 'a'"):
-        learn(CHAIN, [{"b": "0"}])
+@pytest.mark.parametrize("has_tables", [False, True])
+def test_a_hidden_variable_is_learned_from_flat_tables_or_none(has_tables):
+    variables = [{"name": "h"}, *({"name": name, "parents": ["h"]} for name in "abc")]
+    for each in variables * has_tables:
+        each["table"] = [[0.5, 0.5]] * (1 + len(each.get("parents", [])))
+    examples = [dict.fromkeys("abc", state) for state in "0" * 300 + "1" * 100]
+    distribution, report = learn({"kind": "bayesian_network", "variables": variables}, examples)
+    assert marginal(distribution, 1, 2) == pytest.approx(np.diag([0.75, 0.25]), abs=0.01)
+    assert "random starts" in report.notes[0]
+
+
+def test_expected_counts_equal_those_by_enumeration():
+    rng = np.random.default_rng(1)
+    for _ in range(30):
+        variables = random_variables(rng, 6, 3)
+        model = network(*variables).network
+        codes = np.where(rng.random((12, 6)) < 0.5, -1, rng.integers(model.sizes, size=(12, 6)))
+        repeats = rng.integers(1, 4, 12)
+        counts, logs = Expectation(model, codes, repeats, np.inf).counts(model)
+        joints = [joint(variables, {f"v{n}": str(s) for n, s in enumerate(row) if s >= 0}) for row in codes]
+        assert logs == pytest.approx(np.log([each.sum() for each in joints]))
+        for count, family in zip(counts, model.families, strict=True):
+            assert count == pytest.approx(
+                sum(r * marginal(j, *family) for r, j in zip(repeats, joints, strict=True))
+            )
 
 
 def test_examples_are_read_as_pandas_r_and_spreadsheets_write_them(tmp_path):
     (path := tmp_path / "examples.csv").write_text("lanes,wet,area\n1.0,TRUE,NA\nNA,false,\n2,NaN,eu\n")
     states = {"lanes": ["1", "2"], "wet": ["false", "true"], "area": ["EU", "NA"]}
-    rows = [list(example.values()) for example in read_unordered(path, states)]
-    assert rows == [["1", "true", "NA"], [None, "false", None], ["2", None, "EU"]]
+    known = {name: States(names, name) for name, names in states.items()}
+    assert as_examples(Sheet(path, Layout(), False, known), known).tolist() == [
+        [0, 1, 1],
+        [-1, 0, -1],
+        [1, -1, 0],
+    ]

@@ -1,0 +1,1 @@
+"""From a table of readings to the numbered states that models learn from."""
