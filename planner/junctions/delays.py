@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs
-from planner.junctions.turns import ARTERIAL, JUNCTION_M, SERVICE, TRUNK, Turns, angle_between
+from planner.junctions.turns import ARTERIAL, COLLECTOR, JUNCTION_M, MOTORWAY, SERVICE, Turns, angle_between
 from planner.network.core import Network
 
 _STRAIGHT_DEGREES, _SHARP_DEGREES = 40, 125
@@ -83,13 +83,15 @@ def _kinds(turns: Turns, control_of_edge: Longs) -> Longs:
     control, rank = control_of_edge[before], turns.rank
     is_far = (turns.angle < 0) == (turns.network.settings.driving_side == "right")
     is_far &= (control > _Control.SIGNAL) | _has_oncoming(turns)[before]
-    # The main road may bend at a junction, as any road may between two.
-    is_bend = (turns.arms(rank) <= 2)[before] & (rank[after] >= rank[before]) & (control <= _Control.SIGNAL)
+    # Nothing crosses a road that only bends, even if it has to slow for the corner.
+    is_far &= (turns.arms(rank) > 2)[before] | (rank[after] < rank[before]) | (control > _Control.SIGNAL)
+    is_bend = (turns.arms() <= 2)[before]
     is_straight = is_bend | (np.abs(turns.angle) <= _STRAIGHT_DEGREES)
     kinds = len(_MOVEMENTS) * control + np.where(is_straight, 0, 1 + is_far)
     is_ring, is_ferry = (turns.by_edge([getattr(r, flag) for r in roads]) for flag in ("roundabout", "ferry"))
+    is_unbroken = is_ferry | (rank == MOTORWAY)
     return np.select(
-        [turns.is_u_turn, is_ring[before] | is_ferry[before] | is_ferry[after], is_ring[after]],
+        [turns.is_u_turn, is_ring[before] | is_unbroken[before] | is_unbroken[after], is_ring[after]],
         [TURN_KINDS.index(kind) for kind in ("u_turn", "priority_straight", "roundabout")],
         kinds,
     )
@@ -98,9 +100,11 @@ def _kinds(turns: Turns, control_of_edge: Longs) -> Longs:
 def _controls(turns: Turns, signs: Longs) -> Longs:
     """By edge, whom its traffic waits for at its head. Signs decide, and otherwise the ranks of the roads."""
     edge, other = turns.meetings
-    rank, apart, count = turns.rank, _degrees_apart(turns), len(turns.rank)
-    has_sign = signs >= Sign.GIVE_WAY
-    is_merge = (apart < _MERGING_DEGREES) & (rank[other] <= rank[edge] + 1) | (rank[edge] >= TRUNK - 1)
+    apart, count, has_sign = _degrees_apart(turns), len(signs), signs >= Sign.GIVE_WAY
+    # A slip road merges or else gives way, however great the road that it comes from.
+    is_slip_road = turns.rank % 2 == 1
+    rank = np.where(is_slip_road, COLLECTOR - 1, turns.rank)
+    is_merge = (apart < _MERGING_DEGREES) & (is_slip_road[edge] | (rank[other] <= rank[edge]))
     is_crossing = (edge != other) & (apart < _ONCOMING_DEGREES) & ~is_merge
 
     def busiest(is_counted: Flags, ranks: Longs) -> Longs:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.arrays import Ints
-from planner.junctions.turns import ARTERIAL, COLLECTOR, JUNCTION_M, LOCAL, TRUNK, Turns
+from planner.junctions.turns import ARTERIAL, COLLECTOR, JUNCTION_M, LOCAL, MOTORWAY, Turns
 
 _LEAST_MAPPED_SHARE = 0.05
 
@@ -11,7 +11,7 @@ _LEAST_MAPPED_SHARE = 0.05
 def with_likely_signals(turns: Turns) -> Ints:
     """The edges' signals. If hardly any main junction has one, each of them is given one."""
     edges, rank, roads = turns.edges, turns.rank, turns.network.roads
-    is_free_flowing = (rank > TRUNK) | turns.by_edge([road.roundabout or road.ferry for road in roads])
+    is_free_flowing = (rank == MOTORWAY) | turns.by_edge([road.roundabout or road.ferry for road in roads])
     # Where main roads only fork or merge, nothing crosses.
     is_main = (turns.arms(COLLECTOR - 1) >= 3) & (turns.arms(LOCAL) >= 4) & (rank >= COLLECTOR - 1)
     is_main |= (turns.arms(ARTERIAL) >= 3) & (np.bincount(edges.head)[edges.head] >= 3)

@@ -10,10 +10,10 @@ from planner.errors import TooLargeError
 from planner.geometry import distances_m
 from planner.network.core import Network
 
-# How busy a road is. A slip road ranks just below its own kind.
-SERVICE, LOCAL, COLLECTOR, ARTERIAL, TRUNK = 0, 2, 4, 6, 10
+# How busy a road is. A slip road has the odd rank just below its own kind.
+SERVICE, LOCAL, COLLECTOR, ARTERIAL, TRUNK, MOTORWAY = 0, 2, 4, 6, 10, 12
 _HIGHWAY_RANKS = {
-    "motorway": TRUNK + 2, "trunk": TRUNK, "primary": ARTERIAL + 2, "secondary": ARTERIAL,
+    "motorway": MOTORWAY, "trunk": TRUNK, "primary": ARTERIAL + 2, "secondary": ARTERIAL,
     "tertiary": COLLECTOR, "unclassified": LOCAL, "residential": LOCAL, "road": LOCAL,
 }  # fmt: skip
 _CLASS_RANKS = np.array([TRUNK, ARTERIAL, COLLECTOR, LOCAL])
@@ -36,7 +36,7 @@ class Turns:
         """Each edge, paired with each edge that has one of `ends` at its head."""
         at_node, head = group_by(ends, self.node_count), self.edges.head
         if at_node.sizes[head].sum() > _BASE_TURNS + _TURNS_PER_EDGE * len(head):
-            node = self.network.nodes.ids[at_node.sizes.argmax()]
+            node = self.network.nodes.ids[head[at_node.sizes[head].argmax()]]
             raise TooLargeError(f"the map's junctions have millions of turns; see node {node}")
         others = at_node.take(head)
         return np.repeat(np.arange(len(head)), others.sizes), others.values

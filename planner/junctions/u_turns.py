@@ -28,7 +28,10 @@ def banned_u_turns(turns: Turns, is_turning_place: Flags, kind: VehicleKind) -> 
     is_used = is_way_on | (turns.is_u_turn & can_turn[before])
     graph = coo_array((np.ones(is_used.sum(), np.bool_), (before[is_used], after[is_used])), (count, count))
     _, component = connected_components(graph, connection="strong")
-    has_room = (turns.arms() > 2) & (turns.rank < TRUNK - 1)
+    # That excuses a U-turn only at a junction, and never at one where it would dodge a ban.
+    bans, head = turns.network.turn_restrictions, turns.edges.head
+    is_signed = np.isin(head, head[np.delete(bans.values, bans.first[1:] - 1)])
+    has_room = (turns.arms() > 2) & (turns.rank < TRUNK - 1) & ~is_signed
     is_only_way_back = has_room[before] & (component[before] != component[after])
     return np.asarray(turns.is_u_turn & ~can_turn[before] & ~is_only_way_back)
 

@@ -17,7 +17,8 @@ _LIGHTER_MODES = ("motorcar", "goods")
 _OPEN = {"yes", "permissive", "designated", "official", "public", *_MODES["car"]}
 _LIMITS = {
     "maxheight": "height_m", "maxheight:physical": "height_m", "maxwidth": "width_m",
-    "maxwidth:physical": "width_m", "width": "width_m", "maxlength": "length_m", "maxweight": "weight_t",
+    "maxwidth:physical": "width_m", "width": "width_m", "est_width": "width_m",
+    "maxlength": "length_m", "maxweight": "weight_t",
     "maxweightrating": "weight_t", "maxgcweight": "weight_t",
 }  # fmt: skip
 _HEAVIEST_AXLE_T = 11.5
@@ -50,7 +51,10 @@ def node_restrictions(tags: Tags) -> Restrictions:
     barrier = tags.get("barrier", "no")
     is_open = barrier in _OPEN_BARRIERS or tags.get("bollard") == "rising"
     is_open |= barrier == "kerb" and (tags.get("kerb") != "raised" or tags.get("highway") == "crossing")
-    tags = {key: value for key, value in tags.items() if key != "width"}  # a crossing's, as a rule
+    is_open |= barrier == "fence" and tags.get("sensory") in ("audible", "audio")  # it holds only livestock
+    tags = {
+        key: value for key, value in tags.items() if key not in ("width", "est_width")
+    }  # a crossing's, as a rule
 
     def bans(kind: VehicleKind) -> Iterator[Ban]:
         yield from _access(tags, kind, None, () if is_open else (CLOSED,))
@@ -96,6 +100,7 @@ def _way_restrictions(items: frozenset[tuple[str, str]], direction: str) -> Rest
     highway, is_ferry = tags.get("highway"), tags.get("route") in FERRIES
     if is_ferry:
         is_open = "ferry" in tags or tags.get("hgv") == "yes" or not tags.keys() & {"foot", "bicycle"}
+        is_open |= tags["route"] == "shuttle_train"
     else:
         is_open = highway in ROADS and tags.get("service") not in _CLOSED_SERVICES
     if not is_open and highway != "track" and _read_access(tags.get("access", "no")) != (CLOSED,):
@@ -165,7 +170,7 @@ def _read_access(text: str) -> Bans | None:
 
 
 def _read_oneway(direction: str, value: str) -> Bans | None:
-    if value in ("no", "false", "0", "alternating"):
+    if value in ("no", "false", "0"):
         return ()
     if value == "reversible":
         return (CLOSED,)

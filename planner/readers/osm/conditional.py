@@ -73,7 +73,6 @@ def read_hours(text: str) -> str | None:
     # A second rule without days would replace the first, where mappers mean to add to it.
     text = re.sub(r"(?<=\d) *; *(?=\d\d?:\d\d)", ",", text.strip())
     mended = re.sub(r"(?<![\d:])(\d\d?)-(\d\d?)h?$", r"\1:00-\2:00", re.sub(r" *- *", "-", text))
-    mended = re.sub(r"\b(?!off)[a-z]{2,3}\b", lambda word: word[0].title(), mended)
     readable = (hours for hours in (text, mended) if len(hours) <= _MAX_HOURS_LENGTH and validate(hours))
     return next((hours for hours in readable if not hours.startswith('"')), None)
 

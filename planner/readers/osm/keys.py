@@ -28,11 +28,11 @@ NODE_KEYS = (
 
 _RULE_KEY = re.compile(
     rf"({'|'.join((*_MODES, *_LIMITS))}|oneway|hov|locked)(:.*)?|highway|route|ferry|foot|bicycle"
-    "|service|junction|area|impassable|status|smoothness|width|opening_hours|barrier|bollard|kerb"
+    "|service|junction|area|impassable|status|smoothness|(est_)?width|opening_hours|barrier|bollard|kerb|sensory"
 )
 _OTHER_KEY = re.compile(
     r"(maxspeed|destination|duration|toll)(:.*)?|(source|zone):maxspeed|ref|junction:ref|surface|tracktype"
-    "|interval|fee|stop|(traffic_signals:)?direction"
+    "|interval|fee|stop|crossing|traffic_signals|(traffic_signals:)?direction"
 )
 
 

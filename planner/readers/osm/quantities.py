@@ -55,7 +55,7 @@ def parse_size(text: str, measure: str) -> float | None:
         match = re.fullmatch(rf"{_TERM}(?:(?<=[a-z'])[ -]*{_TERM})?", part.strip())
         if match and match[2] in units:  # a second term is the inches after feet
             inches = float(match[3] or 0) * _METRES_PER_UNIT["in"]
-            sizes.append(round(float(match[1]) * units[match[2]] + inches, 3))
+            sizes.append(round(float(match[1]) * units[match[2]] + inches, 6))
     return min((size for size in sizes if 0 < size <= _MAX_SIZE), default=None)
 
 

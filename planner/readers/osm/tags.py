@@ -45,6 +45,7 @@ _ROUGH_KPH = {
     "smoothness": {"bad": 35, "very_bad": 20, "horrible": 10, "very_horrible": 5},
 }
 _TURNING_PLACES = ("turning_circle", "turning_loop", "mini_roundabout")
+_RESTING_SIGNALS = ("blink_mode", "blinker", "continuous_green", "emergency", "no")
 _MAX_TEXT = 256
 
 
@@ -62,6 +63,7 @@ class Waypoint(NamedTuple):
 
     restrictions: Restrictions = ()
     has_signal: bool = False
+    is_crossing: bool = False  # for pedestrians
     sign: Sign = Sign.NONE
     faces: str | None = None  # the direction that the signal or the sign is for, or `both`, if it is given
     is_turning_place: bool = False
@@ -100,7 +102,8 @@ def read_node(tags: Tags) -> Waypoint:
     signs = {"stop": Sign.STOP, "give_way": Sign.GIVE_WAY, "mini_roundabout": Sign.GIVE_WAY}
     return Waypoint(
         restrictions=node_restrictions(tags),
-        has_signal=highway == "traffic_signals",
+        has_signal=highway == "traffic_signals" and tags.get("traffic_signals") not in _RESTING_SIGNALS,
+        is_crossing=tags.get("crossing", "no") != "no" or "crossing" in tags.get("traffic_signals", ""),
         sign=signs.get(highway or "", Sign.NONE),
         faces=faces if faces in (*DIRECTIONS, "both") else None,
         is_turning_place=highway in _TURNING_PLACES,

@@ -39,6 +39,9 @@ def signals_and_signs(
 
     # A junction's signals are drawn on each of its nodes or stop lines, and a driver waits at only one.
     is_signal = np.array([point.has_signal for point in waypoints])[waypoint] & (is_faced | is_unsaid)
+    # Away from a junction, a pedestrian crossing's light is green unless someone calls it.
+    is_at_junction = (left_m < JUNCTION_M) & _is_junction(edges)[edges.head[edge]]
+    is_signal &= is_at_junction | ~np.array([point.is_crossing for point in waypoints])[waypoint]
     signalled = edges.head[edge[is_signal & is_nearer_end & (left_m < JUNCTION_M)]]
     is_signal &= ~((along_m < JUNCTION_M) & np.isin(edges.tail[edge], signalled))
 
@@ -50,6 +53,12 @@ def signals_and_signs(
     signs = np.zeros(count, np.int64)
     np.maximum.at(signs, edge[is_met], sign[is_met])
     return np.bincount(edge[is_signal], minlength=count).astype(np.int32), signs
+
+
+def _is_junction(edges: Edges) -> Flags:
+    """By node, whether it has more than two neighbours."""
+    low, high = np.sort([edges.tail, edges.head], axis=0).astype(np.int64)
+    return np.bincount(np.ravel(np.divmod(np.unique(low << 32 | high), 1 << 32))) > 2
 
 
 def with_junctions(

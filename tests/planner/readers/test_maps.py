@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from threading import Thread
+from urllib.parse import parse_qs
 
 import networkx
 import osmnx
@@ -20,20 +21,9 @@ from planner.network.archive import load_network, save_network
 from planner.readers.definition import read_json
 from planner.readers.graph import read_graph
 from planner.readers.osm.download import MapService, download_map
-from planner.readers.osm.quantities import parse_maxspeed
-from planner.readers.osm.tags import DIRECTIONS, read_way
 from tests.support.builders import edge
 from tests.support.maps import BAN, CROSSROADS, POINTS, STREET, osm_xml
 from tests.support.random_networks import random_network
-
-
-@pytest.fixture
-def read_map(tmp_path):
-    def read(*arguments, **options):
-        (tmp_path / "map.osm").write_bytes(osm_xml(*arguments, **options))
-        return read_network(tmp_path / "map.osm")
-
-    return read
 
 
 def nodes_between(network, origin, destination):
@@ -41,36 +31,6 @@ def nodes_between(network, origin, destination):
         int(node)
         for node in Router(network).route({"origin": origin, "destination": destination}).routes[0].nodes
     ]
-
-
-@pytest.mark.parametrize(
-    ("text", "kph"),
-    {"50": 50, "30 mph": 48.28, "none": 130, "walk": 7, "50;30": 30, "DE:urban": 50, "DE:zone30": 30,
-     "GB:nsl_single": 96.6, "0": None, "signals": None, "": None}.items(),
-)  # fmt: skip
-def test_speed_limits(text, kph):
-    assert parse_maxspeed(text) == pytest.approx(kph, abs=0.01)
-
-
-@pytest.mark.parametrize(
-    ("tags", "speeds"),
-    [
-        ({"highway": "motorway", "maxspeed": "100"}, (100, None)),
-        ({"highway": "motorway", "maxspeed": "100", "oneway": "no"}, (100, 100)),
-        ({"junction": "roundabout"}, (28, None)),
-        ({"oneway": "-1"}, (None, 28)),
-        ({"maxspeed:forward": "20", "maxspeed": "30"}, (20, 30)),
-        ({"access": "no", "motor_vehicle": "yes"}, (28, 28)),
-        ({"access": "destination"}, (28, 28)),
-        ({"highway": "service"}, (15, 15)),
-        ({"access": "no"}, None),
-        ({"motor_vehicle": "agricultural"}, None),
-        ({"highway": "footway"}, None),
-    ],
-)
-def test_access_and_direction(tags, speeds):
-    ways = [read_way(STREET | tags, direction) for direction in DIRECTIONS]
-    assert tuple(way and way.speed_kph for way in ways) == (speeds or (None, None))
 
 
 def test_an_edge_keeps_its_chain_its_line_and_its_signals(read_map):
@@ -131,6 +91,8 @@ def test_compressed_maps(read_map, tmp_path, ending, pack):
     [
         ({"restriction": "no_right_turn"}, 13, [4, 5, 2, 6, 5, 8]),
         ({"restriction": "only_straight_on"}, 11, [4, 5, 6, 2, 5, 8]),
+        ({"restriction": "no_right_turn", "except": "bicycle;motorcar"}, 13, [4, 5, 8]),
+        ({"restriction:hgv": "no_right_turn"}, 13, [4, 5, 8]),
         ({"restriction": "only_straight_on"}, 99, [4, 5, 8]),
     ],
 )
@@ -140,23 +102,19 @@ def test_a_ban_is_driven_round_and_not_dodged_by_a_u_turn(read_map, tags, to_way
     assert sorted(route) == sorted(nodes)
 
 
-@pytest.mark.parametrize(
-    "tags",
-    [{"restriction": "no_right_turn", "except": "bicycle;motorcar"}, {"restriction:hgv": "no_right_turn"}],
-)
-def test_a_ban_may_bind_only_lorries(read_map, tags):
-    bans = to_definition(read_map(CROSSROADS, relations=[(tags, BAN)]))["turn_restrictions"]
-    assert [ban for ban in bans if ban["edges"] == ["10:4-5", "13:5-8"]] == [
-        {"edges": ["10:4-5", "13:5-8"], "vehicles": ["truck"]}
-    ]
-
-
 def test_a_ban_through_a_way_binds_only_the_whole_sequence(read_map):
     ways = {1: ([1, 2], STREET), 2: ([2, 5], STREET), 3: ([5, 4], STREET), 4: ([3, 2], STREET)}
     ban = ({"restriction": "no_u_turn"}, [("from", "way", 1), ("via", "way", 2), ("to", "way", 3)])
     network = read_map(ways, relations=[ban])
     assert (nodes_between(network, 3, 4), nodes_between(network, 1, 5)) == ([3, 2, 5, 4], [1, 2, 5])
     assert nodes_between(network, 1, 4) == [1, 2, 3, 2, 5, 4]
+
+
+def turn_rules(network):
+    document = to_definition(network)
+    ends = {edge["id"]: (edge["from"], edge["to"], round(edge["length_m"])) for edge in document["edges"]}
+    rules = document["turn_restrictions"] + document["turn_delays"]
+    return {(*map(ends.get, rule["edges"]), rule.get("seconds")) for rule in rules}
 
 
 @pytest.mark.parametrize("is_projected", [False, True])
@@ -174,13 +132,33 @@ def test_graphml_from_osmnx_reads_as_the_map_does(read_map, tmp_path, is_project
 
     def roads(network):
         return sorted(
-            (e["from"], e["to"], round(e["length_m"]), e["speed_kph"], e["road_class"])
+            (e["from"], e["to"], round(e["length_m"]), e["speed_kph"], e["road_class"], e["road"]["highway"])
             for e in to_definition(network)["edges"]
         )
 
     network = read_network(tmp_path / "map.graphml")
     assert (roads(network), network.settings) == (roads(direct), direct.settings)
     assert network.bounds == pytest.approx(direct.bounds)
+    assert turn_rules(network) == turn_rules(direct)
+
+
+def test_a_graph_has_the_rules_of_its_ways_and_nodes():
+    graph = networkx.MultiDiGraph()
+    graph.add_nodes_from((node, {"x": lon, "y": lat}) for node, (lon, lat) in POINTS.items())
+    graph.nodes[2]["barrier"], graph.nodes[5]["highway"] = "bollard", "traffic_signals"
+    for tail, head, tags in [
+        (1, 2, STREET),
+        (2, 3, STREET),
+        (4, 5, STREET | {"maxheight": ["3", "12 ft"], "toll": ["no", "yes"]}),
+        (5, 6, {"route": "ferry", "duration": "00:10", "interval": "20"}),
+    ]:
+        graph.add_edge(tail, head, **tags)
+    document = to_definition(read_graph(graph))
+    *_, street, ferry = document["edges"]
+    assert document["turn_restrictions"] == [{"edges": ["1-2-0", "2-3-0"]}]
+    assert [rule["over"]["height_m"] for rule in street["road"]["restrictions"]] == [3.6576, 3]
+    assert (street["signals"], street["road"]["toll"]) == (1, True)
+    assert ferry["distribution"]["seconds"] == [600, 1800]
 
 
 def test_merged_tags_read_alike_in_any_order():
@@ -236,6 +214,20 @@ def test_a_real_map_comes_back_whole_from_every_form(city):
         assert unordered(copy) == unordered(network)
 
 
+def is_selected(way, query):
+    """Whether one of an Overpass query's `way[key~value]...` statements takes the way."""
+    return any(
+        all(
+            any(
+                re.search(key if is_pattern else f"^{key}$", k) and re.search(value, v)
+                for k, v in way["tags"].items()
+            )
+            for is_pattern, key, value in re.findall(r'\[(~?)"(.*?)"~"(.*?)"\]', statement)
+        )
+        for statement in re.findall(r"way(\[.*?\])\(poly", query)
+    )
+
+
 @contextmanager
 def mock_map_service(elements, status=200, **extra):
     """Overpass and Nominatim on loopback."""
@@ -261,8 +253,11 @@ def mock_map_service(elements, status=200, **extra):
                 self.answer(200, json.dumps(found if "Baixa" in self.path else []))
 
         def do_POST(self):
-            self.rfile.read(int(self.headers["content-length"]))
-            self.answer(status, json.dumps({"elements": elements} | extra))
+            query = parse_qs(self.rfile.read(int(self.headers["content-length"])).decode())["data"][0]
+            asked = [
+                element for element in elements if element["type"] != "way" or is_selected(element, query)
+            ]
+            self.answer(status, json.dumps({"elements": asked} | extra))
 
         def answer(self, code, text):
             self.send_response(code)
@@ -280,6 +275,11 @@ def mock_map_service(elements, status=200, **extra):
 
 
 BOX = [-9.15, 38.71, -9.13, 38.73]
+WAYS = CROSSROADS | {
+    15: ([8, 9], {"route": "ferry", "motorcar": "yes"}),
+    16: ([4, 7], {"highway": "track", "motor_vehicle": "destination"}),
+    17: ([4, 1], {"highway": "footway"}),
+}
 ELEMENTS = [
     {
         "type": "relation",
@@ -287,7 +287,7 @@ ELEMENTS = [
         "tags": {"type": "restriction", "restriction": "no_right_turn"},
         "members": [{"role": role, "type": kind, "ref": ref} for role, kind, ref in BAN],
     },
-    *({"type": "way", "id": way, "nodes": nodes, "tags": tags} for way, (nodes, tags) in CROSSROADS.items()),
+    *({"type": "way", "id": way, "nodes": nodes, "tags": tags} for way, (nodes, tags) in WAYS.items()),
     *({"type": "node", "id": node, "lon": lon, "lat": lat} for node, (lon, lat) in POINTS.items()),
 ]
 
@@ -297,7 +297,7 @@ def test_a_download_reads_as_the_file_does(read_map, area):
     with mock_map_service(ELEMENTS) as service:
         network = download_map(area, service)
     assert to_definition(network) == to_definition(
-        read_map(CROSSROADS, relations=[({"restriction": "no_right_turn"}, BAN)])
+        read_map(WAYS, relations=[({"restriction": "no_right_turn"}, BAN)])
     )
 
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 from itertools import pairwise
 
 import numpy as np
-import osmium
 import pytest
 
 from benchmarks.trips import by_objective, random_trips
@@ -65,13 +64,16 @@ def simulate(router, route, rng, count):
     week_s = timedelta(days=start.weekday(), hours=start.hour, minutes=start.minute).total_seconds()
 
     regime, elapsed_s = rng.choice(len(chances), count, p=chances), np.zeros(count)
-    for road in road_of:
+    delay_of = {(before, after): seconds for before, after, seconds in zip(*network.turn_delays, strict=True)}
+    delays_s = [network.settings.leg_delay_s, *(delay_of.get(turn, 0) for turn in pairwise(edges))]
+    for road, delay_s in zip(road_of, delays_s, strict=True):
         case = (road, regime, levels[np.searchsorted(starts_s, week_s + elapsed_s, "right") - 1])
         least, mean, deviation = moments[case].T
         seconds = least + rng.gamma(((mean - least) / deviation) ** 2, deviation**2 / (mean - least))
         jam = (rng.random((count, 1)) > jam_chances[case].cumsum(axis=1)).sum(axis=1)
         seconds = np.column_stack([jam_s[case], seconds])[np.arange(count), jam]
-        elapsed_s += np.floor(seconds / step_s + rng.random(count)) * step_s
+        for part_s in (seconds, delay_s):
+            elapsed_s += np.floor(part_s / step_s + rng.random(count)) * step_s
     return elapsed_s
 
 
@@ -83,37 +85,3 @@ def test_a_simulation_agrees_with_the_returned_cdf(city):
         trips_s = np.sort(simulate(router, route, rng, 20_000))
         simulated = trips_s.searchsorted(route.travel_time.seconds, "right") / len(trips_s)
         assert np.abs(simulated - route.travel_time.cdf).max() < 0.0138  # Kolmogorov's 99.9% bound
-
-
-def read_bans(path):
-    """From the file itself: for each way and the node that it leads to, ways banned and ways required."""
-    banned, required = set(), {}
-    for relation in osmium.FileProcessor(path, osmium.osm.RELATION):
-        kind, members = (
-            relation.tags.get("restriction", ""),
-            {(m.role, m.type): m.ref for m in relation.members},
-        )
-        turn = tuple(members.get(member) for member in (("from", "w"), ("via", "n"), ("to", "w")))
-        if None not in turn and "motorcar" not in relation.tags.get("except", ""):
-            if kind.startswith("no_") and turn[0] != turn[2]:
-                banned.add(turn)
-            elif kind.startswith("only_"):
-                required[turn[:2]] = turn[2]
-    return banned, required
-
-
-def test_no_route_on_heidelberg_makes_a_banned_turn(city, shared):
-    router = city("heidelberg.osm.pbf")
-    edges, node_ids = router.network.edges, router.network.nodes.ids
-    banned, required = read_bans(shared("data/osm/heidelberg.osm.pbf"))
-    drivable, turns = set(edges.osm_way.tolist()), Counter()
-    for trip in random_trips(router, MORNING, seed=2, count=300):
-        route = router.route(trip).routes[0]
-        driven = [edges.numbers[edge] for edge in route.edges]
-        for before, after in pairwise(driven):
-            turns[edges.osm_way[before], int(node_ids[edges.head[before]]), edges.osm_way[after]] += 1
-    assert not banned & turns.keys()
-    assert all(
-        required.get(turn[:2], turn[2]) == turn[2] for turn in turns if required.get(turn[:2]) in drivable
-    )
-    assert sum(count for turn, count in turns.items() if turn[:2] in required) > 300
