@@ -3,6 +3,7 @@
 Figures are rounded to the safe side: departures and chances down, arrivals and promised times up.
 """
 
+import re
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -25,12 +26,13 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
     best, zone = reply.routes[0], ZoneInfo(network.settings.timezone)
     confidence = query.confidence or DEFAULT_CONFIDENCE
     is_missed = reply.objective == "leave_by" and best.depart_at < datetime.now(UTC)
+    told_in_basis = caveats(network, is_assumed=True)
     return Advice(
         headline=_headline(query, reply, zone),
         day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key}"
         + " (that time has passed)" * is_missed,
         proof=_proof(reply),
-        notes=[note for note in reply.notes if note not in caveats(network, True)],  # those are in `basis`
+        notes=[_plainly(note) for note in reply.notes if note not in told_in_basis],
         certainty=_certainty(confidence),
         routes=[_route_words(network, route, confidence) for route in reply.routes],
         result=reply,
@@ -65,6 +67,12 @@ def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
         return f"{leave}: {f'{count} routes are' if count > 1 else 'one route is'} worth considering"
     nearest_minute = after(best.mean_s - 30)
     return f"{leave} to arrive at about {nearest_minute}, on average"
+
+
+def _plainly(note: str) -> str:
+    """A reply's notes call places by the query's fields."""
+    note = re.sub(r"^via\[(\d+)\]", lambda match: f"Stop {int(match[1]) + 1}", note)
+    return re.sub(r"^(origin|destination)\b", r"The \1", note)
 
 
 def _basis(route: Route) -> str:

@@ -149,6 +149,8 @@ class Course:
             return None
         if first.type == "new name" and not first.is_corner and length_m <= _MEDIAN_M:
             return second
+        if first.type == second.type == "new name" and length_m <= _JUNCTION_M:
+            return replace(first, street=street)
         if first.type not in _TURNS or second.type not in (*_TURNS, "new name", "on ramp"):
             return None
         both = replace(
@@ -160,7 +162,8 @@ class Course:
         is_zigzag = {first.side, second.side} == {"left", "right"}
         if abs(angle) > SHARP and street.continues(origin) and length_m <= _MEDIAN_M and not is_zigzag:
             return replace(both, type="continue", modifier="uturn")
-        if not self._are_one_turn(first, second, length_m, is_zigzag):
+        is_loop = abs(angle) > SHARP and first.side == second.side != ("right" if angle > 0 else "left")
+        if is_loop or not self._are_one_turn(first, second, length_m, is_zigzag):
             return None
         if second.type == "on ramp":
             return replace(both, modifier=modifier_of(angle) if abs(angle) > SLIGHT else second.modifier)

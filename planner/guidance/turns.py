@@ -92,7 +92,8 @@ def _on_streets(junction: Junction, choices: list[Arm]) -> Turn:
 def _joins_street(junction: Junction) -> bool:
     """Whether the one way on is still felt as a turn into another street."""
     before, after = junction.behind.street, junction.ahead.street
-    if after.is_called_as(before) or not after.label or all(arm.street.is_minor for arm in junction.others):
+    streets = [arm for arm in junction.others if not arm.street.is_minor and (after.label or arm.may_enter)]
+    if after.is_called_as(before) or not streets:
         return False
     gives_way = (after.is_link, after.rank) < (before.is_link, before.rank)
     most = STRAIGHT if gives_way else SLIGHT if after.continues(before) else _CLEARLY_STRAIGHTER

@@ -48,7 +48,7 @@ def annotate(network: Network, leg: DrivenLeg, asked: str) -> OsrmAnnotation:
 def nodes_beside(network: Network, edge: int, point: Floats) -> list[int]:
     """The OpenStreetMap nodes before and after a point on an edge, or zeros where they are unknown."""
     line, nodes = network.edges.geometry[edge], network.edges.osm_nodes[edge]
-    if len(nodes) != len(line):
+    if not len(nodes) or len(nodes) != len(line):
         return [0, 0]
     away = np.hypot(*(line - point).T)
     segment = int(np.argmin(away[:-1] + away[1:] - np.hypot(*np.diff(line, axis=0).T)))

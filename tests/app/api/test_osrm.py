@@ -269,6 +269,15 @@ def test_the_wrong_way_down_a_one_way_road_is_no_route_and_a_null_cell(service):
     assert service.get("/table/v1/one/0.1,0;0,0").json()["durations"] == [[0, None], [60, 0]]
 
 
+def test_the_nearest_place_may_be_a_node_with_an_edge_that_is_not_drawn(service):
+    nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.1, "lat": 0}]
+    service.post(
+        "/v1/networks", json={"name": "part", "nodes": nodes, "edges": [edge("az", 5), edge("ab", 60)]}
+    )
+    (waypoint,) = service.get("/nearest/v1/part/0,0").json()["waypoints"]
+    assert (waypoint["location"], waypoint["nodes"]) == ([0, 0], [0, 0])
+
+
 def test_the_examples_in_the_docs_work(service, osrm):
     text = (Path(__file__).parents[3] / "docs/osrm.md").read_text()
     (address,) = re.findall(r"curl 'http://127.0.0.1:8000(.*)'", text)

@@ -122,7 +122,8 @@ def test_an_option_that_cannot_apply_is_refused(options, phrase):
 
 def test_the_text_has_the_steps_and_a_place_that_was_moved():
     run = on_the_coast("route coast --from {} --to {} --steps", (600, 500), (250, 60))
-    assert re.search(r"destination.* 60 m", run.stdout)
+    assert re.search(r"The destination.* 60 m", run.stdout)
+    assert re.search(r"Stop 1.* 60 m", on_the_coast("route coast --from q --via {} --to d", (250, 60)).stdout)
     assert re.search(r"turn right onto West Road +250 m +25 s", run.stdout)
     (example,) = re.findall(r"^betimes (route demo .*)", MANUAL, re.MULTILINE)
     assert "Arrive at your destination" in betimes(example).stdout

@@ -46,6 +46,12 @@ def test_a_t_junction_from_each_arm():
     assert told(town, "wos") == [("turn", "right", "Turn right onto Mill Lane")]
 
 
+def test_a_turn_into_a_street_is_told_even_if_neither_has_a_name():
+    town = sketch(CROSS | {"e": (160, 120), "w": (-160, -120)}, street("so"), street("woe"))
+    assert told(town, "soe") == [("turn", "right", "Turn right")]
+    assert told(town, "woe") == []
+
+
 def test_a_bend_is_told_only_where_another_street_goes_straight_on():
     bend = street("soe", "High Street")
     assert told(sketch(CROSS, bend), "soe") == []
