@@ -11,19 +11,25 @@ from app.commands import console
 from app.commands.console import AsJson, NetworkName, say
 
 if TYPE_CHECKING:
-    from planner.readers.observations.row_counts import RowCounts
+    from planner.fitting.reports import Report
     from planner.readers.observations.sources import Progress
 
 commands = typer.Typer()
 
-_Files = Annotated[list[Path], console.input_file("CSV, gzipped CSV, Parquet or a zip of them.")]
+_Files = Annotated[
+    list[Path], console.input_file("Pings, trips or readings: CSV, Parquet, GPX or a zip of them.")
+]
 _Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=THEIRS", help="The file's name for a column, as in edge_id=link."),
 ]
 _DateOrder = Annotated[str | None, typer.Option(help="day_first or month_first, for dates like 02/03/2027.")]
 _DecimalMark = Annotated[str | None, typer.Option(help="point or comma, for numbers like 1,234.")]
+_StopSeconds = Annotated[
+    float | None, typer.Option(help="For pings: standing this long ends a trip. Default: 180.")
+]
 _SHOWN_FAULTS = 3
+_STAGES = {"reading": (0, 0.3), "matching": (0.3, 0.3), "fitting": (0.6, 0.4), "testing": (0.6, 0.4)}
 
 
 @commands.command()
@@ -34,10 +40,11 @@ def fit(
     column: _Columns = None,
     date_order: _DateOrder = None,
     decimal_mark: _DecimalMark = None,
+    stop_s: _StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn a network's travel times from observations, and store the result."""
-    options = _options(column, date_order, decimal_mark)
+    options = _options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
     with console.services(as_json) as services, _progress("Fitting") as progress:
         summary = services.networks.fit(network, list(files), name=name, progress=progress, **options)
     if as_json or not (report := summary.fit):
@@ -48,6 +55,8 @@ def fit(
         f"Fitted {report.fitted_edges:,} of {summary.edge_count:,} edges from {report.days} days; "
         f"correlation {summary.correlation} ({report.correlation_source})."
     )
+    if report.inferred_edges:
+        say(f"Another {report.inferred_edges:,} edges learned from similar and nearby roads.")
     _say_rows(report)
 
 
@@ -60,6 +69,7 @@ def backtest(
     column: _Columns = None,
     date_order: _DateOrder = None,
     decimal_mark: _DecimalMark = None,
+    stop_s: _StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Test a network's promises against observations that it was not fitted to."""
@@ -69,8 +79,9 @@ def backtest(
 
     if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise typer.BadParameter("name a .svg, .png or .pdf file", param_hint="--plot")
-    options = _options(column, date_order, decimal_mark)
-    options |= {} if max_journeys is None else {"max_journeys": max_journeys}
+    options = _options(
+        column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s, max_journeys=max_journeys
+    )
     with console.services(as_json) as services, _progress("Testing") as progress, ExitStack() as stack:
         image = stack.enter_context(console.output_file(plot)) if plot else None
         report = planner.backtest(services.networks.router(network).network, list(files), progress, **options)
@@ -81,30 +92,37 @@ def backtest(
         return
     say(f"{report.journeys:,} {report.journey_source} on {report.days} days. In time, with a 95% interval:")
     rows = []
-    for score in report.scores:
+    scores = {LABELS[score.model]: score for score in report.scores}
+    others = {"Recommended routes": report.recommended, "Routes as driven": report.driven}
+    scores |= {label: score for label, score in others.items() if score and score != report.scores[0]}
+    for label, score in scores.items():
         shown = (promise for promise in score.promises if promise.confidence in PROMISES)
         shares = (f"{p.met:.1%} ({100 * p.met_low:.0f}–{100 * p.met_high:.0f})" for p in shown)
-        rows.append([LABELS[score.model], *shares, f"{score.pinball_loss_s:.1f} s"])
+        rows.append([label, *shares, f"{score.pinball_loss_s:.1f} s"])
     console.print_table(["Promised", *(f"{level:.0%}" for level in PROMISES), "Pinball loss"], rows)
     _say_rows(report)
 
 
-def _options(pairs: list[str] | None, date_order: str | None, decimal_mark: str | None) -> dict[str, Any]:
+def _options(pairs: list[str] | None, **given: Any) -> dict[str, Any]:
     if any("=" not in pair for pair in pairs or ()):
         raise typer.BadParameter("write it as OURS=THEIRS, such as edge_id=link", param_hint="--column")
     columns = dict(pair.split("=", 1) for pair in pairs or ())
-    return {"columns": columns, "date_order": date_order, "decimal_mark": decimal_mark}
+    return {"columns": columns} | {name: value for name, value in given.items() if value is not None}
 
 
 @contextmanager
 def _progress(description: str) -> Iterator["Progress"]:
-    """Reading fills the first half of the bar."""
     with console.progress_bar(description) as advance:
-        yield lambda stage, share: advance(share if stage == "reading" else 1 + share, 2)
+        yield lambda stage, share: advance(_STAGES[stage][0] + share * _STAGES[stage][1], 1)
 
 
-def _say_rows(counts: "RowCounts") -> None:
+def _say_rows(counts: "Report") -> None:
     say(f"Rows: {counts.matched:,} matched, {counts.unmatched:,} unmatched, {counts.rejected:,} rejected.")
+    if matching := counts.matching:
+        say(
+            f"Trips: {matching.trips:,} over {matching.driven_km:,.0f} km. Left out: "
+            f"{matching.stopped_s / 3600:,.1f} hours of standing, and {matching.cuts['stop']:,} stops."
+        )
     for fault in counts.unmatched_examples[:_SHOWN_FAULTS] + counts.rejected_examples[:_SHOWN_FAULTS]:
         say(f"  {fault.file}, line {fault.line}: {fault.reason}")
     for note in counts.notes:

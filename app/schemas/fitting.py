@@ -7,15 +7,15 @@ from fastapi import UploadFile
 from pydantic import Field, Json
 
 from planner.fields import Text
-from planner.fitting.reports import BacktestOptions, BacktestReport
-from planner.readers.observations.sources import PlainColumn, ReadOptions
+from planner.fitting.reports import BacktestOptions, BacktestReport, ObservationOptions
+from planner.readers.observations.sources import PlainColumn
 
 MAX_FILES = 400
 
 
-class _Upload(ReadOptions):
+class _Upload(ObservationOptions):
     file: Annotated[list[UploadFile], Field(min_length=1, max_length=MAX_FILES)] = Field(
-        description="CSV, gzipped CSV, Parquet or a zip of them. Repeat the field for several files."
+        description="CSV, gzipped CSV, Parquet, GPX or a zip of them. Repeat the field for several files."
     )
     columns: Json[dict[PlainColumn, Text]] | None = Field(  # type: ignore[assignment]
         None, description='JSON that gives the file\'s own name for any plain column: {"edge_id": "link"}.'

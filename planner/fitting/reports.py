@@ -7,6 +7,8 @@ from typing import Literal
 from pydantic import Field
 
 from planner.fitting.calibration.journeys import JourneySource
+from planner.matching.options import MatchOptions
+from planner.matching.reports import MatchReport
 from planner.network.week import Day
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import ReadOptions
@@ -14,13 +16,23 @@ from planner.readers.observations.sources import ReadOptions
 ScoredModel = Literal["network", "independent", "mean"]
 
 
-class BacktestOptions(ReadOptions):
+class ObservationOptions(ReadOptions, MatchOptions):
+    """The fields of `MatchOptions` apply to pings."""
+
+
+class BacktestOptions(ObservationOptions):
     max_journeys: int = Field(3000, ge=1, le=20_000, description="More are sampled down to this many.")
 
 
 @dataclass
-class FitReport(RowCounts):
+class Report(RowCounts):
+    matching: MatchReport | None = None  # for pings
+
+
+@dataclass
+class FitReport(Report):
     fitted_edges: int = 0
+    inferred_edges: int = 0  # unobserved, and learned from similar and nearby roads
     days: int = 0
     first_day: date | None = None
     last_day: date | None = None
@@ -50,11 +62,14 @@ class Score:
     model: ScoredModel
     pinball_loss_s: float  # the mean over the confidences 0.8, 0.9 and 0.95
     promises: list[Promise]
+    journeys: int = 0
 
 
 @dataclass
-class BacktestReport(RowCounts):
+class BacktestReport(Report):
     journey_source: JourneySource = "trips"
     journeys: int = 0
     days: int = 0
     scores: list[Score] = field(default_factory=list)
+    recommended: Score | None = None  # the promise of the recommended route between each trip's ends
+    driven: Score | None = None  # that of the route which was driven

@@ -63,8 +63,9 @@ def load_network(file: BinaryIO | Path) -> Network:
                 return Ragged(arrays[f"{name}.first"], arrays[f"{name}.values"])
             return header[name] if name in header else arrays[name]
 
+        stored = {name.removesuffix(".first") for name in [*header, *arrays]}
         tables = {
-            table: kind(*(read(f"{table}.{column}") for column in _columns(table)))
+            table: kind(**{c: read(f"{table}.{c}") for c in _columns(table) if f"{table}.{c}" in stored})
             for table, kind in _TABLES.items()
         }
         return Network(

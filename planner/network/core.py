@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Longs, Ragged
+from planner.arrays import Flags, Floats, Ints, Longs, Ragged
 from planner.assumed import AssumedTraffic
 from planner.distributions import Distributions
+from planner.learned import NO_PATTERN
 from planner.network.definition import Settings
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 
@@ -44,6 +45,27 @@ class Edges:
     osm_way: Longs  # 0 where unknown
     osm_nodes: Ragged
     road: Ints  # a position in the network's `roads`
+    # A fit writes these. The first two serve an edge whose profile is `ASSUMED`, in place of that model.
+    typical_s: Floats = field(default_factory=lambda: np.empty(0))
+    pattern: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    free_flow_s: Floats = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        for name, unknown in (("typical_s", np.nan), ("pattern", NO_PATTERN), ("free_flow_s", np.nan)):
+            if not len(column := getattr(self, name)):
+                object.__setattr__(self, name, np.full(len(self.ids), unknown, column.dtype))
+
+    @cached_property
+    def unhindered_s(self) -> Floats:
+        """The free-flow time that was stated or observed, or else that of the speed. NaN without either."""
+        return np.where(np.isnan(self.free_flow_s), 3.6 * self.length_m / self.speed_kph, self.free_flow_s)
+
+    @cached_property
+    def is_assumed(self) -> Flags:
+        """Neither stated nor observed, though a fit may have learned its times from other roads."""
+        return np.asarray(
+            (self.profile == ASSUMED) & ((self.sample_size == 0) | (self.pattern == NO_PATTERN))
+        )
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -105,13 +127,13 @@ class Network:
 
     @property
     def assumed_edge_count(self) -> int:
-        return int(np.count_nonzero(self.edges.profile == ASSUMED))
+        return int(np.count_nonzero(self.edges.is_assumed))
 
     @property
     def correlation(self) -> float | None:
         """The correlation in force. Unless the settings give it, it binds only assumed edges."""
         if self.settings.correlation is None and not self.settings.regimes:
-            return self.assumed.correlation if self.assumed_edge_count else None
+            return self.assumed.correlation if (self.edges.profile == ASSUMED).any() else None
         return self.settings.correlation
 
     @property

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, model_valida
 from planner.assumed import RoadClass
 from planner.distributions import MAX_REGIMES
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
+from planner.learned import MAX_TYPICAL_S, LearnedTraffic
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 from planner.network.week import Day
 from planner.network.zones import check_zone
@@ -194,6 +195,11 @@ class Edge(Document):
     road_class: RoadClass | None = Field(None, description="By default, judged from the speed.")
     signals: int = Field(0, ge=0, le=1000, description="Traffic signals met on the edge.")
     sample_size: int = Field(0, ge=0, lt=2**31, description="Observations that its times were fitted to.")
+    typical_s: Annotated[Number, Field(ge=0, le=MAX_TYPICAL_S)] | None = Field(
+        None, description="Written by a fit. With `pattern`, it replaces the assumed model."
+    )
+    pattern: int | None = Field(None, ge=0, description="A position in the network's `learned.patterns`.")
+    free_flow_s: _Seconds | None = Field(None, description="By default, length_m at speed_kph.")
     name: Text | None = None
     geometry: Line | None = None
     road: Road = PLAIN_ROAD
@@ -206,7 +212,10 @@ class Edge(Document):
             raise ValueError("give distribution or periods, not both")
         if isinstance(self.distribution, ArrivalCdf):
             raise ValueError("an arrival_cdf needs a start, so put it in periods")
-        if not (self.distribution or self.periods) and None in (self.length_m, self.speed_kph):
+        if (self.typical_s is None) != (self.pattern is None):
+            raise ValueError("give both typical_s and pattern, or neither")
+        has_times = self.distribution or self.periods or self.pattern is not None
+        if not has_times and None in (self.length_m, self.speed_kph):
             raise ValueError("give distribution, or periods, or both length_m and speed_kph")
         return self
 
@@ -237,6 +246,9 @@ class FitHistory(Document):
     first_day: date = Field(ge=date(1990, 1, 1))
     last_day: date = Field(lt=date(2100, 1, 1))
     assumed_correlation: Correlation = Field(description="What the assumed edges had before, and keep.")
+    has_correlation: StrictBool = Field(True, description="The correlation was estimated, and is no default.")
+    trips: int = Field(0, ge=0, lt=2**53, description="Those that the learned spread rests on.")
+    driven_s: Number = Field(0, ge=0, le=1e15, description="The driving that the learned means rest on.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -259,6 +271,7 @@ class Settings(Document):
     attribution: Text | None = Field(None, description="Credit for the data, to show beside it.")
     synthetic: StrictBool = Field(False, description="The roads are made up.")
     fitted: FitHistory | None = Field(None, description="Written by a fit.")
+    learned: LearnedTraffic | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

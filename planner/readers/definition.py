@@ -13,6 +13,7 @@ from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Model, parse
 from planner.geometry import lengths_m
+from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, Edges, Network, Nodes, TurnDelays
 from planner.network.definition import MAX_EDGES, Edge, Node, Settings, TurnDelay, TurnRestriction
 from planner.network.roads import PLAIN_ROAD, Condition
@@ -90,6 +91,7 @@ class _Builder:
         self._names: list[str] = []
         self._tails, self._heads, self._integers, self._reals = array("i"), array("i"), array("q"), array("d")
         self._coordinates, self._osm_nodes = array("d"), array("q")
+        self._patterns = array("i")
         self._roads = {PLAIN_ROAD: 0}
         self._restrictions: list[tuple[int, ...]] = []
         self._conditions: dict[int, Condition] = {}
@@ -114,7 +116,9 @@ class _Builder:
             self._coordinates.extend(point[:2])
         self._osm_nodes.extend(osm_nodes := edge.osm_nodes or ())
         self._names.append(edge.name or "")
-        self._reals.extend((nan if edge.length_m is None else edge.length_m, edge.speed_kph or nan))
+        reals = (edge.length_m, edge.speed_kph, edge.typical_s, edge.free_flow_s)
+        self._reals.extend([nan if value is None else value for value in reals])
+        self._patterns.append(self._pattern(edge, where))
         road_class = ROAD_CLASSES.index(edge.road_class) if edge.road_class else UNKNOWN_CLASS
         self._integers.extend((self._profile(edge, where), road_class, edge.signals, edge.sample_size))
         road = 0 if edge.road is PLAIN_ROAD else self._roads.setdefault(edge.road, len(self._roads))
@@ -134,7 +138,7 @@ class _Builder:
             raise InvalidInputError("edges: a network needs at least one")
         integers = np.reshape(self._integers, (len(self._edges), -1)).T
         profile, road_class, signals, sample_size, osm_way, line_sizes, chain_sizes, road = integers
-        length_m, speed_kph = np.reshape(self._reals, (len(self._edges), -1)).T
+        length_m, speed_kph, typical_s, free_flow_s = np.reshape(self._reals, (len(self._edges), -1)).T
         geometry = Ragged(offsets(line_sizes), np.array(self._coordinates).reshape(-1, 2))
         edges = Edges(
             ids=list(self._edges),
@@ -151,6 +155,9 @@ class _Builder:
             osm_way=osm_way.copy(),
             osm_nodes=Ragged(offsets(chain_sizes), np.array(self._osm_nodes, np.int64)),
             road=road.astype(np.int32),
+            typical_s=typical_s.copy(),
+            pattern=np.array(self._patterns, np.int32),
+            free_flow_s=free_flow_s.copy(),
         )
         points = np.array([point or (nan, nan) for point in self._points], np.float64)
         restrictions = Ragged.of(self._restrictions, np.int32)
@@ -183,13 +190,20 @@ class _Builder:
             self._points.append(None)
         return number
 
+    def _pattern(self, edge: Edge, where: str) -> int:
+        if edge.pattern is None:
+            return NO_PATTERN
+        if not self._settings.learned or edge.pattern >= len(self._settings.learned.patterns):
+            raise InvalidInputError(f"{where}: pattern {edge.pattern} is not among learned.patterns")
+        return edge.pattern
+
     def _profile(self, edge: Edge, where: str) -> int:
         if edge.distribution or edge.periods:
             try:
                 return self._times.add_edge(edge)
             except ValueError as fault:
                 raise InvalidInputError(f"{where}: {fault}") from None
-        if 3.6 * (edge.length_m or 0) > _MAX_FREE_FLOW_S * (edge.speed_kph or 0):
+        if edge.speed_kph and 3.6 * (edge.length_m or 0) > _MAX_FREE_FLOW_S * edge.speed_kph:
             raise InvalidInputError(
                 f"{where}: length_m at speed_kph takes over a day, so its delays could reach "
                 "beyond 7 days; check the units"

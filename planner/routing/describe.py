@@ -10,7 +10,7 @@ import numpy as np
 from planner.arrays import Floats, Ints
 from planner.graph.places import Place
 from planner.kernels.graph.lines import AT_NODE, LineEnd, line_along
-from planner.network.core import ASSUMED, Edges, Network
+from planner.network.core import Edges, Network
 from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
 from planner.traffic.evaluation import Candidate, arc_covariances
 from planner.traffic.grid_time import GridTime
@@ -37,9 +37,7 @@ def describe_route(
     # Without lengths to go by, every edge counts alike.
     weights = lengths_m if distance_m > 0 else shares
     whole = float(weights.sum()) or 1.0
-    free_flow_s = float((3.6 * lengths_m / edges.speed_kph[driven]).sum()) + sum(
-        stop.dwell_s for stop in scenario.stops
-    )
+    free_flow_s = float(edges.unhindered_s[driven] @ shares) + sum(stop.dwell_s for stop in scenario.stops)
     if isnan(free_flow_s):
         free_flow_s = float(time.quantile(_FREE_FLOW_QUANTILE) * step_s)
     mean_s, planning_s = time.mean * step_s, time.quantile(_PLANNING_QUANTILE) * step_s
@@ -55,7 +53,7 @@ def describe_route(
         quantiles_s=quantiles_s(time, step_s, confidence),
         on_time_probability=candidate.chance(scenario.grid.step_by(arrive_by)) if arrive_by else None,
         travel_time=step_cdf(time.cdf, step_s),
-        assumed_share=float(weights[edges.profile[driven] == ASSUMED].sum()) / whole,
+        assumed_share=float(weights[edges.is_assumed[driven]].sum()) / whole,
         observed_share=float(weights[edges.sample_size[driven] > 0].sum()) / whole,
         free_flow_s=free_flow_s,
         planning_time_index=planning_s / free_flow_s if free_flow_s else None,

@@ -1,7 +1,8 @@
 """A network's stated and assumed travel times, joined into the tables that kernels read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,6 +13,7 @@ from planner.distributions import Distributions, Kind
 from planner.errors import TooLargeError
 from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures
 from planner.kernels.time.tables import TRAVERSAL, Clock, Copula, PmfCache, Schedules, Traffic
+from planner.learned import NO_PATTERN, SLOT_S, LearnedTraffic
 from planner.network.core import ASSUMED, Network
 from planner.network.stated import in_force, timings_of
 from planner.network.week import lay_out
@@ -64,7 +66,7 @@ def build_model(network: Network) -> TravelModel:
         names = [f"level-{number + 1}" for number in range(len(probabilities))]
         factors = network.assumed.delay_factors(probabilities, network.assumed_correlation)
 
-    is_assumed = edges.profile == ASSUMED
+    is_assumed = (edges.profile == ASSUMED) & (edges.pattern == NO_PATTERN)
     columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
     roads, road_of_edge = distinct_roads(*(column[is_assumed] for column in columns))
     if len(roads) > _MAX_ASSUMED_PROFILES:
@@ -79,13 +81,13 @@ def build_model(network: Network) -> TravelModel:
     variants = np.ones(len(stated.kind) + len(assumed.kind), np.int64)
     if settings.correlation:
         variants[: len(stated.kind)] = len(names)
-    if _grid_points(stated, settings.step_s) * variants.max() > _MAX_GRID_POINTS:
+    if _grid_points(stated, settings.step_s) * variants.max(initial=1) > _MAX_GRID_POINTS:
         raise TooLargeError(
             f"step_s: on a grid of {settings.step_s} s the distributions have too many points; raise it"
         )
     slots = len(stated.kind) + np.arange(len(assumed.kind))
     assumed_slots = slots.reshape(len(roads), len(factors), -1 if len(roads) else 0)
-    return TravelModel(
+    model = TravelModel(
         step_s=settings.step_s,
         zone=ZoneInfo(settings.timezone),
         regime_names=names,
@@ -95,6 +97,64 @@ def build_model(network: Network) -> TravelModel:
         first_variant=offsets(variants),
         schedules=_schedules(network, len(names), assumed_slots),
         copula=gaussian_copula(settings.correlation or 0.0),
+    )
+    return _with_learned(model, network, settings.learned) if settings.learned else model
+
+
+def _with_learned(model: TravelModel, network: Network, learned: LearnedTraffic) -> TravelModel:
+    """Add a schedule for each pattern, and a profile for each distinct road that follows one."""
+    edges, old, probabilities = network.edges, model.schedules, model.regime_probabilities
+    is_learned = (edges.profile == ASSUMED) & (edges.pattern != NO_PATTERN)
+    rung, pattern, road = learned.distinct_roads(edges.typical_s[is_learned], edges.pattern[is_learned])
+    edge_profile = model.edge_profile.copy()
+    edge_profile[is_learned] = model.profile_count + road
+
+    levels, weeks = [], []
+    for powers in learned.patterns:
+        own_levels, level = np.unique(powers, return_inverse=True)
+        starts = np.flatnonzero(np.diff(level, prepend=-1)).tolist()
+        levels.append(own_levels.tolist())
+        weeks.append(_wrapped([(start * SLOT_S, int(level[start])) for start in starts]))
+    periods = Ragged.of(weeks, np.int32, width=2)
+
+    factors = np.ones(1) if network.settings.regimes else learned.spread.delay_factors(probabilities)
+    tracks = np.arange(len(rung) * len(factors))
+    track_road, track_factor = np.divmod(tracks, len(factors))
+    slots = Ragged.of(levels, np.int64).take(pattern[track_road])
+    rungs, number = np.unique(slots.values + np.repeat(rung[track_road], slots.sizes), return_inverse=True)
+    distribution = number * len(factors) + np.repeat(track_factor, slots.sizes)
+    by_regime = np.broadcast_to(tracks.reshape(-1, len(factors)), (len(rung), len(probabilities)))
+    added: dict[str, Any] = {
+        "track": by_regime + len(old.track_schedule),
+        "track_schedule": pattern[track_road] + len(old.first_period) - 1,
+        "first_slot": slots.first[:-1] + len(old.slot_distribution),
+        "slot_distribution": distribution + len(model.distributions.kind),
+        "first_period": periods.first[1:] + old.first_period[-1],
+        "period_start_s": periods.values[:, 0],
+        "period_slot": periods.values[:, 1],
+    }
+    joined = (np.concatenate([own, added[name]], dtype=own.dtype) for name, own in old._asdict().items())
+    variants = model.first_variant[-1] + 1 + np.arange(len(rungs) * len(factors))
+    return replace(
+        model,
+        edge_profile=edge_profile,
+        distributions=_joined(model.distributions, learned.distributions(rungs, factors)),
+        first_variant=np.r_[model.first_variant, variants],
+        schedules=Schedules(*joined),
+    )
+
+
+def distribution_means_s(table: Distributions) -> Floats:
+    count = len(table.kind)
+    owner = np.repeat(np.arange(count), np.diff(table.first_point))
+    kind, follows = table.kind[owner], np.diff(owner, prepend=-1) == 0
+    mass = table.probabilities - np.roll(table.probabilities, 1) * (follows & (kind >= Kind.CDF))
+    is_line = follows & (kind == Kind.LINEAR_CDF)
+    seconds = np.where(is_line, (table.seconds + np.roll(table.seconds, 1)) / 2, table.seconds)
+    total, moment = (np.bincount(owner, values, count) for values in (mass, mass * seconds))
+    is_continuous = (table.kind >= Kind.LOGNORMAL) & (table.kind <= Kind.ASSUMED)
+    return np.where(
+        is_continuous, moment + (1 - total) * table.moments[:, 1], moment / np.maximum(total, 1e-12)
     )
 
 

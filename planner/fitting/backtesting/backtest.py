@@ -2,109 +2,150 @@
 
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from planner.arrays import Longs
-from planner.errors import InvalidInputError
+from planner.arrays import Flags, Floats
+from planner.errors import InvalidInputError, NoRouteError, OffNetworkError
 from planner.fields import parse
+from planner.fitting.backtesting.cases import Case, cases_of_readings, cases_of_trips
 from planner.fitting.backtesting.scoring import CONFIDENCES, score
-from planner.fitting.calibration.driving import driven_routes, single_readings
-from planner.fitting.calibration.forecasts import Forecaster
-from planner.fitting.calibration.journeys import Journeys, recorded_trips
+from planner.fitting.calibration.forecasts import RECOMMENDED_AT, Forecaster, under_way
 from planner.fitting.dates import as_date
-from planner.fitting.reports import BacktestOptions, BacktestReport
+from planner.fitting.reports import BacktestOptions, BacktestReport, Score, ScoredModel
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, Source, no_progress
+from planner.routing.results import Route
 from planner.units import DAY_S
 
-_TRIES_PER_ROUTE = 8  # most lack a reading somewhere
-_LEAST_ROUTES = 20
-_MAX_LEGS = 2000
+if TYPE_CHECKING:
+    from planner.matching.stream import Executor
+
+_MOST_DETOUR = 1.3  # of the distance driven over the recommended route's
+_LEAST_TRIPS = 20
+_SHORTFALL = 0.04
 
 
 def backtest(
-    network: Network, files: Source | list[Source], progress: Progress = no_progress, **options: Any
+    network: Network,
+    files: Source | list[Source],
+    progress: Progress = no_progress,
+    executor: "Executor | None" = None,
+    **options: Any,
 ) -> BacktestReport:
     """How often each promised quantile was met: by the network, by its edges taken as independent, and
     by planning on the mean.
 
-    The journeys are the trips of `files` or, without trip ids, routes driven through their readings.
+    For pings and trips' ends, the promise is that of the recommended route, from door to door. For readings
+    of edges it is that of the roads driven: the trips of `files` or, without trip ids, routes driven through
+    the readings. Where both can be known, the report has both.
 
     Args:
         network: The one whose promises are tested.
         files: One path or several, in any layout of docs/observations.md, from days that were not fitted.
         progress: Called now and then with the name of a stage and the share of it that is done.
+        executor: Where pings are matched. By default, on a thread for each core.
         options: How to read the files, and how many journeys to test: the fields of `BacktestOptions`.
     """
-    from planner.readers.observations.reader import read_observations  # slow to import
+    # These are slow to import.
+    from planner.fitting.recordings import Recordings
+    from planner.readers.observations.reader import read_observations
 
     chosen, report = parse(BacktestOptions, options), BacktestReport()
-    with closing(Readings(len(network.edges.ids))) as readings:
-        if read_observations(network, files, chosen, readings, report, progress):
-            raise InvalidInputError("file: OSRM speeds have no times, so no promise can be tested on them")
-        journeys = _journeys(network, readings, chosen.max_journeys, report)
+    if recorded := Recordings.read(network, files, chosen, report, progress, executor):
+        cases, rests = cases_of_trips(recorded, chosen.max_journeys)
+        report.notes.append("Each promise is that of the recommended route between the trip's ends.")
+    else:
+        with closing(Readings(len(network.edges.ids))) as readings:
+            if read_observations(network, files, chosen, readings, report, progress):
+                raise InvalidInputError(
+                    "file: OSRM speeds have no times, so no promise can be tested on them"
+                )
+            cases = cases_of_readings(network, readings, chosen.max_journeys, report)
+        rests = float(report.journey_source == "trips")
+    _score_cases(under_way(network, rests), cases, recorded is not None, report, progress)
+    _warn(network, cases, report)
+    return report
 
-    independent = replace(network, settings=network.settings.model_copy(update={"correlation": 0.0}))
-    forecasters = [Forecaster(network), Forecaster(network if network.settings.regimes else independent)]
-    promised = np.full((3, len(journeys), len(CONFIDENCES)), np.nan)
-    for number, (begin, end) in enumerate(pairwise(journeys.first.tolist())):
-        edges, start_s = journeys.legs["edge"][begin:end].tolist(), int(journeys.legs["clock_s"][begin])
-        with suppress(InvalidInputError):  # a driver made a turn that the network forbids
-            routes = [forecaster.route(edges, start_s) for forecaster in forecasters]
-            for model, time in enumerate(route.travel_time for route in routes):
-                promised[model, number] = np.take(time.seconds, np.searchsorted(time.cdf, CONFIDENCES - 1e-9))
-            promised[2, number] = routes[0].mean_s
-        progress("testing", (number + 1) / len(journeys))
 
-    is_legal = ~np.isnan(promised[0, :, 0])
-    if not is_legal.any():
-        raise InvalidInputError("file: each of its trips makes a turn that the network forbids")
-    real_s, day = journeys.seconds[is_legal], journeys.start_s[is_legal] // DAY_S
-    report.journey_source, report.journeys, report.days = journeys.source, len(day), len(np.unique(day))
-    report.scores = [
-        score("network", promised[0, is_legal], real_s, day),
-        score("mean", promised[2, is_legal], real_s, day),
-    ]
-    if not network.settings.regimes:
-        report.scores.insert(1, score("independent", promised[1, is_legal], real_s, day))
-    if not is_legal.all():
-        report.notes.append(
-            f"{np.count_nonzero(~is_legal)} journeys make a forbidden turn, and are left out."
-        )
-    history = network.settings.fitted
-    if history and as_date(day.min()) <= history.last_day and as_date(day.max()) >= history.first_day:
+def _score_cases(
+    network: Network, cases: list[Case], is_door_to_door: bool, report: BacktestReport, progress: Progress
+) -> None:
+    own = Forecaster(network)
+    independent = Forecaster(
+        replace(network, settings=network.settings.model_copy(update={"correlation": 0.0}))
+    )
+    driven, recommended, alone, mean = np.full((4, len(cases), len(CONFIDENCES)), np.nan)
+    for number, case in enumerate(cases):
+        taken, advised = _driven(own, case), _recommended(own, case)
+        if (
+            advised
+            and taken
+            and not is_door_to_door
+            and (taken.distance_m or 0) > _MOST_DETOUR * (advised.distance_m or np.inf)
+        ):
+            advised = None
+        driven[number], recommended[number] = _promises(taken), _promises(advised)
+        if judged := advised if is_door_to_door else taken:
+            mean[number] = judged.mean_s
+            if not network.settings.regimes:
+                alone[number] = _promises((_recommended if is_door_to_door else _driven)(independent, case))
+        progress("testing", (number + 1) / len(cases))
+
+    real_s, day = (
+        np.array([case.seconds for case in cases]),
+        np.array([case.clock_s // DAY_S for case in cases]),
+    )
+
+    def scored(model: ScoredModel, promised_s: Floats) -> Score | None:
+        rows = ~np.isnan(promised_s[:, 0])
+        return score(model, promised_s[rows], real_s[rows], day[rows]) if rows.any() else None
+
+    is_tested: Flags = ~np.isnan(mean[:, 0])
+    fault = "have no route between their ends" if is_door_to_door else "make a turn that the network forbids"
+    if not is_tested.any():
+        raise InvalidInputError(f"file: its trips all {fault}")
+    if not is_tested.all():
+        report.notes.append(f"{np.count_nonzero(~is_tested)} journeys {fault}, and are left out.")
+    report.journeys, report.days = int(is_tested.sum()), len(np.unique(day[is_tested]))
+    report.driven, report.recommended = scored("network", driven), scored("network", recommended)
+    first = report.recommended if is_door_to_door else report.driven
+    report.scores = list(filter(None, [first, scored("independent", alone), scored("mean", mean)]))
+
+
+def _driven(forecaster: Forecaster, case: Case) -> Route | None:
+    with suppress(InvalidInputError):  # a driver made a turn that the network forbids
+        return forecaster.route(case.edges, case.clock_s) if case.edges else None
+    return None
+
+
+def _recommended(forecaster: Forecaster, case: Case) -> Route | None:
+    with suppress(NoRouteError, OffNetworkError):
+        return forecaster.recommended(case.ends, case.clock_s) if case.ends else None
+    return None
+
+
+def _promises(route: Route | None) -> Floats:
+    if route is None:
+        return np.full(len(CONFIDENCES), np.nan)
+    return np.take(route.travel_time.seconds, np.searchsorted(route.travel_time.cdf, CONFIDENCES - 1e-9))
+
+
+def _warn(network: Network, cases: list[Case], report: BacktestReport) -> None:
+    if report.recommended and report.recommended.journeys >= _LEAST_TRIPS:
+        promise = next(p for p in report.recommended.promises if p.confidence == RECOMMENDED_AT)
+        by_chance = 2 * np.sqrt(RECOMMENDED_AT * (1 - RECOMMENDED_AT) / report.recommended.journeys)
+        if promise.met < RECOMMENDED_AT - max(_SHORTFALL, by_chance):
+            report.notes.append(
+                f"The promises of recommended routes fail: {RECOMMENDED_AT:.0%} was met by "
+                f"{promise.met:.0%} of the trips between the same ends. Fit the network to recent pings, "
+                "or to trips' ends and durations."
+            )
+    history, days = network.settings.fitted, [as_date(case.clock_s // DAY_S) for case in cases]
+    if history and min(days) <= history.last_day and max(days) >= history.first_day:
         report.notes.append(
             f"The network was fitted on days from {history.first_day} to {history.last_day}. "
             "Any that are in this file too flatter it."
         )
-    return report
-
-
-def _journeys(network: Network, readings: Readings, count: int, report: BacktestReport) -> Journeys:
-    journeys = recorded_trips(readings)
-    if len(journeys):
-        edge = journeys.legs["edge"]
-        is_apart = np.r_[False, network.edges.head[edge[:-1]] != network.edges.tail[edge[1:]]]
-        whole, journeys = len(journeys), journeys.cut(is_apart)
-        if len(journeys) > whole:
-            report.notes.append(
-                f"Trips are cut at {len(journeys) - whole} places where their edges do not meet."
-            )
-        journeys = journeys.cut(_position_in_journey(journeys) % _MAX_LEGS == 0)
-    else:
-        journeys = driven_routes(network, readings, _TRIES_PER_ROUTE * count, is_whole=True)
-        if len(journeys) < min(_LEAST_ROUTES, count):
-            legs = single_readings(readings, count, readings.by_edge > 0)
-            journeys = Journeys(np.arange(len(legs) + 1), legs, "edges")
-            report.notes.append(
-                "Few routes have readings throughout, so single edges are tested, and not the correlation."
-            )
-    return journeys.take(np.sort(np.random.default_rng(0).permutation(len(journeys))[:count]))
-
-
-def _position_in_journey(journeys: Journeys) -> Longs:
-    return np.arange(len(journeys.legs)) - np.repeat(journeys.first[:-1], np.diff(journeys.first))

@@ -20,7 +20,7 @@ def score(model: ScoredModel, promised_s: Floats, real_s: Floats, day: Longs) ->
             CONFIDENCES, late_s.T, losses_s, promised_s.mean(axis=0), strict=True
         )
     ]
-    return Score(model, float(losses_s[np.isin(CONFIDENCES, PROMISES)].mean()), promises)
+    return Score(model, float(losses_s[np.isin(CONFIDENCES, PROMISES)].mean()), promises, len(day))
 
 
 def _share_with_interval(is_met: Flags, day: Longs) -> tuple[float, float, float]:

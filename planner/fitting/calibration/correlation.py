@@ -38,6 +38,11 @@ class Dependence(NamedTuple):
     correlation: float
     stretches: tuple[float, float] = (1.0, 1.0)  # out of the rush hours, and in them
 
+    def towards(self, other: "Dependence", share: float) -> "Dependence":
+        own, theirs = (np.r_[one.correlation, one.stretches] for one in (self, other))
+        correlation, quiet, rush = (own + share * (theirs - own)).round(2).tolist()
+        return Dependence(correlation, (quiet, rush))
+
 
 def calibrate(journeys: Journeys, by_level: Floats, is_rush: Flags, default: float) -> Dependence:
     """`by_level` has each leg's distribution, fitted without the leg's own day."""

@@ -1,12 +1,23 @@
 """Ask a network what it promises for edges entered at a reading of its local clock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Any
 
 from planner.network.core import Network
 from planner.routing.results import Route
 from planner.routing.router import Router
+
+RECOMMENDED_AT = 0.9
+_TIME_LIMIT_S = 1
+
+
+def under_way(network: Network, rests: float = 0.0) -> Network:
+    """For stretches that are driven without starting or stopping, or with this share of both."""
+    leg_delay_s = rests * network.settings.leg_delay_s
+    return replace(network, settings=network.settings.model_copy(update={"leg_delay_s": leg_delay_s}))
 
 
 class Forecaster:
@@ -18,7 +29,17 @@ class Forecaster:
         return Router(self.network)
 
     def route(self, edges: Sequence[int], clock_s: int) -> Route:
-        depart_at = datetime(1970, 1, 1, tzinfo=self.router.model.zone) + timedelta(seconds=clock_s)
-        return self.router.evaluate(
-            {"edges": [self.network.edges.ids[e] for e in edges], "depart_at": depart_at}
-        )
+        ids = [self.network.edges.ids[edge] for edge in edges]
+        return self.router.evaluate({"edges": ids, "depart_at": self._instant(clock_s)})
+
+    def recommended(self, ends: Mapping[str, Any], clock_s: int) -> Route:
+        """Between the `origin` and `destination` of `ends`."""
+        query = {
+            "depart_at": self._instant(clock_s),
+            "confidence": RECOMMENDED_AT,
+            "time_limit_s": _TIME_LIMIT_S,
+        }
+        return self.router.route({**ends, **query}).routes[0]
+
+    def _instant(self, clock_s: int) -> datetime:
+        return datetime(1970, 1, 1, tzinfo=self.router.model.zone) + timedelta(seconds=clock_s)

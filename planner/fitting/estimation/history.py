@@ -29,6 +29,9 @@ def replay_history(network: Network, readings: Readings) -> Longs:
     days = np.clip(readings.first_day, first_day, end_day) - first_day
     is_refitted = (readings.by_edge > 0) & (network.edges.profile != ASSUMED)
     carried = is_refitted * network.edges.sample_size.astype(np.int64) * days // (end_day - first_day)
+    # A few readings from those days cannot be the many that were sent before.
+    unsent = is_refitted * (network.edges.sample_size - readings.by_edge)
+    days, carried = np.where(unsent > carried, end_day - first_day, days), np.maximum(carried, unsent)
     counts = np.minimum(carried, _MAX_EDGE_ROWS)
     counts = np.ceil(counts * min(1, _MAX_ROWS / max(counts.sum(), 1))).astype(np.int64)
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from planner.arrays import Flags, Longs
 from planner.distributions import Kind
-from planner.fitting.estimation.atoms import Atoms
+from planner.fitting.estimation.atoms import LEVELS, Atoms
 from planner.fitting.estimation.periods import Periods
 from planner.fitting.estimation.seasonality import SeasonalProfile
+from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, UNTAGGED, Network
 from planner.network.definition import Settings
 from planner.network.stated import Shape, StatedTimes, Timing, shape_of, timings_of
@@ -17,12 +18,13 @@ from planner.network.week import DAILY
 from planner.units import WEEK_S
 
 _MASS_UNITS = 100_000
+_FREE_FLOW_LEVEL = 0.15  # in an edge's quickest period
 
 
 class FittedProfiles:
     def __init__(self, parent: Network, is_fitted: Flags, seasonal: SeasonalProfile) -> None:
         self._parent, self._seasonal = parent, seasonal
-        self._profile = parent.edges.profile.copy()
+        self._profile, self._free_flow_s = parent.edges.profile.copy(), parent.edges.free_flow_s.copy()
         is_kept = ~is_fitted & (self._profile != ASSUMED)
         kept, numbers = np.unique(self._profile[is_kept], return_inverse=True)
         profiles = [timings_of(parent.profiles, profile) for profile in kept.tolist()]
@@ -49,6 +51,8 @@ class FittedProfiles:
         columns = (slot * self._seasonal.slot_s, days, np.full(len(slot), UNTAGGED), distribution)
         timings = list(map(Timing, *(column[is_change].tolist() for column in columns)))
         edges, first = np.unique(periods.edge[is_change], return_index=True)
+        quick_s = atoms.by_level()[distribution_of_period, np.searchsorted(LEVELS, _FREE_FLOW_LEVEL) - 1]
+        self._free_flow_s[edges] = np.minimum.reduceat(quick_s, np.searchsorted(periods.edge, edges)).round(2)
         self._profile[edges] = [
             self._times.add_profile(tuple(timings[begin:end]))
             for begin, end in pairwise([*first.tolist(), len(timings)])
@@ -57,7 +61,15 @@ class FittedProfiles:
     def network(self, settings: Settings, sample_size: Longs) -> Network:
         profiles, distributions = self._times.tables()
         sizes = np.minimum(sample_size, 2**31 - 1).astype(np.int32)
-        edges = replace(self._parent.edges, profile=self._profile, sample_size=sizes)
+        edges, is_stated = self._parent.edges, self._profile != ASSUMED
+        edges = replace(
+            edges,
+            profile=self._profile,
+            sample_size=sizes,
+            typical_s=np.where(is_stated, np.nan, edges.typical_s),
+            pattern=np.where(is_stated, NO_PATTERN, edges.pattern),
+            free_flow_s=self._free_flow_s,
+        )
         return replace(
             self._parent, settings=settings, edges=edges, profiles=profiles, distributions=distributions
         )

@@ -15,7 +15,9 @@ from planner.arrays import Flags, Floats, Longs
 from planner.fitting.estimation.atoms import LEVELS, Atoms
 from planner.fitting.estimation.periods import Estimate, Periods, Shrinkage, Tally, pooled
 
-_SHRINKAGES: list[Shrinkage] = list(product((1.0, 0.3, 3.0), (3.0, 1.0, 0.3, 10.0), (3.0, 1.0, 0.3, 10.0)))
+_SHRINKAGES: list[Shrinkage] = list(
+    product((1.0, 0.3, 3.0, 10.0, 30.0), (3.0, 1.0, 0.3, 10.0), (3.0, 1.0, 0.3, 10.0))
+)
 # A wait at a signal is many times a short road's time and a fraction of a long one's.
 _DURATION_BORDERS_S = np.array([3, 6, 12, 25, 50, 100, 200])
 _EVIDENCE_BORDERS = np.array([1e-3, 0.8, 2.5, 8.0, 20.0])

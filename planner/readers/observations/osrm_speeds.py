@@ -7,8 +7,7 @@ import numpy as np
 from planner.errors import InvalidInputError
 from planner.network.core import ASSUMED, Network
 from planner.readers.observations.node_chains import NodeChains, joined
-from planner.readers.observations.verdicts import Verdicts
-from planner.readers.speeds import MAX_SPEED_KPH
+from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.tables.table import Rows
 
 OSRM_COLUMNS = ("from_osm_id", "to_osm_id", "speed_kph")
@@ -27,7 +26,7 @@ class LinkSpeeds:
             links.sizes == 0, "no edge runs from node {} straight to node {}", *OSRM_COLUMNS[:2]
         )
         speed_kph = rows.numbers("speed_kph")
-        is_speed = (speed_kph == 0) | ((speed_kph >= 0.1) & (speed_kph <= MAX_SPEED_KPH))
+        is_speed = (speed_kph == 0) | ((speed_kph >= 0.1) & (speed_kph <= FASTEST_KPH))
         verdicts.reject(~is_speed, "{} is not a speed in km/h", "speed_kph")
         good = verdicts.close()
         self._speed_kph[links.take(good).values] = np.repeat(speed_kph[good], links.sizes[good])
@@ -40,7 +39,7 @@ class LinkSpeeds:
         is_given = (np.bincount(edge, self._speed_kph > 0, count) > 0) & ~is_closed
         speed_kph = np.where(self._speed_kph > 0, self._speed_kph, edges.speed_kph[edge])
         pace = np.bincount(edge, self._chains.share_of_edge / speed_kph, count)
-        is_changed = is_given & (edges.profile == ASSUMED)
+        is_changed = is_given & (edges.profile == ASSUMED) & np.isnan(edges.typical_s)
         speeds = np.where(is_changed, 1 / np.where(is_changed, pace, 1), edges.speed_kph)
         notes.append("The file has no times and no spread, so it sets the speeds of the assumed model.")
         if (kept := int((is_given & ~is_changed).sum())) > 0:

@@ -1,6 +1,6 @@
 """Read observed travel times and speeds in any supported layout (docs/observations.md)."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from hashlib import blake2b
@@ -18,10 +18,10 @@ from planner.readers.observations.node_chains import NodeChains
 from planner.readers.observations.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
 from planner.readers.observations.readings import READING, TRIP_KEYS, Readings, make_readings
 from planner.readers.observations.row_counts import Layout, RowCounts
-from planner.readers.observations.sources import PlainColumn, Progress, ReadOptions, Source
+from planner.readers.observations.sources import LinkColumn, PlainColumn, Progress, ReadOptions, Source
 from planner.readers.observations.uber import UBER_COLUMNS, UberReader
-from planner.readers.observations.verdicts import Verdicts
-from planner.readers.speeds import KPH_PER_MPH, crossing_s
+from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
+from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
 from planner.readers.tables.cells import whole_id
 from planner.readers.tables.table import Rows, Table
 from planner.readers.tables.zips import is_zip, unzipped
@@ -49,9 +49,8 @@ def read_observations(
 ) -> LinkSpeeds | None:
     """Fill `readings` and `counts`. Files of bare speeds give no readings, and their speeds are returned."""
     reader = _Reader(network, readings, counts)
-    named = [_named(file) for file in (files if isinstance(files, list) else [files])]
-    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in named), 0
-    for table in _tables(named, options):
+    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in _named(files)), 0
+    for table in tables_of(files, options):
         # Each of many small files may be within the limit, and one row may give many readings.
         for _ in reader.read(table):
             size = max(unpacked_bytes + table.unpacked_bytes, len(readings) * READING.itemsize)
@@ -60,12 +59,7 @@ def read_observations(
         unpacked_bytes += table.unpacked_bytes
         check_inflation(unpacked_bytes, packed_bytes, table.label)
     if not (counts.matched and (len(readings) or reader.link_speeds)):
-        examples = counts.unmatched_examples[:2] + counts.rejected_examples[:2]
-        shown = "; ".join(f"line {fault.line}: {fault.reason}" for fault in examples)
-        raise InvalidInputError(
-            f"file: no row could be matched to an edge of the network ({counts.unmatched} unmatched, "
-            f"{counts.rejected} rejected); {shown or 'it has no rows'}"
-        )
+        raise no_rows_matched(counts)
     if reader.link_speeds and len(readings):
         raise InvalidInputError("file: OSRM speeds have no times, so fit them on their own, and first")
     # Vehicles do not all enter on the minute, but an interval's average is stamped so.
@@ -75,12 +69,22 @@ def read_observations(
     return reader.link_speeds
 
 
-def _named(file: Source) -> tuple[Path, str]:
-    return file if isinstance(file, tuple) else (Path(file), Path(file).name)
+def no_rows_matched(counts: RowCounts) -> InvalidInputError:
+    examples = counts.unmatched_examples[:2] + counts.rejected_examples[:2]
+    shown = "; ".join(f"line {fault.line}: {fault.reason}" for fault in examples)
+    return InvalidInputError(
+        f"file: no row could be matched to an edge of the network ({counts.unmatched} unmatched, "
+        f"{counts.rejected} rejected); {shown or 'it has no rows'}"
+    )
 
 
-def _tables(files: list[tuple[Path, str]], options: ReadOptions) -> Iterator[Table]:
-    for path, name in files:
+def _named(files: Source | list[Source]) -> list[tuple[Path, str]]:
+    listed = files if isinstance(files, list) else [files]
+    return [file if isinstance(file, tuple) else (Path(file), Path(file).name) for file in listed]
+
+
+def tables_of(files: Source | list[Source], options: ReadOptions) -> Generator[Table, None, None]:
+    for path, name in _named(files):
         with ExitStack() as stack:
             is_archive = is_zip(path)
             for member, label in stack.enter_context(unzipped(path, name)) if is_archive else [(path, name)]:
@@ -117,7 +121,7 @@ class _Reader:
         read_rows: Callable[[Rows, Verdicts], None]
         wanted: tuple[str, ...]
         if "edge_id" in table.columns or not {"tmc_code", UBER_COLUMNS[0], _OSRM[0]} & set(table.columns):
-            layout, read_rows, wanted = "plain", self._read_links, get_args(PlainColumn)
+            layout, read_rows, wanted = "plain", self._read_links, get_args(LinkColumn)
         elif "tmc_code" in table.columns:
             layout, read_rows, wanted = "npmrds", self._read_links, _NPMRDS
         elif UBER_COLUMNS[0] in table.columns:
@@ -167,6 +171,12 @@ class _Reader:
                 seconds = np.where(np.isnan(seconds), value * _TIMES.get(column, 1), seconds)
         reason = f"{measures[0]} {{}} does not give a travel time above 0 and within a day"
         verdicts.reject(~((seconds > 0) & (seconds <= DAY_S)), reason, measures[0])
+        # A clock that counts whole seconds can cut one from a short edge's time.
+        fastest_kph = np.nan_to_num(
+            np.maximum(2 * self._network.edges.speed_kph[edge], FASTEST_KPH), nan=MAX_SPEED_KPH
+        )
+        is_too_fast = 3.6 * length_m > fastest_kph * (seconds + (measures[0] in _TIMES))
+        verdicts.reject(is_too_fast, f"{measures[0]} {{}} gives an impossible speed", measures[0])
 
         good = verdicts.close()
         readings = make_readings(edge[good], np.floor(clock_s[good]), seconds[good])

@@ -12,6 +12,10 @@ from planner.units import DAY_S
 # Times are readings of the network's local clock, in seconds from 1970.
 READING = np.dtype([("edge", np.int32), ("seconds", np.float32), ("clock_s", np.int64)])
 TRIP_READING = np.dtype([*READING.descr, ("trip", np.int64)])
+# `rests` is the share of a leg's delay that a trip has: a half for each end at which it is at rest.
+DOOR_TO_DOOR = np.dtype(
+    [("origin", "f8", 2), ("destination", "f8", 2), ("clock_s", "i8"), ("seconds", "f8"), ("rests", "f8")]
+)
 FIRST_DAY, LAST_DAY = 7305, 47_482  # when 1990 and 2100 begin
 TRIP_KEYS = 1 << 62
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -39,6 +43,7 @@ class Readings:
         self.by_day = np.zeros(LAST_DAY + 1, np.int64)
         self.first_day = np.full(edge_count, LAST_DAY)  # by edge
         self.trips: Records = np.empty(0, TRIP_READING)  # whole trips, a fair sample of them
+        self.total_s = 0.0
         self._trips_below = TRIP_KEYS
         self._interval_s = 0
         self._bucket_edges = -(-edge_count // _BUCKETS)
@@ -67,6 +72,7 @@ class Readings:
 
     def add(self, rows: Records) -> None:
         day = rows["clock_s"] // DAY_S
+        self.total_s += float(rows["seconds"].sum(dtype=np.float64))
         self.by_edge += np.bincount(rows["edge"], minlength=len(self.by_edge))
         self.by_day += np.bincount(day, minlength=len(self.by_day))
         np.minimum.at(self.first_day, rows["edge"], day)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Layout = Literal["plain", "npmrds", "uber_movement", "osrm"]
+Layout = Literal["plain", "npmrds", "uber_movement", "osrm", "pings", "trip_ends"]
 
 
 @dataclass(frozen=True)

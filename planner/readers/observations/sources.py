@@ -8,9 +8,14 @@ from pydantic import Field
 
 from planner.fields import Document, Text
 
-PlainColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id"]
+LinkColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id"]
+PlainColumn = Literal[
+    LinkColumn, "lon", "lat", "vehicle_id", "origin_lon", "origin_lat", "destination_lon", "destination_lat"
+]
 Source = Path | str | tuple[Path, str]  # a file, or a file and the name to call it by
-Progress = Callable[[str, float], None]  # reading, fitting or testing, and the share of it that is done
+Progress = Callable[
+    [str, float], None
+]  # reading, matching, fitting or testing, and the share of it that is done
 
 
 def no_progress(stage: str, share: float) -> None:

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from planner.arrays import Floats, Longs
 from planner.readers.observations.node_chains import NodeChains, joined
 from planner.readers.observations.readings import Readings, even_levels, make_readings
-from planner.readers.observations.verdicts import Verdicts
+from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
 from planner.readers.tables.cells import days_since_1970
 from planner.readers.tables.table import Rows
@@ -38,7 +38,9 @@ class UberReader:
         clock_s, days = _local_times(rows, ZoneInfo(chains.network.settings.timezone))
         verdicts.reject_undated(clock_s, "its date or hour is unreadable")
         mean = rows.numbers(mean_column)
-        verdicts.reject(~((mean >= 0.1) & (mean < 400)), f"{mean_column} {{}} is not a speed", mean_column)
+        verdicts.reject(
+            ~((mean >= 0.1) & (kph * mean <= FASTEST_KPH)), f"{mean_column} {{}} is not a speed", mean_column
+        )
         variation = np.nan_to_num(rows.numbers(f"speed_{unit}_stddev") / np.fmax(mean, 0.1)).clip(0, 1)
 
         good = verdicts.close()

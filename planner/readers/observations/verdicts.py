@@ -8,6 +8,7 @@ from planner.readers.observations.row_counts import RowCounts, RowFault
 from planner.readers.tables.table import Rows
 from planner.units import DAY_S
 
+FASTEST_KPH = 250  # on a road; a reading that is faster is a fault
 _EXAMPLES = 20
 
 

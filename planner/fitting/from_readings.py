@@ -1,0 +1,136 @@
+"""Fit a network's travel times and correlation to readings of single edges."""
+
+from typing import Any
+
+import numpy as np
+
+from planner.arrays import Floats, Longs
+from planner.assumed import road_classes
+from planner.errors import TooLargeError
+from planner.fitting.calibration.correlation import Dependence, calibrate
+from planner.fitting.calibration.driving import driven_routes
+from planner.fitting.calibration.forecasts import Forecaster, under_way
+from planner.fitting.calibration.holdout import held_out
+from planner.fitting.calibration.journeys import recorded_trips
+from planner.fitting.dates import as_date
+from planner.fitting.estimation.atoms import Atoms
+from planner.fitting.estimation.history import replay_history
+from planner.fitting.estimation.periods import Periods
+from planner.fitting.estimation.profiles import FittedProfiles
+from planner.fitting.estimation.seasonality import SeasonalProfile, learn_seasonal_profile
+from planner.fitting.estimation.shapes import Shapes
+from planner.fitting.learning.earlier import Earlier
+from planner.fitting.learning.patterns import with_free_flow
+from planner.fitting.neighbours import infer_from_neighbours, without_delays_into
+from planner.fitting.reports import FitReport
+from planner.network.core import ASSUMED, Network
+from planner.network.week import DAYS
+from planner.readers.observations.readings import Readings
+from planner.readers.observations.sources import Progress
+from planner.units import DAY_S
+
+_SAMPLE_ROWS, _SAMPLE_EDGES = 1_000_000, 20_000
+_MAX_DAYS = 3660
+_ROUTES = 6000
+_LEAST_TRIPS = 20
+_LEAST_LEVEL = np.log(0.5)
+_A_WEDNESDAY_NOON_S = 20_005 * DAY_S + DAY_S // 2
+
+
+def fit_readings(parent: Network, readings: Readings, report: FitReport, progress: Progress) -> Network:
+    if len(readings.days) > _MAX_DAYS:
+        raise TooLargeError(f"file: it has readings on over {_MAX_DAYS:,} days; keep the latest years")
+    progress("fitting", 0.0)
+    edges, days, new_rows = parent.edges, readings.days, readings.by_edge.copy()
+    earlier = Earlier.of(
+        parent, np.repeat(days, 1 + readings.by_day[days] * 1000 // len(readings)), readings.total_s
+    )
+    journeys = recorded_trips(readings).with_legs(2)
+    if len(journeys) < _LEAST_TRIPS:
+        journeys = max(journeys, driven_routes(parent, readings, _ROUTES, is_whole=False), key=len)
+    if inferred := infer_from_neighbours(parent, readings, journeys, earlier):
+        parent = inferred.network
+        report.inferred_edges = int(np.count_nonzero((edges.profile == ASSUMED) & (new_rows == 0)))
+    parent = without_delays_into(parent, new_rows > 0)
+    sample_size = np.where(new_rows > 0, new_rows + replay_history(parent, readings), edges.sample_size)
+    forecaster = Forecaster(under_way(parent))
+    modelled = _modelled_levels(forecaster, np.flatnonzero(new_rows))
+    modelled = (
+        np.where(np.isnan(inferred.levels), modelled, inferred.levels.clip(_LEAST_LEVEL))
+        if inferred
+        else modelled
+    )
+    similar = road_classes(edges.road_class, edges.speed_kph) * 16 + modelled.clip(0, 15).astype(np.int32)
+    seasonal = learn_seasonal_profile(readings, modelled, similar, parent.assumed)
+    sample = Periods(readings.sample(_SAMPLE_ROWS, _SAMPLE_EDGES), seasonal)
+    shapes = Shapes.learn(sample, edges.length_m, len(readings))
+    del sample
+    journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, seasonal.holidays)))
+
+    dependence = Dependence(parent.correlation or parent.assumed.correlation)
+    if len(journeys):
+        by_level = held_out(journeys, readings, seasonal, shapes, forecaster, days, progress)
+        is_rush = seasonal.is_rush[seasonal.slot(journeys.start_s)]
+        found = calibrate(journeys, by_level, is_rush, dependence.correlation)
+        dependence = dependence.towards(found, earlier.new_share if earlier.has_correlation else 1.0)
+        report.correlation_source = "trips" if journeys.source == "trips" else "routes"
+
+    profiles, done = FittedProfiles(parent, new_rows > 0, seasonal), 0
+    for chunk in readings.chunks():
+        periods = Periods(chunk, seasonal)
+        profiles.add(periods, *_distributions(periods, shapes, seasonal, dependence))
+        done += len(chunk)
+        progress("fitting", 0.6 + 0.4 * done / len(readings))
+
+    report.fitted_edges, report.journeys = int(np.count_nonzero(new_rows)), len(journeys)
+    report.quiet_stretch, report.rush_stretch = dependence.stretches
+    _describe(report, days, seasonal, profiles.needs_regimes)
+    changes: dict[str, Any] = {"fitted": earlier.continued(has_correlation=len(journeys) > 0)}
+    if not profiles.needs_regimes:
+        changes |= {"correlation": dependence.correlation, "regimes": None}
+    if len(readings.trips) and parent.settings.leg_delay_s and not earlier.trips:
+        changes["leg_delay_s"] = 0.0
+        report.notes.append("The trips' times hold what they lost at their ends, so leg_delay_s is now 0.")
+    return with_free_flow(profiles.network(parent.settings.model_copy(update=changes), sample_size))
+
+
+def _modelled_levels(forecaster: Forecaster, observed: Longs) -> Floats:
+    """The logarithm of each observed edge's time before the fit. An earlier fit is replayed instead."""
+    edges = forecaster.network.edges
+    seconds = np.where(np.isnan(edges.typical_s), 3.6 * edges.length_m / edges.speed_kph, edges.typical_s)
+    is_stated = (edges.profile != ASSUMED) & ((edges.sample_size == 0) | np.isnan(seconds))
+    stated = observed[is_stated[observed]]
+    _, example, number = np.unique(edges.profile[stated], return_index=True, return_inverse=True)
+    means = [forecaster.route([edge], _A_WEDNESDAY_NOON_S).mean_s for edge in stated[example].tolist()]
+    seconds[stated] = np.array(means)[number]
+    return np.fmax(np.log(seconds + 1e-9), _LEAST_LEVEL)
+
+
+def _distributions(
+    periods: Periods, shapes: Shapes, seasonal: SeasonalProfile, dependence: Dependence
+) -> tuple[Atoms, Longs]:
+    """The final distributions, and which each period has."""
+    every_visit = np.ones(len(periods.of_visit), np.bool_)
+    atoms, number = shapes.distributions(periods, np.arange(len(periods.edge)), every_visit)
+    variants, number = np.unique(2 * number + seasonal.is_rush[periods.slot], return_inverse=True)
+    stretch = np.take(dependence.stretches, variants % 2)
+    return atoms.take(variants // 2).stretched(stretch).widened(seasonal.drift), number
+
+
+def _describe(report: FitReport, days: Longs, seasonal: SeasonalProfile, keeps_regimes: bool) -> None:
+    report.days, report.first_day, report.last_day = len(days), as_date(days[0]), as_date(days[-1])
+    report.half_life_days, report.drift = seasonal.half_life_days, round(seasonal.drift, 4)
+    report.holidays = list(map(as_date, seasonal.holidays))
+    kinds = seasonal.kind_of_weekday.tolist()
+    report.kinds_of_day = [
+        [DAYS[day] for day in range(7) if kinds[day] == kind] for kind in dict.fromkeys(kinds)
+    ]
+    notes = {
+        f"The readings are from only {report.days} of the days, so the times are widened for days not seen. "
+        "A month gives dependable tails.": report.days < 14,
+        "No trips or same-time readings on consecutive edges were found, so the correlation is not "
+        "estimated. Add a trip_id column to estimate it.": report.correlation_source == "default",
+        "Unobserved edges depend on the named regimes, so those are kept in place of a correlation, and "
+        "the fitted edges are independent. Back-test before you rely on it.": keeps_regimes,
+    }
+    report.notes += [note for note, applies in notes.items() if applies]

@@ -1,0 +1,52 @@
+"""What a network expects each edge to take, in each half-hour of the week."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from planner.arrays import Floats, Ints, Longs, Singles
+from planner.fitting.learning.stretches import Stretches
+from planner.learned import SLOT_S, SLOTS
+from planner.network.core import Network
+from planner.traffic.model import build_model, distribution_means_s
+from planner.units import DAY_S, WEEK_S
+
+_LEAST_S = 0.01
+
+
+def slot_of(clock_s: Longs) -> Longs:
+    return (clock_s + 3 * DAY_S) % WEEK_S // SLOT_S  # 1970 began on a Thursday
+
+
+class WeeklyMeans(NamedTuple):
+    edge_profile: Ints
+    seconds: Singles  # by profile and half-hour
+
+    @classmethod
+    def of(cls, network: Network) -> Self:
+        model = build_model(network)
+        schedules, means_s = model.schedules, distribution_means_s(model.distributions).astype(np.float32)
+        # With the schedules laid end to end, one search finds the periods of them all.
+        apart_s = 4 * WEEK_S * np.arange(len(schedules.first_period) - 1)
+        starts_s = schedules.period_start_s + np.repeat(apart_s, np.diff(schedules.first_period))
+        middles_s = apart_s[:, None] + np.arange(SLOT_S // 2, WEEK_S, SLOT_S)
+        slots = schedules.period_slot[np.searchsorted(starts_s, middles_s, "right") - 1]
+        seconds = np.zeros((len(schedules.track), SLOTS), np.float32)
+        for probability, track in zip(model.regime_probabilities.tolist(), schedules.track.T, strict=True):
+            slot = schedules.first_slot[track, None] + slots[schedules.track_schedule[track]]
+            seconds += probability * means_s[schedules.slot_distribution[slot]]
+        return cls(model.edge_profile, np.maximum(seconds, _LEAST_S))
+
+    def at(self, edge: Ints | Longs, slot: Ints | Longs) -> Singles:
+        return self.seconds[self.edge_profile[edge], slot]
+
+    def along(self, stretches: Stretches) -> Floats:
+        """The time on each stretch's edges."""
+        edges = stretches.edges
+        slot = np.repeat(slot_of(stretches.clock_s), np.diff(edges.indptr))
+        return np.add.reduceat(edges.data * self.at(edges.indices, slot), edges.indptr[:-1], dtype=np.float64)
+
+    @property
+    def typical_s(self) -> Floats:
+        """By edge, the geometric mean over the week."""
+        return np.asarray(np.exp(np.log(self.seconds).mean(axis=1, dtype=np.float64))[self.edge_profile])

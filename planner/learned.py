@@ -1,0 +1,73 @@
+"""Travel times that a fit learned for all roads together (docs/model.md).
+
+An edge has a typical time and one of a few weekly patterns, which together give its mean. As in the assumed
+model, that is a floor plus a gamma delay which the regime multiplies, and the delay's variance is
+proportional to its mean. So a route has the same spread however finely the map cuts it.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtri
+
+from planner.arrays import Floats, Ints, Longs
+from planner.distributions import Distributions, Kind
+from planner.fields import Document, Number
+from planner.units import WEEK_S
+
+SLOT_S = 1800
+SLOTS = WEEK_S // SLOT_S
+NO_PATTERN = -1
+MAX_TYPICAL_S = 86_400
+# Means lie on a ladder, so that edges share distributions. A pattern's rounding is common to many edges and
+# must be fine. That of typical times cancels along a route, so they take only every other rung.
+RUNG = float(np.log(1.02))
+MAX_RUNGS = 150
+DELAY_SHARE = 0.7
+_LEAST_S = 0.1
+
+_Rungs = Annotated[int, Field(strict=True, ge=-MAX_RUNGS, le=MAX_RUNGS)]
+_Pattern = Annotated[list[_Rungs], Field(min_length=SLOTS, max_length=SLOTS)]
+
+
+class Spread(Document):
+    """How times stray from their means."""
+
+    level: Number = Field(1.0, ge=0.1, le=10, description="A factor on every learned mean.")
+    wait_s: Number = Field(12.0, ge=0.01, le=100, description="A delay's variance over its mean.")
+    variation: Number = Field(0.25, ge=0, le=1.5, description="The deviation of a regime's log factor.")
+    skew: Number = Field(0.0, ge=-0.3, le=0.7, description="How much further the slow regimes lie.")
+
+    def delay_factors(self, probabilities: Floats) -> Floats:
+        """What each derived regime multiplies delays by. Their mean is 1."""
+        score = ndtri(np.cumsum(probabilities) - probabilities / 2)
+        factors = np.exp(self.variation * (score + self.skew * score**2 / 2))
+        return np.asarray(factors / (factors @ probabilities))
+
+
+class LearnedTraffic(Document):
+    """Written by a fit, for the edges that have `typical_s` and `pattern`."""
+
+    patterns: Annotated[list[_Pattern], Field(min_length=1, max_length=64)] = Field(
+        description="For each half-hour from Monday 00:00, the power of 1.02 that multiplies typical_s."
+    )
+    spread: Spread = Spread()
+
+    def distinct_roads(self, typical_s: Floats, pattern: Ints) -> tuple[Longs, Longs, Longs]:
+        """The rung and the pattern of each distinct road, and each edge's road."""
+        multiple = np.maximum(self.spread.level * typical_s / _LEAST_S, 1)
+        rung = 2 * np.rint(np.log(multiple) / (2 * RUNG)).astype(np.int64)
+        keys, road = np.unique(rung * len(self.patterns) + pattern, return_inverse=True)
+        return *np.divmod(keys, len(self.patterns)), road
+
+    def distributions(self, rungs: Longs, factors: Floats) -> Distributions:
+        """One for each rung and each regime's factor, in that order."""
+        mean_s = np.minimum(_LEAST_S * np.exp(RUNG * rungs), MAX_TYPICAL_S)[:, None]
+        delay_s = DELAY_SHARE * mean_s * factors
+        floor_s = np.broadcast_to((1 - DELAY_SHARE) * mean_s, delay_s.shape)
+        moments = np.stack([floor_s, floor_s + delay_s, np.sqrt(self.spread.wait_s * delay_s)], axis=-1)
+        kinds, no_points = np.full(delay_s.size, Kind.ASSUMED, np.int32), np.empty(0)
+        return Distributions(
+            kinds, np.zeros(len(kinds) + 1, np.int64), no_points, no_points, moments.reshape(-1, 3)
+        )
