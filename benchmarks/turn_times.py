@@ -77,7 +77,9 @@ def report(network, trips):
     found, errors = regress(np.column_stack([free_s, counts, signals]), seconds)
 
     print(f"{len(trips):,} trips, {len(seconds):,} pieces")
-    print(f"A signal takes {found[-1]:.1f} ± {errors[-1]:.1f} s\n")
+    print(f"A signal takes {found[-1]:.1f} ± {errors[-1]:.1f} s")
+    scales, spreads = regress(np.column_stack([free_s, signals, counts @ TurnTimes().by_kind()]), seconds)
+    print(f"All turns together take {scales[-1]:.2f} ± {spreads[-1]:.2f} times our delays\n")
     table_header("Road", "km", "Free flow, km/h", "Driven between junctions, km/h")
     for name, driven_m, own_s, factor in zip(highways, metres.sum(0), free_s.sum(0), found, strict=False):
         if driven_m > 1000 * LEAST_COUNT:
