@@ -11,6 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
 from benchmarks.timing import table_header, table_row
@@ -88,9 +90,6 @@ def beside_drivers(router, trips, rng):
 
 def plot_worst(yardstick, pairs, figures, file):
     """The ten with the most turns and hundreds of metres of minor road beyond the other's. Ours is red."""
-    from matplotlib.collections import LineCollection
-    from matplotlib.figure import Figure
-
     lines, excess = yardstick.edges.geometry, (figures[:, 0] - figures[:, 1]) @ (1, 0.01, 0)
     figure = Figure(figsize=(22, 10), layout="tight")
     for axes, trip in zip(figure.subplots(2, 5).flat, np.argsort(-excess), strict=False):
@@ -118,7 +117,7 @@ def main():
     parser.add_argument("--trips", type=int, default=100)
     parser.add_argument("--pings", type=Path, help="compare with these drivers and not with Valhalla")
     parser.add_argument("--tiles", type=Path, help="keep Valhalla's tiles here between runs")
-    parser.add_argument("--plots", type=Path, help="draw each map's ten worst here; needs matplotlib")
+    parser.add_argument("--plots", type=Path, help="draw each map's ten worst here")
     options = parser.parse_args()
     table_header("Map", "Turns a trip", "Theirs", "Ratio", "Minor roads", "Theirs", "Length, of theirs")
     for map_file in options.maps:
