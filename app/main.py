@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 
-from app.api import fitting, health, jobs, matching, models, networks, osrm, page, routes
+from app.api import fitting, health, jobs, matching, models, networks, osrm, osrm_matching, page, routes
 from app.api.capacity import Capacity, take_turn_to_upload
 from app.api.context import MAX_QUERY_BYTES
 from app.api.guard import Guard, admit_named_sites
@@ -52,12 +52,14 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
     app.add_middleware(Tracing)
     admit_named_sites(app, settings)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
-    for resource in (networks, fitting, matching, routes, page, jobs, models, osrm):
+    for resource in (networks, fitting, matching, routes, page, jobs, models, osrm, osrm_matching):
         app.include_router(
             resource.router,
             responses=DOCUMENTED_PROBLEMS,
             max_body_size=MAX_QUERY_BYTES,
-            dependencies=[] if resource in (matching, routes, page, osrm) else [Depends(take_turn_to_upload)],
+            dependencies=[Depends(take_turn_to_upload)]
+            if resource in (networks, fitting, jobs, models)
+            else [],
         )
     page.serve_pages(app)
     return app

@@ -41,6 +41,7 @@ REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
     },
     "osrm_post_table": {"coordinates": _PLACES, "sources": [0], "annotations": ["duration", "distance"]},
     "osrm_post_nearest": {"coordinates": _PLACES[:1], "number": 3},
+    "osrm_post_match": {"coordinates": _PLACES, "timestamps": [1803974400, 1803974700]},
     "match_trace": {
         "points": [
             {"lon": -30.0, "lat": 39.99, "time": "2027-03-02T08:00:00"},

@@ -167,6 +167,8 @@ def call_fitting(call):
 
 
 def call_matching(call):
+    assert call.with_example("osrm_post_match", "demo").matchings[0].duration == 300
+    assert call("osrm_match", "demo", "-30,39.99;-30,40.01").tracepoints[1].waypoint_index == 1
     assert call.with_example("match_trace", "demo").trips[0].edges
     points = REQUEST_EXAMPLES["match_trace"]["points"]
     table = "lon,lat,time\n" + "".join("{lon},{lat},{time}\n".format(**point) for point in points)

@@ -6,6 +6,7 @@ import shlex
 from io import BytesIO, StringIO
 from pathlib import Path
 
+import numpy as np
 import pyarrow.parquet
 import pytest
 from distributed import Client
@@ -19,7 +20,17 @@ from app.settings import Settings
 from planner import match
 from planner.matching import stream
 from tests.support.cluster import Cluster
-from tests.support.drives import ELL, STRAIGHT, as_csv, as_points, drive, edges_along, grid, grid_router
+from tests.support.drives import (
+    ELL,
+    STRAIGHT,
+    as_csv,
+    as_points,
+    degrees,
+    drive,
+    edges_along,
+    grid,
+    grid_router,
+)
 from tests.support.live import free_port
 
 TABLE = as_csv({"=1+1": drive(ELL), "van": drive(STRAIGHT)})
@@ -59,6 +70,53 @@ def test_an_upload_is_matched_in_every_format(town):
     renamed = TABLE.replace("trip_id", "job")
     assert upload(renamed, columns='{"trip_id": "job"}').json() == reply
     assert upload("time,lon\n").status_code == 422
+
+
+def osrm_match(client, rows, **options):
+    places = ";".join(f"{lon:.7f},{lat:.7f}" for lon, lat in degrees(rows[:, :2]))
+    times = ";".join(f"{at:.0f}" for at in rows[:, 2])
+    return client.get(f"/match/v1/grid/{places}", params={"timestamps": times} | options).json()
+
+
+def test_osrm_s_match_has_a_leg_between_each_two_pings_that_fit(town):
+    rows = drive(ELL, noise_m=0, waits=[(300, 20, 0)])
+    rows[10, 1] += 5000
+    reply = osrm_match(town, rows, steps=True, annotations=True, geometries="geojson", overview="full")
+    (matching,), points = reply["matchings"], reply["tracepoints"]
+    assert [point and point["waypoint_index"] for point in points] == [*range(10), None, *range(10, 24)]
+    assert [leg["duration"] for leg in matching["legs"]] == [5] * 9 + [10] + [5] * 13
+    assert [leg["distance"] for leg in matching["legs"]] == [50] * 4 + [0] * 4 + [50, 100] + [50] * 13
+    assert np.array(matching["geometry"]["coordinates"])[[0, -1]] == pytest.approx(
+        degrees(rows[[0, -1], :2]), abs=1e-6
+    )
+    assert matching["confidence"] == 24 / 25
+
+
+def test_osrm_s_match_takes_waypoints_gaps_and_posts(town):
+    rows = drive(ELL)
+    reply = osrm_match(town, rows, waypoints=f"0;{len(rows) - 1}", steps=True)
+    (leg,) = reply["matchings"][0]["legs"]
+    assert [step["maneuver"]["type"] for step in leg["steps"]] == ["depart", "turn", "arrive"]
+    body = {
+        "coordinates": degrees(rows[:, :2]).round(7).tolist(),
+        "timestamps": rows[:, 2].astype(int).tolist(),
+    }
+    assert (
+        town.post("/match/v1/grid", json=body | {"waypoints": [0, len(rows) - 1], "steps": True}).json()
+        == reply
+    )
+    assert osrm_match(town, rows, timestamps="")["matchings"][0]["duration"] == pytest.approx(90, abs=2)
+    stopping = drive(STRAIGHT, waits=[(700, 300, 0)])
+    assert [len(osrm_match(town, stopping, gaps=gaps)["matchings"]) for gaps in ("split", "ignore")] == [2, 1]
+
+
+def test_osrm_s_match_fails_with_osrm_s_codes(town):
+    rows = drive(ELL)[:3]
+    assert osrm_match(town, rows + 9000)["code"] == "NoMatch"
+    assert osrm_match(town, rows * [1, 0, 1] + [0, 1.2e7, 0])["code"] == "InvalidValue"
+    assert osrm_match(town, rows, timestamps="1;x;3")["code"] == "InvalidQuery"
+    for wrong in ({"timestamps": "1;2"}, {"exclude": "toll"}, {"waypoints": "0;3"}):
+        assert osrm_match(town, rows, **wrong)["code"] == "InvalidOptions"
 
 
 def test_the_command_saves_and_draws_its_trips(tmp_path, monkeypatch):
