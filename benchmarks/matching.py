@@ -23,8 +23,8 @@ from planner.matching.reports import MatchReport
 from planner.matching.stream import match_pings
 
 START_S = 1_800_000_000
-# Valhalla's default breaks a trace between pings that are 2 km apart, which a minute on a motorway can be.
-VALHALLA_SETTINGS = {"Valhalla": {}, "Valhalla, breakage_distance 10 km": {"breakage_distance": 10_000}}
+# Valhalla doubts a drive that is much faster than the map's speeds, so it is also tried without the times.
+VALHALLA_FIELDS = {"Valhalla": ("lon", "lat", "time"), "Valhalla, without times": ("lon", "lat")}
 
 
 def our_matcher(router):
@@ -40,14 +40,13 @@ def our_matcher(router):
     return prepare, lambda points: match(router, points), lines
 
 
-def valhalla_matcher(actor, options):
+def valhalla_matcher(actor, fields):
     def prepare(pings):
         return json.dumps(
             {
-                "shape": [{"lon": lon, "lat": lat, "time": at} for lon, lat, at in pings.tolist()],
+                "shape": [dict(zip(fields, ping, strict=False)) for ping in pings.tolist()],
                 "costing": "auto",
                 "shape_match": "map_snap",
-                "trace_options": options,
                 "directions_type": "none",
             }
         )
@@ -79,7 +78,7 @@ def compare_tracks(folder, tiles):
     (tiles / "matching.json").write_text(json.dumps(config))
     actor = valhalla.Actor(str(tiles / "matching.json"))
     matchers = {"Betimes": our_matcher(Router(read_network(map_file)))}
-    matchers |= {name: valhalla_matcher(actor, options) for name, options in VALHALLA_SETTINGS.items()}
+    matchers |= {name: valhalla_matcher(actor, fields) for name, fields in VALHALLA_FIELDS.items()}
     for prepare, run, _ in matchers.values():
         for pings, _ in tracks:  # to load kernels and tiles
             run(prepare(thinned(pings, 30)))

@@ -29,16 +29,19 @@ class Batch(NamedTuple):
 def match_batch(roads: Roads, pings: Records, options: MatchOptions) -> Batch:
     """`pings` are all those of some traces, in any order."""
     order = np.lexsort((pings["utc_s"], pings["trace"]))
-    order = order[np.r_[True, (np.diff(pings["trace"][order]) != 0) | (np.diff(pings["utc_s"][order]) != 0)]]
+    order = order[
+        np.append(True, (np.diff(pings["trace"][order]) != 0) | (np.diff(pings["utc_s"][order]) != 0))
+    ]
     verdict = np.full(len(pings), Verdict.REPEATED, np.int8)
     trips, verdict[order], cut, stopped_s = match_traces(roads, pings[order], options)
+    counts = np.bincount(verdict, minlength=len(Verdict)).tolist()
     return Batch(
         trips,
         verdict,
         np.bincount(cut, minlength=len(Cut)),
         float(stopped_s.sum()),
         float(np.sum(roads.stated_length_m[trips.edge] * (trips.to_share - trips.from_share))),
-        {reason: pings[verdict == reason][:_EXAMPLES_PER_REASON].copy() for reason in REASONS},
+        {why: pings[verdict == why][:_EXAMPLES_PER_REASON].copy() for why in REASONS if counts[why]},
     )
 
 
@@ -50,10 +53,10 @@ def add_to_report(report: MatchReport, batch: Batch, files: Sequence[str]) -> No
     report.pings += sum(verdicts)
     report.matched += verdicts[Verdict.MATCHED]
     report.standing += verdicts[Verdict.STANDING]
-    for verdict, reason in REASONS.items():
+    for verdict, examples in batch.examples.items():
         room = max(_EXAMPLES_PER_REASON - report.rejected[verdict.name.lower()], 0)
-        shown = batch.examples[verdict][["file", "line"]][:room].tolist()
-        report.examples += [RowFault(files[file], line, reason) for file, line in shown]
+        shown = examples[["file", "line"]][:room].tolist()
+        report.examples += [RowFault(files[file], line, REASONS[verdict]) for file, line in shown]
         report.rejected[verdict.name.lower()] += verdicts[verdict]
     for name in report.cuts:
         report.cuts[name] += int(batch.cuts[Cut[name.upper()]])

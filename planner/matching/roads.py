@@ -1,21 +1,21 @@
 """The network as the matcher sees it: what each road and turn costs, and where a share of an edge lies."""
 
-from threading import Lock
+from threading import Lock, local
 from weakref import WeakKeyDictionary
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Longs, Ragged, group_by, offsets
+from planner.arrays import Floats, Ints, Longs, Ragged, group_by
 from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.graph.search_graph import SearchGraph
 from planner.graph.topology import Topology
 from planner.junctions.turns import Turns
 from planner.kernels.matching.lattice import LINK, NONE, TURN, Links
+from planner.kernels.matching.lines import Lines, draw_paths, locate, measure_offsets
 from planner.network.core import Network
 from planner.network.roads import Restriction
-from planner.units import METRES_PER_DEGREE
 
 # Drivers prefer fast roads and few turns. Between sparse pings, that is all there is to go by.
 _SPEED_EXPONENT = 0.5
@@ -23,7 +23,6 @@ _SPEEDS_KPH = (10.0, 80.0)  # beyond these, a speed makes no difference
 _RIGHT_ANGLE_M, _LAWFUL_U_TURN_M = 40.0, 160.0
 _BARRED_FACTOR = 1.5  # taxis, buses and vans do use roads that are closed to other cars
 _LEAST_LENGTH_M = 1e-3
-_DECIMALS = 7  # of a degree, as in OpenStreetMap
 
 _built: WeakKeyDictionary[Topology, "Roads"] = WeakKeyDictionary()
 _building = Lock()
@@ -48,56 +47,38 @@ class Roads:
                 "network: it has no coordinates, so pings cannot be matched to it; give its nodes lon and lat"
             )
         self.index = topology.snapper.index
-        steps_m = np.r_[0.0, distances_m(points[:-1], points[1:])]
-        steps_m[self._lines.first[:-1][self._lines.sizes > 0]] = 0.0
-        self._point_m = np.cumsum(steps_m)
-        self._start_m = self._point_m.take(self._lines.first[:-1], mode="clip")
-        end_m = self._point_m.take(self._lines.first[1:] - 1, mode="clip")
-        self.length_m = np.maximum(end_m - self._start_m, _LEAST_LENGTH_M)
+        first, sizes = self._lines.first, self._lines.sizes
+        point_m = np.append(0.0, np.cumsum(distances_m(points[:-1], points[1:])))
+        point_m -= np.repeat(point_m.take(first[:-1], mode="clip"), sizes)
+        self.length_m = np.maximum(point_m.take(first[1:] - 1, mode="clip"), _LEAST_LENGTH_M)
+        self._measured = Lines(first, points, point_m, self.length_m)
         self.stated_length_m = np.where(
             np.isnan(network.edges.length_m), self.length_m, network.edges.length_m
         )
         turns, self.reverse = Turns(network), np.full(len(self.length_m), NONE, np.int32)
         self.reverse[turns.before[turns.is_u_turn]] = turns.after[turns.is_u_turn]
+        # Of parallel edges that are drawn alike, only those that name each other are a pair.
+        is_drawn, edges = self._lines.sizes > 0, np.arange(len(self.reverse))
+        self.reverse[(self.reverse[self.reverse] != edges) | ~is_drawn | ~is_drawn[self.reverse]] = NONE
+        self.scratch = local()  # each thread's search arrays, whose pages are slow to touch afresh
         self.graph = self._links(topology.graph, turns)
 
-    def points_at(self, edges: Ints | Longs, shares: Floats) -> Floats:
-        segment, along = self._segments_at(edges, shares)
-        start = self._lines.values[segment]
-        points = start + along[:, None] * _wrapped(self._lines.values[segment + 1] - start)
-        return _wrapped(points)
+    def points_at(self, edges: Ints, shares: Floats) -> Floats:
+        locate(self._measured, edges, shares, places := np.empty((len(edges), 2)))
+        return places
 
-    def sideways_m(self, edges: Ints, shares: Floats, points: Floats) -> Floats:
-        """How far each point lies to one side of its road at a place."""
-        segment = self._segments_at(edges, shares)[0]
-        start, scale = self._lines.values[segment], np.ones_like(points)
-        scale[:, 0] = np.cos(np.radians(points[:, 1]))
-        (east, north), (x, y) = (
-            (_wrapped(to - start) * scale).T for to in (self._lines.values[segment + 1], points)
-        )
-        return METRES_PER_DEGREE * np.abs(east * y - north * x) / np.maximum(np.hypot(east, north), 1e-12)
+    def offsets_m(self, edges: Ints, shares: Floats, points: Floats) -> tuple[Floats, Floats]:
+        """How far each point is from its place, and how much of that is across the road."""
+        offset_m, sideways_m = np.empty(len(edges)), np.empty(len(edges))
+        measure_offsets(self._measured, edges, shares, points, offset_m, sideways_m)
+        return offset_m, sideways_m
 
     def lines(self, edges: Ints, from_shares: Floats, to_shares: Floats, first_edge: Longs) -> Ragged:
         """The points of each path, whose edges begin at `first_edge`. Every line has at least two."""
-        first, last = (self._segments_at(edges, shares)[0] for shares in (from_shares, to_shares))
-        bounds = np.column_stack([first, last + 2]).ravel()
-        parts = Ragged(bounds, self._lines.values).take(np.arange(0, len(bounds), 2))
-        points, first_point = parts.values, parts.first[first_edge]
-        for ends, shares, whole in ((parts.first[:-1], from_shares, 0), (parts.first[1:] - 1, to_shares, 1)):
-            is_cut = shares != whole
-            points[ends[is_cut]] = self.points_at(edges[is_cut], shares[is_cut]).round(_DECIMALS)
-        is_kept = (np.diff(points, axis=0, prepend=np.inf) != 0).any(axis=1)
-        is_kept[first_point[:-1]] = True
-        is_kept[first_point[1:] - 1] |= np.diff(offsets(is_kept)[first_point]) < 2
-        return Ragged(offsets(is_kept)[first_point], points[is_kept])
-
-    def _segments_at(self, edges: Ints | Longs, shares: Floats) -> tuple[Longs, Floats]:
-        """The point that begins each place's segment, and the share of that segment before the place."""
-        place_m = self._start_m[edges] + shares * self.length_m[edges]
-        segment = np.searchsorted(self._point_m, place_m, "right") - 1
-        segment = segment.clip(self._lines.first[edges], self._lines.first[edges + 1] - 2)
-        length_m = np.maximum(self._point_m[segment + 1] - self._point_m[segment], 1e-9)
-        return segment, ((place_m - self._point_m[segment]) / length_m).clip(0, 1)
+        room = np.sum(self._lines.first[edges + 1] - self._lines.first[edges])
+        first_point, points = np.empty_like(first_edge), np.empty((room, 2))
+        draw_paths(self._measured, edges, from_shares, to_shares, first_edge, first_point, points)
+        return Ragged(first_point, points[: first_point[-1]])
 
     def _links(self, graph: SearchGraph, turns: Turns) -> Links:
         drawn = np.flatnonzero(self._lines.sizes[graph.edge] > 0)
@@ -120,7 +101,7 @@ class Roads:
         links["reverse"] = np.where(self.reverse[edge] == NONE, NONE, first_link[self.reverse[edge]])
         links["first_turn"], links["end_turn"] = leaving.first[:-1], leaving.first[1:]
         end_points = self._lines.values[self._lines.first[edge + 1] - 1]
-        return Links(links, onward, end_points, first_link, float(np.quantile(per_metre, 0.25)))
+        return Links(links, onward, end_points, first_link, self.reverse, float(np.quantile(per_metre, 0.25)))
 
 
 def _costs_per_metre(network: Network) -> Floats:
@@ -133,7 +114,3 @@ def _costs_per_metre(network: Network) -> Floats:
 
 def _always_binds_cars(rule: Restriction) -> bool:
     return not (rule.when or rule.unless or rule.over) and "car" in (rule.vehicles or ["car"])
-
-
-def _wrapped(degrees: Floats) -> Floats:
-    return degrees - 360.0 * np.rint(degrees / 360.0)

@@ -41,27 +41,22 @@ def find_stops(
 
     radius_m = np.maximum(_STAY_NOISES * noise_m, _LEAST_STAY_M)
     short, long = stays(radius_m, stop_s), stays(np.maximum(radius_m, _WAIT_M), max(stop_s, _WAIT_S))
-    # The wider circle takes in some of the drive, so it is used only where the narrow one explains little.
-    before_s = np.r_[0.0, np.cumsum(np.diff(seconds) * _spanned(short, len(points))[1:])]
-    long = long[np.diff(before_s[long])[:, 0] < 0.9 * np.diff(seconds[long])[:, 0]]
-    found = np.vstack([short, long])
-    is_queue = [_is_motorway_queue(roads, points, seconds, first, last) for first, last in found.tolist()]
-    stood = _spanned(found[~np.array(is_queue, np.bool_)], len(points))
-    will_stand = np.r_[stood[1:], False]
+    stood, interval_s = np.zeros(len(points), np.bool_), np.diff(seconds)  # since the ping before
+    for first, last in short.tolist() + long.tolist():
+        # The wider circle takes in some of the drive, so it is passed over where narrow ones explain it.
+        is_explained = interval_s[first:last] @ stood[first + 1 : last + 1] > 0.9 * (
+            seconds[last] - seconds[first]
+        )
+        if not is_explained and not _is_motorway_queue(roads, points, seconds, first, last):
+            stood[first + 1 : last + 1] = True
+    will_stand = np.append(stood[1:], False)
 
-    interval_s = np.diff(seconds)
     idle_s = interval_s - distances_m(points[:-1], points[1:]) / _CRAWL_SPEED
     cut = np.zeros(len(points), np.int8)
     cut[1:][(idle_s >= stop_s) | (interval_s > max(_LONGEST_GAP_S, stop_s))] = Cut.GAP
     cut[first_ping[:-1]] = Cut.NONE
     cut[stood] = np.where(will_stand[stood], Cut.NONE, Cut.STOP)
     return Stops(cut, stood | will_stand, stood & will_stand)
-
-
-def _spanned(stays: Longs, count: int) -> Flags:
-    """By ping, whether the interval that it ends is within a stay."""
-    begun, ended = (np.bincount(column + 1, minlength=count + 1) for column in stays.T)
-    return np.cumsum(begun - ended)[:count] > 0
 
 
 def _is_motorway_queue(roads: Roads, points: Floats, seconds: Floats, first: int, last: int) -> bool:

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from planner.arrays import Flags, Floats, Ints, Longs, Ragged, offsets
+from planner.readers.tables.cells import Instants
 
 _BY_TRIP = ("trace", "start", "end", "noise_m")
 _BY_ROW = ("edge", "from_share", "to_share", "turned")
-_BY_PING = ("utc_s", "clock_s", "row", "share", "point", "offset_m", "line")
+_BY_PING = ("utc_s", "row", "share", "point", "offset_m", "sideways_m", "line")
 
 
 class End(IntEnum):
@@ -30,6 +33,7 @@ class Trips:
     A row is an edge as it was driven: whole, except at a trip's ends and where the vehicle turned round.
     """
 
+    zone: ZoneInfo
     trace: Longs
     start: NDArray[np.int8]
     end: NDArray[np.int8]
@@ -43,15 +47,20 @@ class Trips:
     turned: Flags  # round, to get onto this edge; the search graph may have no arc for that
 
     utc_s: Floats
-    clock_s: Floats  # on the network's local clock
     row: Longs  # with the next, where on its path the ping was sent; this never goes backwards
     share: Floats  # of the whole edge
     point: Floats  # as it was given
-    offset_m: Floats
+    offset_m: Floats  # from its place
+    sideways_m: Floats  # the part of that across the road
     line: Longs
 
     def __len__(self) -> int:
         return len(self.trace)
+
+    @cached_property
+    def clock_s(self) -> Floats:
+        """By ping, the network's local clock."""
+        return Instants(self.utc_s, np.zeros(len(self.utc_s))).local_s(self.zone)
 
     @property
     def starts_at_rest(self) -> Flags:
@@ -67,7 +76,7 @@ class Trips:
 
     def along(self, weights: Floats) -> Floats:
         """By ping, the sum of `weights` (by row, for whole edges) over all that was driven before it."""
-        before = np.r_[0.0, np.cumsum(weights * (self.to_share - self.from_share))]
+        before = np.append(0.0, np.cumsum(weights * (self.to_share - self.from_share)))
         return before[self.row] + weights[self.row] * (self.share - self.from_share[self.row])
 
     def across(self, by_ping: Floats) -> Floats:
@@ -84,7 +93,7 @@ class Trips:
             for name in names
         }
         columns["row"] += np.repeat(rows.first[:-1] - self.first_edge[trips], pings.sizes)
-        return type(self)(first_edge=rows.first, first_ping=pings.first, **columns)
+        return type(self)(self.zone, first_edge=rows.first, first_ping=pings.first, **columns)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -97,4 +106,4 @@ class Trips:
             columns[name] = offsets(np.concatenate([np.diff(getattr(part, name)) for part in parts]))
         rows_before = offsets([len(part.edge) for part in parts])[:-1]
         columns["row"] += np.repeat(rows_before, [len(part.row) for part in parts])
-        return cls(**columns)
+        return cls(parts[0].zone, **columns)

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 from os import PathLike
-from typing import Annotated, Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, NotRequired, cast
+from zoneinfo import ZoneInfo
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, with_config
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from planner.arrays import Floats
-from planner.errors import OffNetworkError
-from planner.fields import Document, Latitude, LocalTime, Longitude, parse
+from planner.errors import InvalidInputError, OffNetworkError
+from planner.fields import Latitude, LocalTime, Longitude, parse
 from planner.geometry import distances_m
 from planner.graph.topology import Topology
 from planner.matching.batches import Batch, add_to_report, match_batch
@@ -30,28 +32,31 @@ from planner.routing.results import LineString
 from planner.routing.router import Router
 
 MAX_POINTS = 100_000
+_MAX_FIELDS = 100  # pydantic would report each unknown one
 # Points without times are taken to be passed at this speed, by roads up to ten times the straight way.
 _UNTIMED_KPH, _UNTIMED_OPTIONS = 36.0, {"max_kph": 360.0, "stop_s": 1e9}
 Status = Literal["matched", "standing", "repeated", "impossible_speed", "off_map", "outlier", "isolated"]
 
 
-class Ping(Document):
+# A model for each ping would take longer to make than the ping takes to match.
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class Ping(TypedDict):
     lon: Longitude
     lat: Latitude
-    time: Instant | None = Field(None, description="Give it for all points, or for none.")
+    time: NotRequired[Instant | None]
+
+
+def _refuse_many_fields(points: Any) -> Any:
+    if type(points) is list and any(type(point) is dict and len(point) > _MAX_FIELDS for point in points):
+        raise ValueError("a point has only lon, lat and time; remove its other fields")
+    return points
 
 
 class MatchQuery(MatchOptions):
-    points: Annotated[list[Ping], Field(min_length=2, max_length=MAX_POINTS)] = Field(
-        description="One vehicle's pings. With times, they may be in any order."
-    )
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        is_timed = [point.time is not None for point in self.points]
-        if any(is_timed) and not all(is_timed):
-            raise ValueError(f"points[{is_timed.index(False)}].time: give a time for all points, or for none")
-        return self
+    points: Annotated[
+        list[Ping], Field(min_length=2, max_length=MAX_POINTS), BeforeValidator(_refuse_many_fields)
+    ] = Field(description="One vehicle's pings. Give a time for all, in any order, or for none.")
+    annotations: StrictBool = Field(False, description="Tell what became of each point.")
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class MatchedPoint:
 class MatchReply:
     trips: list[MatchedTrip]
     report: MatchReport
-    points: list[MatchedPoint] | None = None  # one for each that was given; none for files
+    points: list[MatchedPoint] | None = None  # with `annotations`, one for each that was given
 
 
 def match(
@@ -108,7 +113,8 @@ def match(
             more CSV, Parquet or GPX files.
         progress: For files, is told the stage and the share of it that is done.
         executor: For files, where the work is done. Default: a thread for each core.
-        options: `stop_s`, `noise_m` and `max_kph`; for files also `columns`, `date_order` and `decimal_mark`.
+        options: `stop_s`, `noise_m` and `max_kph`. For points also `annotations`, and for files `columns`,
+            `date_order` and `decimal_mark`.
     """
     topology = network.topology if isinstance(network, Router) else Topology(network)
     first = next(iter(pings), None) if isinstance(pings, list) else pings
@@ -148,18 +154,28 @@ def match_files(
 
 
 def answer_match(topology: Topology, query: MatchQuery) -> MatchReply:
-    roads, report, is_timed = roads_of(topology), MatchReport(traces=1), query.points[0].time is not None
-    times = [to_utc(p.time, roads.zone, f"points[{i}].time") for i, p in enumerate(query.points) if p.time]
-    points = np.array([(point.lon, point.lat) for point in query.points])
-    batch = match_points(
-        roads, points, np.array([time.timestamp() for time in times]) if times else None, query
-    )
-    if np.isin(batch.verdict, [Verdict.OFF_MAP, Verdict.REPEATED, Verdict.IMPOSSIBLE_SPEED]).all():
+    roads, report = roads_of(topology), MatchReport(traces=1)
+    points = np.array([[point["lon"] for point in query.points], [point["lat"] for point in query.points]]).T
+    utc_s = _unix_seconds([point.get("time") for point in query.points], roads.zone)
+    batch, is_timed = match_points(roads, points, utc_s, query), utc_s is not None
+    if (
+        not len(batch.trips)
+        and np.isin(batch.verdict, [Verdict.OFF_MAP, Verdict.REPEATED, Verdict.IMPOSSIBLE_SPEED]).all()
+    ):
         raise OffNetworkError(f"points: none lies near a road; {map_extent(topology)}")
     add_to_report(report, batch, ["points"])
-    report.examples, report.driven_s = [], report.driven_s * is_timed  # each point has its own status
+    report.examples, report.driven_s = [], report.driven_s * is_timed  # annotations tell of each point
     trips = _describe_trips(roads, batch.trips, [TraceId(None, None)], is_timed)
-    return MatchReply(trips, report, _describe_points(roads, batch))
+    return MatchReply(trips, report, _describe_points(roads, batch) if query.annotations else None)
+
+
+def _unix_seconds(times: list[datetime | None], zone: ZoneInfo) -> Floats | None:
+    if not any(times):
+        return None
+    if not all(times):
+        raise InvalidInputError(f"points[{times.index(None)}].time: give a time for all points, or for none")
+    aware = (at if at.tzinfo else to_utc(at, zone, f"points[{i}].time") for i, at in enumerate(times) if at)
+    return np.array([at.timestamp() for at in aware])
 
 
 def match_points(roads: Roads, points: Floats, utc_s: Floats | None, options: MatchOptions) -> Batch:
@@ -200,7 +216,8 @@ def _describe_trips(roads: Roads, trips: Trips, ids: Sequence[TraceId], is_timed
 
 def _describe_points(roads: Roads, batch: Batch) -> list[MatchedPoint]:
     trips, edge_ids = batch.trips, roads.network.edges.ids
-    points = [MatchedPoint(cast(Status, Verdict(verdict).name.lower())) for verdict in batch.verdict.tolist()]
+    bare = [MatchedPoint(cast(Status, verdict.name.lower())) for verdict in Verdict]
+    points = [bare[verdict] for verdict in batch.verdict.tolist()]
     trip, edge = np.repeat(np.arange(len(trips)), np.diff(trips.first_ping)), trips.edge[trips.row]
     along_m = trips.along(roads.stated_length_m[trips.edge])
     along_m -= along_m[trips.first_ping[trip]]

@@ -10,15 +10,14 @@ from app.services.osrm.legs import osrm_route
 from app.services.osrm.places import MalformedError, OptionError, each, read_places
 from planner import Router
 from planner.arrays import Floats, Longs, offsets
-from planner.errors import PlannerError, TooLargeError
-from planner.fields import parse
+from planner.errors import InvalidInputError, PlannerError, TooLargeError
 from planner.guidance.maneuvers import Stretch
 from planner.guidance.steps import DrivenLeg
 from planner.guidance.streets import Street
 from planner.matching.options import MAX_NOISE_M, MatchOptions
 from planner.matching.roads import Roads, roads_of
 from planner.matching.trips import Trips
-from planner.routing.match import Ping, match_points
+from planner.routing.match import match_points
 
 MAX_COORDINATES = 5000
 _LEAST_NOISE_M = 5.0
@@ -39,8 +38,11 @@ def answer_trace(router: Router, coordinates: str, options: TraceOptions) -> Osr
     places, roads = read_places(coordinates, options), roads_of(router.topology)
     if len(places.points) > MAX_COORDINATES:
         raise TooLargeError(f"coordinates: a trace may have {MAX_COORDINATES:,}; /v1/networks takes more")
-    pings = (parse(Ping, {"lon": p["lon"], "lat": p["lat"]}, "coordinates") for p in places.points)
-    points = np.array([(ping.lon, ping.lat) for ping in pings])
+    points = np.array([(point["lon"], point["lat"]) for point in places.points])
+    if (np.abs(points) > (180, 90)).any():
+        raise InvalidInputError(
+            "coordinates: a longitude is within 180 degrees of 0, and a latitude within 90"
+        )
     utc_s, leg_ends = (
         _timestamps(options.timestamps, len(points)),
         places.choose(options.waypoints, "waypoints"),

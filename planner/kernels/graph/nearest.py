@@ -52,8 +52,8 @@ def project(index: EdgeIndex, edge: int, lon: float, lat: float) -> tuple[float,
     line = index.points[index.first_point[edge] : index.first_point[edge + 1]]
     least, before, nearest_segment, nearest_along, length = np.inf, 0.0, 0, 0.0, 0.0
     for segment in range(len(line) - 1):
-        x, y = _wrapped(line[segment, 0] - lon) * squash, line[segment, 1] - lat
-        dx = _wrapped(line[segment + 1, 0] - line[segment, 0]) * squash
+        x, y = wrapped(line[segment, 0] - lon) * squash, line[segment, 1] - lat
+        dx = wrapped(line[segment + 1, 0] - line[segment, 0]) * squash
         dy = line[segment + 1, 1] - line[segment, 1]
         squared = dx * dx + dy * dy
         along = min(max(-(x * dx + y * dy) / squared, 0.0), 1.0) if squared else 0.0
@@ -73,7 +73,7 @@ def _nearest_first(
     """Some consecutive boxes, beginning with the one whose centre is nearest, to rule out the others."""
     stop, nearest, least = min(first + count, len(boxes)), first, np.inf
     for box in range(first, stop):
-        gap = (_wrapped(lon - boxes[box, 0]) * squash) ** 2 + (lat - boxes[box, 1]) ** 2
+        gap = (wrapped(lon - boxes[box, 0]) * squash) ** 2 + (lat - boxes[box, 1]) ** 2
         if gap < least:
             nearest, least = box, gap
     for box in range(first, stop):
@@ -81,12 +81,12 @@ def _nearest_first(
 
 
 @inlined
-def _wrapped(degrees: float) -> float:
+def wrapped(degrees: float) -> float:
     return degrees - 360.0 * ((degrees > 180.0) - (degrees < -180.0))
 
 
 @inlined
 def squared_gap(box: Floats, lon: float, lat: float, squash: float) -> float:
-    x = max(abs(_wrapped(lon - box[0])) - box[2], 0.0) * squash
+    x = max(abs(wrapped(lon - box[0])) - box[2], 0.0) * squash
     y = max(abs(lat - box[1]) - box[3], 0.0)
     return x * x + y * y

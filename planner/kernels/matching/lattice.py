@@ -58,6 +58,7 @@ class Links(NamedTuple):
     turns: Records
     end_points: Floats  # by link
     first_link: Ints  # by edge, for a vehicle that starts on it
+    twin: Ints  # by edge, the other direction of its road, or `NONE`
     usual_cost: float  # of a metre
 
 
@@ -79,7 +80,7 @@ class Costs(NamedTuple):
 
 
 class Lattice(NamedTuple):
-    states: Records
+    states: Records  # with room for every candidate of a run
     first_state: Longs  # by ping
     steps: Ints  # its count, and then links
     candidates: Records  # of the current ping

@@ -3,6 +3,7 @@
 import math
 
 from planner.arrays import Floats
+from planner.kernels.graph.nearest import wrapped
 from planner.kernels.runtime.jit import inlined
 from planner.units import METRES_PER_DEGREE
 
@@ -16,8 +17,7 @@ def squash_at(lat: float) -> float:
 @inlined
 def east_north(points: Floats, row: int, lon: float, lat: float, squash: float) -> tuple[float, float]:
     """Where a row of `points` lies, seen from `lon` and `lat`."""
-    eastward = points[row, 0] - lon
-    eastward -= 360.0 * ((eastward > 180.0) - (eastward < -180.0))
+    eastward = wrapped(points[row, 0] - lon)
     return eastward * squash * METRES_PER_DEGREE, (points[row, 1] - lat) * METRES_PER_DEGREE
 
 

@@ -85,26 +85,39 @@ def reach_candidates(
                 link, cost, mark = links[link].reverse, cost + turning_round, start_mark(state, True)
                 best = min(best, _drive(graph, lattice, target, link, 1 - share, cost, range_m, mark))
 
-    # A priority counts the way to the ping itself, but a path ends at a candidate and pays for its offset.
-    least_ending = np.inf
-    for candidate in lattice.candidates[:count]:
-        ending = offset_cost(candidate.offset_m, target.noise_m, per_nat) - candidate.offset_m
-        least_ending = min(least_ending, ending)
-    while heap[0] and base + first_priority(heap) + least_ending <= best + beam_m:
+    limit = _useful_limit(lattice, count, best + beam_m)
+    while heap[0] and base + first_priority(heap) < limit:
         link = pop(heap)
         if labels[link].is_settled:
             continue
         labels[link].is_settled = True
         add_work(lattice.timer, _WORK_PER_LINK)
-        cost, range_m = labels[link].cost, labels[link].range_m
+        cost, range_m, reverse, arrived = labels[link].cost, labels[link].range_m, links[link].reverse, np.inf
         for turn in graph.turns[links[link].first_turn : links[link].end_turn]:
-            best = min(best, _drive(graph, lattice, target, turn.link, 0.0, cost + turn.cost, range_m, link))
-        reverse = links[link].reverse
-        if reverse != NONE:
-            best = min(
-                best, _drive(graph, lattice, target, reverse, 0.0, cost + turning_round, range_m, link)
+            arrived = min(
+                arrived, _drive(graph, lattice, target, turn.link, 0.0, cost + turn.cost, range_m, link)
             )
+        if reverse != NONE:
+            arrived = min(
+                arrived, _drive(graph, lattice, target, reverse, 0.0, cost + turning_round, range_m, link)
+            )
+        if arrived < np.inf:
+            best = min(best, arrived)
+            limit = _useful_limit(lattice, count, best + beam_m)
     return best
+
+
+@inlined
+def _useful_limit(lattice: Lattice, count: int, most: float) -> float:
+    """The priority beyond which no path can improve an arrival and still cost under `most`.
+
+    A priority counts the way to the ping itself, but a path ends at a candidate and pays for its offset.
+    """
+    limit = -np.inf
+    for i in range(count):
+        candidate = lattice.candidates[i]
+        limit = max(limit, min(lattice.arrivals[i].cost, most) - candidate.cost + candidate.offset_m)
+    return limit
 
 
 @helper
@@ -125,20 +138,21 @@ def _drive(
     range_m: float,
     parent: int,
 ) -> float:
-    """Go along a link from `share` of it to its end. Return the cost of arriving at a candidate on it."""
+    """Go along a link from `share` of it to its end. Return the cost of any arrival that this improves."""
     road, label, arrival_cost = graph.links[link], lattice.labels[link], np.inf
     slot = lattice.slot[road.edge]
     if slot > 0:
         candidate, arrival = lattice.candidates[slot - 1], lattice.arrivals[slot - 1]
         # A ping that falls behind the vehicle is noise: the vehicle stood still.
         ahead, behind = max(candidate.share - share, 0.0), max(share - candidate.share, 0.0)
-        offset_m = norm(candidate.offset_m, behind * road.length_m)
-        if ahead * road.length_m <= range_m and offset_m <= target.radius_m:
-            offset = offset_cost(offset_m, target.noise_m, target.metres_per_nat)
-            arrival_cost = cost + ahead * road.cost + offset
-            if arrival_cost < arrival.cost:
-                arrival.cost, arrival.link, arrival.parent = arrival_cost, link, parent
-                arrival.share = max(candidate.share, share)
+        total = cost + ahead * road.cost + candidate.cost
+        if behind > 0 and total < arrival.cost:
+            offset_m = norm(candidate.offset_m, behind * road.length_m)
+            is_near = offset_m <= target.radius_m
+            total = cost + offset_cost(offset_m, target.noise_m, target.metres_per_nat) if is_near else np.inf
+        if total < arrival.cost and ahead * road.length_m <= range_m:
+            arrival.link, arrival.share, arrival.parent = link, max(candidate.share, share), parent
+            arrival.cost = arrival_cost = total
 
     cost, range_m = cost + (1 - share) * road.cost, range_m - (1 - share) * road.length_m
     if label.search != lattice.searches[0] or (cost < label.cost and not label.is_settled):

@@ -66,7 +66,7 @@ def _forward(
     first_state[begin], lattice.steps[0], ping, wide_until = 0, 1, begin, begin
     while ping < end:
         lon, lat = pings.points[ping, 0], pings.points[ping, 1]
-        count = find_candidates(index, lon, lat, pings.radius_m[ping], lattice.candidates)
+        count = find_candidates(index, graph.twin, lon, lat, pings.radius_m[ping], lattice.candidates)
         matches.has_road[ping] = count > 0
         if ping == begin and not count:
             return NONE
@@ -102,9 +102,9 @@ def _add_states(
     for i in range(count):
         candidate, arrival = candidates[i], arrivals[i]
         lattice.slot[candidate.edge], arrival.cost = i + 1, np.inf
+        candidate.cost = offset_cost(candidate.offset_m, pings.noise_m[ping], pings.metres_per_nat[ping])
         if may_start:
-            arrival.cost = offset_cost(candidate.offset_m, pings.noise_m[ping], pings.metres_per_nat[ping])
-            arrival.cost += costs.end_outlier_nats * (nats_before[ping] - nats_before[begin])
+            arrival.cost = candidate.cost + costs.end_outlier_nats * (nats_before[ping] - nats_before[begin])
             arrival.link, arrival.share, arrival.parent = (
                 graph.first_link[candidate.edge],
                 candidate.share,
@@ -139,8 +139,6 @@ def _earliest_source(seconds: Floats, begin: int, ping: int) -> int:
 def _keep(lattice: Lattice, arrival: int, ping: int) -> bool:
     """Make an arrival a state, and save its path before the next search overwrites the labels."""
     steps, position = lattice.steps, lattice.first_state[ping + 1]
-    if position == len(lattice.states):
-        return False
     lattice.states[position] = lattice.arrivals[arrival]
     lattice.first_state[ping + 1] += 1
     state = lattice.states[position]

@@ -45,7 +45,7 @@ def town(client):
 
 def test_a_trace_is_matched(town):
     points = as_points(drive(ELL))
-    reply = town.post("/v1/networks/grid/match", json={"points": points}).json()
+    reply = town.post("/v1/networks/grid/match", json={"points": points, "annotations": True}).json()
     assert [trip["edges"] for trip in reply["trips"]] == PATHS[:1]
     assert reply["trips"][0]["geometry"]["type"] == "LineString"
     assert [point["status"] for point in reply["points"]] == ["matched"] * len(points)

@@ -47,7 +47,7 @@ def test_random_drives_are_recovered(town, every_s):
 
 def test_a_trip_tells_its_length_its_times_and_where_each_ping_was(town):
     rows = drive(ELL, noise_m=0)
-    reply = match(town, as_points(rows))
+    reply = match(town, as_points(rows), annotations=True)
     (trip,) = reply.trips
     assert (trip.distance_m, trip.duration_s) == (pytest.approx(1000, abs=0.1), 100)
     assert trip.depart_at.isoformat() == "2027-03-02T08:00:00+00:00"
@@ -59,7 +59,7 @@ def test_a_trip_tells_its_length_its_times_and_where_each_ping_was(town):
 
 def test_dense_pings_keep_their_own_places(town):
     rows = drive(STRAIGHT, every_s=0.5, noise_m=0, waits=[(500, 40, 0)])
-    along_m = [point.along_m for point in match(town, as_points(rows)).points]
+    along_m = [point.along_m for point in match(town, as_points(rows), annotations=True).points]
     assert along_m == pytest.approx(rows[:, 0] - 100, abs=0.1)
 
 
@@ -95,7 +95,7 @@ def test_random_pings_give_only_paths_that_can_be_driven_in_the_time():
         steps = np.column_stack([rng.normal(0, rng.choice([20, 100, 400]), (60, 2)), rng.exponential(20, 60)])
         rows = np.cumsum(steps, axis=0)
         rows[:, :2] = (rows[:, :2] + 700) % 1600
-        reply = match(router, as_points(rows), max_kph=72, noise_m=5)
+        reply = match(router, as_points(rows), max_kph=72, noise_m=5, annotations=True)
         report = reply.report
         assert report.matched + report.standing + sum(report.rejected.values()) == report.pings == 60
         for number, trip in enumerate(reply.trips):
@@ -121,7 +121,7 @@ def test_a_driver_may_turn_round_in_mid_street(town):
 def test_outliers_are_left_out(town, spoilt, jump_m):
     rows = drive(STRAIGHT, 3)
     rows[spoilt, 1] -= jump_m
-    reply = match(town, as_points(rows))
+    reply = match(town, as_points(rows), annotations=True)
     assert [trip.edges for trip in reply.trips] == [edges_along(STRAIGHT)]
     assert all(reply.points[ping].status != "matched" for ping in spoilt)
     assert reply.report.matched >= len(rows) - 2 * len(spoilt)
@@ -202,6 +202,7 @@ def test_the_arrays_grow_when_they_must(town, monkeypatch):
     rows = np.vstack([drive(STRAIGHT, 60), drive(ELL, 50) + np.array([0, 0, 5000])])
     expected = match(town, as_points(rows))
     monkeypatch.setattr(decoding, "_ROWS_PER_PING", 1)
+    monkeypatch.setattr(decoding, "_LEAST_ROWS", 0)
     assert match(town, as_points(rows)) == expected
 
 
