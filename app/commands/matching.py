@@ -47,7 +47,7 @@ def match(
     from planner.matching.reports import MatchReport
     from planner.routing.match import match_files
 
-    options = _options(column, date_order, decimal_mark)
+    options = _options(column, date_order=date_order, decimal_mark=decimal_mark)
     options |= console.given(stop_s=stop_s, noise_m=noise_m, max_kph=max_kph)
     report, first_pings = MatchReport(), []
     first_trips: list[MatchedTrip] = []

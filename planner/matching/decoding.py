@@ -1,5 +1,7 @@
 """Set up the hidden Markov model for runs of pings, and find its likeliest paths."""
 
+from typing import Any
+
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs, Records, enlarged, untouched
@@ -85,7 +87,8 @@ def place(roads: Roads, matches: Matches, points: Floats, is_anchor: Flags, nois
     anchors = np.append(np.flatnonzero(is_anchor), pings)
     trips = place_pings(matches, roads.length_m, points, anchors, noise_m, np.empty(rows + 1), placed)
     sizes = [trips + 1] * 2 + [placed.first_edge[trips]] * 3 + [placed.first_ping[trips]] * 3
-    return Placed._make(column[:size] for column, size in zip(placed, sizes, strict=True))
+    columns: list[Any] = list(placed)
+    return Placed._make(column[:size] for column, size in zip(columns, sizes, strict=True))
 
 
 def _search_arrays(roads: Roads) -> dict[str, Records]:

@@ -136,6 +136,8 @@ def test_the_command_saves_and_draws_its_trips(tmp_path, monkeypatch):
     assert [
         trip["edges"] for trip in json.loads(betimes("match grid pings.csv --json").stdout)["trips"]
     ] == PATHS
+    Path("renamed.csv").write_text(TABLE.replace("lon,lat", "x,y"))
+    assert "46 matched" in betimes("match grid renamed.csv --column lon=x --column lat=y").stdout
     for mistake in ("-o pings.csv", "--plot a.bmp", "--stop-s 0"):
         assert betimes(f"match grid pings.csv {mistake}").exit_code == 2
     assert Path("pings.csv").read_text() == TABLE
