@@ -59,4 +59,5 @@ def match_upload(
             while piece := result.read(_PIECE_BYTES):
                 yield piece
 
-    return StreamingResponse(pieces(), media_type=export.media_type)
+    headers = {"X-Rejected-Pings": str(sum(report.rejected.values()))}  # a table has no room for the report
+    return StreamingResponse(pieces(), headers=headers, media_type=export.media_type)

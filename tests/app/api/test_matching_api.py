@@ -67,6 +67,7 @@ def test_an_upload_is_matched_in_every_format(town):
         ("van", PATHS[1]),
     ]
     assert pyarrow.parquet.read_table(BytesIO(upload(format="parquet").content))["edges"].to_pylist() == PATHS
+    assert upload(f"{TABLE}van,never,0,0", format="csv").headers["X-Rejected-Pings"] == "1"
     renamed = TABLE.replace("trip_id", "job")
     assert upload(renamed, columns='{"trip_id": "job"}').json() == reply
     assert upload("time,lon\n").status_code == 422

@@ -251,3 +251,37 @@ def test_real_drives_follow_their_known_routes(shared):
             errors.append(mismatch_m(route, [lines[trip] for trip in range(len(lines))]))
         wrong_m, length_m = np.sum(errors, axis=0)
         assert wrong_m / length_m < most
+
+
+def test_odd_edges_and_odd_traces_still_give_connected_trips():
+    """Loops, parallel edges, edges of no length, and edges with no place on the map."""
+    rng, definition = np.random.default_rng(2), grid(side=3)
+    definition["nodes"] += [{"id": "nowhere"}, definition["nodes"][4] | {"id": "twin"}]
+    loop = {"type": "LineString", "coordinates": degrees([(0, 0), (90, 60), (60, 90), (0, 0)]).tolist()}
+    ends = [
+        ("0.0", "nowhere"),
+        ("nowhere", "2.2"),
+        ("1.1", "twin"),
+        ("twin", "1.1"),
+        ("0.0", "1.0"),
+        ("2.2", "2.2"),
+    ]
+    odd = [{"from": a, "to": b} for a, b in ends] + [{"from": "0.0", "to": "0.0", "geometry": loop}]
+    definition["edges"] += [
+        way | {"id": f"odd{n}", "length_m": 9, "speed_kph": 30} for n, way in enumerate(odd)
+    ]
+    network = read_definition(definition)
+    roads, edges, count = roads_of(Router(network).topology), network.edges, 0
+    for size in [1, 2, 3, 4, 5, 9, 40] * 60:
+        metres = np.cumsum(rng.normal(0, rng.choice([0, 5, 50, 300]), (size, 2)), axis=0) % 500
+        seconds = np.cumsum(rng.choice([0, 0.01, 1, 20, 200, 5000], size, p=[0.1, 0.1, 0.2, 0.4, 0.1, 0.1]))
+        trips = match_points(roads, degrees(metres), seconds, MatchOptions()).trips
+        lines = roads.lines(trips.edge, trips.from_share, trips.to_share, trips.first_edge)
+        assert np.isfinite(lines.values).all() and (lines.sizes >= 2).all()
+        assert (np.diff(trips.first_ping) >= 2).all()
+        assert (trips.row[trips.first_ping[:-1]] == trips.first_edge[:-1]).all()
+        assert trips.share[trips.first_ping[:-1]] == pytest.approx(trips.from_share[trips.first_edge[:-1]])
+        for first, end in pairwise(trips.first_edge):
+            assert (edges.head[trips.edge[first : end - 1]] == edges.tail[trips.edge[first + 1 : end]]).all()
+        count += len(trips)
+    assert count > 100
