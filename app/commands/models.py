@@ -33,6 +33,18 @@ def infer(
     ] = None,
     method: Annotated[str | None, typer.Option(help="exact (the default), abstraction or bounds.")] = None,
     max_states: Annotated[int | None, typer.Option(help="Superstates for each abstracted variable.")] = None,
+    abstract: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="VARIABLE=GROUPS",
+            help="Its superstates: a number, or states as in a,b|c. May be repeated.",
+        ),
+    ] = None,
+    split: Annotated[str | None, typer.Option(help="narrowing (the default) or most_probable.")] = None,
+    rows: Annotated[
+        str | None, typer.Option(help="For abstraction: average (the default), max or min.")
+    ] = None,
+    tolerance: Annotated[float | None, typer.Option(help="Bounds are refined until this close.")] = None,
     time_limit_s: Annotated[float | None, typer.Option(help="For refinement. Default: 10.")] = None,
     readings: Annotated[
         Path | None,
@@ -58,6 +70,10 @@ def infer(
         evidence=_states(evidence) if evidence else None,
         method=method,
         max_states=max_states,
+        abstract=_superstates(abstract) if abstract else None,
+        split=split,
+        rows=rows,
+        tolerance=tolerance,
         time_limit_s=time_limit_s,
     )
     sequential = console.given(readings=readings, task=task, steps_ahead=steps_ahead)
@@ -97,6 +113,16 @@ def _states(pairs: list[str]) -> dict[str, str]:
         if not state or states.setdefault(variable, state) != state:
             raise typer.BadParameter("give each variable one state, as in rain=yes", param_hint="--evidence")
     return states
+
+
+def _superstates(pairs: list[str]) -> dict[str, int | list[list[str]]]:
+    given = {variable.strip(): text.strip() for variable, _, text in (pair.partition("=") for pair in pairs)}
+    return {
+        variable: int(text)
+        if text.isdecimal()
+        else [list(map(str.strip, g.split(","))) for g in text.split("|")]
+        for variable, text in given.items()
+    }
 
 
 def _read_table(path: Path | None, model: "Fhhmm", layout: dict[str, object]) -> "Readings":

@@ -14,13 +14,16 @@ import numpy as np
 from planner.arrays import Floats
 from planner.cancel import stop_if_cancelled
 from planner.errors import TooLargeError
-from planner.inference.elimination import Scope, order_variables
+from planner.inference.elimination import Ordering, Scope, order_variables
 
 MAX_MEMORY_MB = 2048
 # A step's interpreter overhead, in multiplications. About a billion of these take a second.
 STEP_COST = 10_000
+# To write and rearrange one intermediate number takes as long as this many multiplications of matrices.
+_STORING_COST = 50
 # A sum within this range has lost nothing that matters to underflow.
 _SAFE_LOW, _SAFE_HIGH = 1e-150, 1e150
+_SPENT = np.empty(0)
 
 
 class _Operand(NamedTuple):
@@ -49,8 +52,14 @@ class Plan:
         self._scopes = [tuple([variable for variable in scope if sizes[variable] > 1]) for scope in scopes]
         self._kept = [variable for variable in kept if sizes[variable] > 1]
         self._squeezed = [slot for slot, scope in enumerate(scopes) if scope != self._scopes[slot]]
-        self._ordering = order_variables(self._scopes, sizes, kept)
+        self._ordering, *rivals = order_variables(self._scopes, sizes, kept)
+        if rivals and self._ordering.cost < inf:
+            self._ordering = min([self._ordering, *rivals], key=self._work)
         self.cost = self._ordering.cost + STEP_COST * len(scopes)
+
+    def _work(self, ordering: Ordering) -> float:
+        program = _Program(self._scopes, self._sizes, ordering.variables, self._kept)
+        return ordering.cost + _STORING_COST * program.entries
 
     @cached_property
     def _program(self) -> "_Program":
@@ -58,8 +67,13 @@ class Plan:
 
     @property
     def memory_mb(self) -> float:
-        """Each intermediate may be held with a rearranged copy, and so may its derivative."""
-        return inf if self.cost == inf else 4 * 8 * self._program.entries / 2**20
+        """Each intermediate may be held with a rearranged copy, and so may its derivative.
+
+        A plan that keeps variables is never run backwards, and so lets go of each once it is used.
+        """
+        if self.cost == inf:
+            return inf
+        return 4 * 8 * (self._program.peak_entries if self._kept else self._program.entries) / 2**20
 
     def require(self, remedy: str, limit_mb: float = MAX_MEMORY_MB) -> None:
         if (needed := self.memory_mb) > limit_mb:
@@ -145,6 +159,7 @@ class Plan:
                 log_scale += float(np.log(largest))
             if operands is not None:
                 operands.append((first, second))
+            values[left.slot] = values[right.slot] = _SPENT
             values.append(product.reshape(shape))
         return values[-1], log_scale
 
@@ -168,6 +183,7 @@ class _Program:
         self._live = dict(enumerate([*scopes, *unit_scopes]))
         self._entries = [prod([sizes[variable] for variable in scope]) for scope in self._live.values()]
         self._kept = set(kept)
+        self.peak_entries = self._held = sum(self._entries)
         self.steps: list[_Step] = []
         for variable in order:
             self._multiply_all(self._holders[variable])
@@ -203,6 +219,8 @@ class _Program:
         count, height = prod(map(size_of, stacked)), prod(map(size_of, rows))
         depth, width = prod(map(size_of, summed)), prod(map(size_of, columns))
         self._entries.append(count * height * width)
+        self.peak_entries = max(self.peak_entries, self._held + self._entries[slot])
+        self._held += self._entries[slot] - self._entries[left] - self._entries[right]
         first = self._operand(left, left_scope, stacked + rows + summed, (count, height, depth))
         second = self._operand(right, right_scope, stacked + summed + columns, (count, depth, width))
         self.steps.append(_Step(first, second, list(map(size_of, scope)), depth == 1))

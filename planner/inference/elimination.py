@@ -12,6 +12,8 @@ Neighbours = dict[int, set[int]]
 _MAX_WIDTH = 40
 # A second ordering takes about as long for each variable as this many multiplications.
 _REORDERING_COST = 10_000
+_SWEEPING_COST = 100_000
+_RIVAL_RATIO = 20
 
 
 class Ordering(NamedTuple):
@@ -19,8 +21,12 @@ class Ordering(NamedTuple):
     variables: list[int]
 
 
-def order_variables(scopes: Sequence[Scope], sizes: Sequence[int], kept: Collection[int]) -> Ordering:
-    """Greedily by the smallest table and, where that proves dear, also by the fewest new edges."""
+def order_variables(scopes: Sequence[Scope], sizes: Sequence[int], kept: Collection[int]) -> list[Ordering]:
+    """Greedily by the smallest table and, where that proves dear, also by the fewest new edges.
+
+    Both eat into a lattice from all sides, so for a very dear sum sweeps along it are tried too.
+    Several orders may then be worth a closer look, and the cheapest comes first.
+    """
     size_of = sizes.__getitem__
 
     def table_size(neighbours: Neighbours, variable: int) -> float:
@@ -32,8 +38,25 @@ def order_variables(scopes: Sequence[Scope], sizes: Sequence[int], kept: Collect
 
     first = _greedy(scopes, sizes, kept, table_size)
     if first.cost < _REORDERING_COST * len(scopes):
-        return first
-    return min(first, _greedy(scopes, sizes, kept, new_edges))
+        return [first]
+    best = min(first, _greedy(scopes, sizes, kept, new_edges))
+    if best.cost < _SWEEPING_COST * len(scopes):
+        return [best]
+    found = [best, *(_greedy(scopes, sizes, kept, _depth_first(scopes, way)) for way in (1, -1))]
+    return [each for each in sorted(found) if each.cost <= _RIVAL_RATIO * min(found).cost]
+
+
+def _depth_first(scopes: Sequence[Scope], way: int) -> Callable[[Neighbours, int], float]:
+    """Scores that put each table's last variable after its others, following its first or last one back."""
+    inputs = {scope[-1]: scope[:-1][::way] for scope in scopes if scope}
+    ranks: dict[int, int] = {}
+    stack = [variable for scope in scopes for variable in scope]
+    while stack:
+        if stack[-1] in inputs:
+            stack += inputs.pop(stack[-1])
+        else:
+            ranks.setdefault(stack.pop(), len(ranks))
+    return lambda _, variable: ranks[variable]
 
 
 def _greedy(

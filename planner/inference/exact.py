@@ -1,8 +1,8 @@
 """Exact inference, with a plan cached for each choice of query and evidence variables."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Sequence
+from functools import cached_property, lru_cache
 from math import inf, log
 from typing import NoReturn
 
@@ -17,7 +17,7 @@ from planner.inference.network import BayesianNetwork, Evidence
 _REMEDY = "query a few variables with the method 'bounds' or 'abstraction'"
 MAX_PLANNED_TABLES = 300_000  # for one query, over all its plans
 _CACHED_PLANS = 64
-_MAX_COST = 2e11  # a few minutes
+MAX_COST = 2e11  # a few minutes
 # Planning a table's part in a pass takes about as long as this many multiplications.
 _PLANNING_COST = 5000
 _SPLITTING_COST = 100_000  # for each table, below which one pass is always used
@@ -28,14 +28,14 @@ _CERTAIN = np.ones(())
 class Pass:
     """One contraction, over the ancestors of some variables and of the evidence."""
 
-    def __init__(self, network: BayesianNetwork, targets: Iterable[int], observed: frozenset[int]) -> None:
+    def __init__(self, network: BayesianNetwork, targets: Collection[int], observed: frozenset[int]) -> None:
         self._network = network
         self.members = network.ancestry([*targets, *observed])
         # A table whose variables are all observed is a constant, and needs no place in the plan.
         self._constants, self._sliced, self._tables = [], [], []
         scopes: list[Scope] = []
         self._slots: dict[int, int] = {}
-        for member in sorted(self.members):
+        for member in sorted(self.members, key=network.ranks.__getitem__):
             family = network.families[member]
             if observed.issuperset(family):
                 self._constants.append(member)
@@ -46,17 +46,36 @@ class Pass:
             self._slots[member] = len(scopes)
             self._tables.append(network.variables[member].table)
             scopes.append(family)
-        self.plan = Plan(scopes, network.sizes)
+        self.plan, self._scopes = Plan(scopes, network.sizes), scopes
+        self._targets = [target for target in targets if target not in observed]
+
+    @cached_property
+    def direct(self) -> Plan | None:
+        """For a single dear target, a plan that keeps it, and so spares the reverse pass."""
+        if len(self._targets) != 1 or self.plan.cost < _SPLITTING_COST * len(self._scopes):
+            return None
+        plan = Plan(self._scopes, self._network.sizes, (self._targets[0],))
+        return plan if plan.cost < 2 * self.plan.cost else None
+
+    def posterior(self, evidence: Evidence) -> Floats | None:
+        """By the `direct` plan; nothing if the evidence is impossible."""
+        assert self.direct
+        tables, constants = self._given(evidence)
+        posterior, log_total = self.direct.scaled(tables)
+        return posterior if all(constants) and log_total > -inf else None
 
     def families(self, wanted: list[int], evidence: Evidence) -> tuple[dict[int, Floats], float]:
         """As `ExactInference.families`, but with a logarithm of −∞ for impossible evidence."""
-        constants = [float(self._network.table_given(member, evidence)) for member in self._constants]
-        tables, varying = self._tables.copy(), [member for member in wanted if member in self._slots]
-        for member in self._sliced:
-            tables[self._slots[member]] = self._network.table_given(member, evidence)
+        (tables, constants), varying = self._given(evidence), [m for m in wanted if m in self._slots]
         marginals, log_total = self.plan.marginals(tables, [self._slots[member] for member in varying])
         found = dict.fromkeys(wanted, _CERTAIN) | dict(zip(varying, marginals, strict=False))
         return found, log_total + sum(map(log, constants)) if all(constants) else -inf
+
+    def _given(self, evidence: Evidence) -> tuple[list[Floats], list[float]]:
+        tables = self._tables.copy()
+        for member in self._sliced:
+            tables[self._slots[member]] = self._network.table_given(member, evidence)
+        return tables, [float(self._network.table_given(member, evidence)) for member in self._constants]
 
 
 class ExactInference:
@@ -68,7 +87,13 @@ class ExactInference:
         self, targets: Sequence[int], evidence: Evidence, memory_mb: float = MAX_MEMORY_MB
     ) -> dict[int, Floats]:
         hidden = [target for target in targets if target not in evidence]
-        families, _ = self.families(hidden, evidence, memory_mb)
+        only = self._passes(frozenset(hidden), frozenset(evidence))[0][0] if len(hidden) == 1 else None
+        if only and only.direct and only.direct.memory_mb <= memory_mb and only.direct.cost <= MAX_COST:
+            if (posterior := only.posterior(evidence)) is None:
+                self.refuse(evidence)
+            families = {hidden[0]: posterior}
+        else:
+            families, _ = self.families(hidden, evidence, memory_mb)
         sizes = self.network.sizes
         return {
             target: np.add.reduce(families[target].reshape(-1, sizes[target]))
@@ -87,7 +112,7 @@ class ExactInference:
         passes = self._passes(frozenset(targets), frozenset(evidence))
         for each, _ in passes:
             each.plan.require(_REMEDY, memory_mb)
-        if sum(each.plan.cost for each, _ in passes) > _MAX_COST:
+        if sum(each.plan.cost for each, _ in passes) > MAX_COST:
             raise TooLargeError(f"exact inference would take many minutes; {_REMEDY}")
         found: dict[int, Floats] = {}
         for each, wanted in passes:
@@ -96,6 +121,13 @@ class ExactInference:
                 self.refuse(evidence)
             found |= families
         return found, log_total
+
+    def cost(self, targets: Collection[int], evidence: Evidence, memory_mb: float) -> float:
+        """Of `posteriors` for unobserved targets, in multiplications; infinite if it would be refused."""
+        passes = self._passes(frozenset(targets), frozenset(evidence))
+        plans = [(len(targets) == 1 and each.direct) or each.plan for each, _ in passes]
+        cost = sum(plan.cost for plan in plans)
+        return cost if cost <= MAX_COST and all(plan.memory_mb <= memory_mb for plan in plans) else inf
 
     def is_impossible(self, evidence: Evidence) -> bool:
         """Where the evidence is too dear to weigh exactly, only each table alone is checked."""
@@ -131,6 +163,6 @@ class ExactInference:
                 unanswered -= part.members
                 cost += part.plan.cost + _PLANNING_COST * len(part.members)
                 tables += len(part.members)
-                if cost >= min(whole.plan.cost, _MAX_COST) or tables > MAX_PLANNED_TABLES:
+                if cost >= min(whole.plan.cost, MAX_COST) or tables > MAX_PLANNED_TABLES:
                     return together
         return apart

@@ -17,6 +17,7 @@ from planner.inference.tables import read_table
 
 Evidence = Mapping[int, int]
 _ALL_STATES = slice(None)
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,16 @@ class Variable:
     parents: Scope
     table: Floats  # an axis for each parent, and then its own
     observed: int | None = None
+
+    @cached_property
+    def cdfs(self) -> Floats:
+        return self.table.cumsum(axis=-1)
+
+    @cached_property
+    def responses(self) -> list[tuple[bool, bool]]:
+        """Whether raising each parent can ever make this variable likelier to be high, and to be low."""
+        changes = (np.diff(self.cdfs, axis=axis) for axis in range(len(self.parents)))
+        return [(bool(e.min(initial=0) < -_ROUNDING), bool(e.max(initial=0) > _ROUNDING)) for e in changes]
 
 
 class BayesianNetwork:
@@ -43,6 +54,11 @@ class BayesianNetwork:
             raise InvalidInputError(
                 f"the parents form a cycle, {cycle:.400}; remove an arc, or use a flattened network's links"
             ) from None
+
+    @cached_property
+    def ranks(self) -> dict[int, int]:
+        """Each variable's position in `order`."""
+        return {variable: rank for rank, variable in enumerate(self.order)}
 
     @cached_property
     def children(self) -> list[list[int]]:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from planner.fields import Document, Id, Number, Probability
 from planner.inference.contraction import MAX_MEMORY_MB
-from planner.inference.definition import MAX_VARIABLES
+from planner.inference.definition import MAX_VARIABLES, States
 from planner.inference.examples import Reading
 from planner.routing.query import MaxStates
 
@@ -17,6 +17,15 @@ class Circumstances(Document):
     evidence: dict[str, Reading] = Field({}, description="The state of each observed variable.")
     max_states: MaxStates | None = Field(
         None, description="Superstates for each abstracted variable. Default: refine until exact."
+    )
+    abstract: dict[str, MaxStates | Annotated[list[States], Field(min_length=1)]] = Field(
+        {},
+        description="For each variable to abstract, its number of superstates or the states of each. "
+        "Others are then abstracted only by `max_states`.",
+    )
+    split: Literal["narrowing", "most_probable"] = Field(
+        "narrowing",
+        description="Which superstates are split first: those that most affect the answer, or the likeliest.",
     )
     time_limit_s: Annotated[Number, Field(ge=0, le=600)] = Field(
         10, description="No round of refinement begins after this."
@@ -29,6 +38,9 @@ class InferenceQuery(Circumstances):
         None, description="Default: all unobserved variables."
     )
     method: Method = "exact"
+    rows: Literal["average", "max", "min"] = Field(
+        "average", description="For `abstraction`: how a child's CDFs are combined over a superstate."
+    )
     tolerance: Probability = Field(0, description="Bounds are refined until they are this close.")
 
 

@@ -1,22 +1,24 @@
 """Ask questions of a Bayesian or flattened network, by the names of its variables and states."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import count, pairwise
+from math import inf
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Floats, offsets
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
-from planner.inference.anytime import Bracket, Estimate, Refinement
+from planner.inference.anytime import LEAST_ROUNDS_COST, Bracket, Estimate, Limits, Refinement, Shortcut
 from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition
 from planner.inference.exact import MAX_PLANNED_TABLES, ExactInference
 from planner.inference.flattened import flatten
 from planner.inference.names import look_up
 from planner.inference.network import Evidence, read_variables
-from planner.inference.query import InferenceQuery, InfluenceQuery
+from planner.inference.query import Circumstances, InferenceQuery, InfluenceQuery
 from planner.inference.results import (
     Abstraction,
     Arc,
@@ -28,6 +30,11 @@ from planner.inference.results import (
 )
 from planner.inference.signs import ROUNDING, Sign, arc_sign, cdfs_by_parent, path_sign, sign_of
 from planner.inference.superstates import Superstates
+
+# The rounds may cost this share of the exact answer, before it takes over.
+_BUDGET_SHARE = 0.5
+# Even where the exact answer is cheaper, an influence gets a few rounds, to show how little settles its sign.
+_LEAST_INFLUENCE_BUDGET = 1e8
 
 
 class StaticModel:
@@ -58,10 +65,18 @@ class StaticModel:
         """Raises `InvalidInputError` for impossible evidence, and `TooLargeError` past the memory limit."""
         query, network = parse(InferenceQuery, query), self.network
         evidence = network.read_evidence(query.evidence)
+        if query.abstract and query.method == "exact":
+            raise InvalidInputError("abstract: it needs the method 'abstraction' or 'bounds'")
+        if query.rows != "average" and query.method != "abstraction":
+            raise InvalidInputError("rows: it needs the method 'abstraction'; bounds choose their own")
         if query.query:
             targets = [look_up(network.numbers, name, "query") for name in dict.fromkeys(query.query)]
         else:
-            targets = [number for number in range(len(network.variables)) if number not in evidence]
+            targets = [
+                number
+                for name, number in network.numbers.items()
+                if number not in evidence and name not in query.abstract
+            ]
         if query.method != "exact":
             return self._approximate(query, targets, evidence)
         posteriors = self.exact.posteriors(targets, evidence, query.memory_limit_mb)
@@ -90,16 +105,19 @@ class StaticModel:
             raise InvalidInputError("cause and effect must be two different variables, neither observed")
         self._check_work(network.sizes[cause], "choose a cause with fewer states")
         cases = {name: {**evidence, cause: state} for name, state in network.variables[cause].states.items()}
-        series = {
-            name: Refinement(
-                self.exact, effect, case, [effect], query.max_states, query.memory_limit_mb
-            ).brackets()
-            for name, case in cases.items()
-            if not self.exact.is_impossible(case)
-        }
-        for rounds, brackets in enumerate(zip(*series.values(), strict=False), 1):  # noqa: B007
-            if (sign := _settled_sign(brackets)) or monotonic() >= deadline:
+        limits, series = self._limits(query, {cause, effect, *evidence}), {}
+        for name, case in cases.items():
+            if not self.exact.is_impossible(case):
+                shortcut = self._shortcuts([effect], case, limits).get(effect)
+                if shortcut:
+                    shortcut = shortcut._replace(budget=max(shortcut.budget, _LEAST_INFLUENCE_BUDGET))
+                series[name] = Refinement(self.exact, effect, case, limits, shortcut).brackets()
+        brackets, rounds = [next(each) for each in series.values()], 1
+        while not (sign := _settled_sign(brackets)) and monotonic() < deadline:
+            refined = [next(each, last) for each, last in zip(series.values(), brackets, strict=True)]
+            if all(new is old for new, old in zip(refined, brackets, strict=True)):
                 break
+            brackets, rounds = refined, rounds + 1
         return Influence(
             sign=sign or "unsettled",
             path_sign=path_sign(network, cause, effect, evidence),
@@ -107,27 +125,31 @@ class StaticModel:
                 name: self._bounds(effect, each.lower, each.upper)
                 for name, each in zip(series, brackets, strict=True)
             },
-            abstraction=self._describe(brackets[0].superstates, rounds),
+            abstraction=self._describe(
+                max(brackets, key=lambda e: len(e.superstates.firsts)).superstates, rounds
+            ),
         )
 
     def _approximate(self, query: InferenceQuery, targets: list[int], evidence: Evidence) -> InferenceReply:
-        deadline, spared = monotonic() + query.time_limit_s, {*targets, *evidence}
-        sizes = [size for number, size in enumerate(self.network.sizes) if number not in spared]
-        if max(sizes, default=1) > (query.max_states or 1):
-            refined = [target for target in targets if target not in evidence]
+        deadline, refined = monotonic() + query.time_limit_s, [t for t in targets if t not in evidence]
+        limits = self._limits(
+            query, {*targets, *evidence}, query.tolerance if query.method == "bounds" else 0
+        )
+        shortcuts = {}
+        if limits.caps or limits.groups:
             self._check_work(len(refined), "query fewer variables")
+            shortcuts = self._shortcuts(refined, evidence, limits)
+        if (limits.caps or limits.groups) and not all(self._is_quicker(shortcuts.get(t)) for t in refined):
             self._possible(evidence)
             posteriors = {t: self.network.certainty(t, evidence[t]) for t in targets if t in evidence}
-        else:  # nothing is abstracted, so one pass answers for all
+        else:  # one pass answers for all
             refined, posteriors = [], self.exact.posteriors(targets, evidence, query.memory_limit_mb)
         cdfs = {target: (posterior.cumsum(),) * 2 for target, posterior in posteriors.items()}
         abstraction = dict.fromkeys(targets, Abstraction(1, True, {}))
         for position, target in enumerate(refined):
             own_deadline = monotonic() + (deadline - monotonic()) / (len(refined) - position)
-            refinement = Refinement(
-                self.exact, target, evidence, spared, query.max_states, query.memory_limit_mb
-            )
-            answers: Iterator[Bracket | Estimate] = refinement.estimates()
+            refinement = Refinement(self.exact, target, evidence, limits, shortcuts.get(target))
+            answers: Iterator[Bracket | Estimate] = refinement.estimates(query.rows)
             if query.method == "bounds":
                 answers = refinement.brackets()
             for rounds, answer in zip(count(1), answers):
@@ -147,6 +169,49 @@ class StaticModel:
             )
         estimates = {self._name(t): self._distribution(t, posteriors[t]) for t in targets}
         return InferenceReply(estimates, None, rounds_by_name)
+
+    def _limits(self, query: Circumstances, spared: Collection[int], tolerance: float = 0) -> Limits:
+        sizes, caps, groups = self.network.sizes, {}, {}
+        if query.max_states or not query.abstract:
+            least = query.max_states or 1
+            caps = {
+                v: query.max_states or size
+                for v, size in enumerate(sizes)
+                if size > least and v not in spared
+            }
+        for name, given in query.abstract.items():
+            if (variable := look_up(self.network.numbers, name, "abstract")) in spared:
+                raise InvalidInputError(f"abstract.{name}: it is queried or observed, and so must stay whole")
+            caps.pop(variable, None)
+            if not isinstance(given, int):
+                if [state for group in given for state in group] != list(
+                    self.network.variables[variable].states
+                ):
+                    raise InvalidInputError(
+                        f"abstract.{name}: the groups must list all its states in their order"
+                    )
+                groups[variable] = offsets([len(group) for group in given])[:-1]
+            elif given < sizes[variable]:
+                caps[variable] = given
+        return Limits(caps, groups, query.memory_limit_mb, query.split, tolerance)
+
+    def _shortcuts(self, targets: list[int], evidence: Evidence, limits: Limits) -> dict[int, Shortcut]:
+        """For the targets whose rounds can end exact. If one pass serves all, they share its cost."""
+        if limits.groups or any(cap < self.network.sizes[variable] for variable, cap in limits.caps.items()):
+            return {}
+        is_shared = self.exact.cost(targets, evidence, limits.memory_mb) < inf
+        shortcuts = {}
+        for group in [targets] if is_shared else [[target] for target in targets]:
+            if (cost := self.exact.cost(group, evidence, limits.memory_mb)) < inf:
+                posteriors = cache(partial(self.exact.posteriors, group, evidence, limits.memory_mb))
+                for target in group:
+                    posterior = partial(lambda found, key: found()[key], posteriors, target)
+                    shortcuts[target] = Shortcut(posterior, _BUDGET_SHARE * cost / len(group))
+        return shortcuts
+
+    @staticmethod
+    def _is_quicker(shortcut: Shortcut | None) -> bool:
+        return shortcut is not None and shortcut.budget < LEAST_ROUNDS_COST
 
     def _check_work(self, refinements: int, remedy: str) -> None:
         if refinements * len(self.network.variables) > MAX_PLANNED_TABLES:
@@ -175,7 +240,7 @@ class StaticModel:
         return Abstraction(rounds, not counts, counts)
 
 
-def _settled_sign(brackets: tuple[Bracket, ...]) -> Sign | None:
+def _settled_sign(brackets: Sequence[Bracket]) -> Sign | None:
     """A sign is settled when a rise is either shown or ruled out, and so is a fall."""
     lower, upper = np.array([each.lower for each in brackets]), np.array([each.upper for each in brackets])
     least_drop, most_drop = lower[:-1] - upper[1:], upper[:-1] - lower[1:]

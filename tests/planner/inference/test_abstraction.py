@@ -1,13 +1,12 @@
 """State-space abstraction: estimates, bounds and the signs of influence."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 
-from planner.inference.anytime import Refinement
-from planner.inference.bounds import displaced_cdf
-from planner.inference.superstates import Question, Superstates
+from planner.errors import InvalidInputError
+from planner.inference.anytime import Limits, Refinement, Shortcut
 from tests.support.models import (
     binary,
     joint,
@@ -35,11 +34,25 @@ OPPOSED = [
 WEAK = [variable("a", [[0.25] * 4]), binary("z", (0.2, 0.1, 0.8, 0.7), "a")]
 
 
-def merged(model, evidence=None):
-    """The model's question about z, with only the states of `a` merged."""
-    numbers = model.network.numbers
-    question = Question(model.network, numbers["z"], model.network.read_evidence(evidence or {}))
-    return Superstates(question, {numbers["a"]: np.zeros(1, int)})
+def refinement(model, target, evidence, spared, max_states=None, shortcut=None, **limits):
+    caps = {
+        v: max_states or size for v, size in enumerate(model.network.sizes) if v not in spared and size > 1
+    }
+    # A tolerance asks for every round, and not only the last.
+    limits = Limits(caps, {}, 100, tolerance=1e-15, **limits)
+    return Refinement(model.exact, target, model.network.read_evidence(evidence), limits, shortcut)
+
+
+def lattice(rng, height, width, size):
+    """Each variable rises with the one above it and the one to its left."""
+    variables, states = [], np.arange(size)
+    for row, column in product(range(height), range(width)):
+        parents = [f"v{r}_{c}" for r, c in ((row - 1, column), (row, column - 1)) if min(r, c) >= 0]
+        centres = np.indices([size] * len(parents)).sum(axis=0).reshape(-1, 1) * 0.3 + rng.uniform(1, 2)
+        cdfs = 1 / (1 + np.exp(centres - states[:-1]))
+        table = np.diff(cdfs, prepend=0, append=1).clip(0)
+        variables.append(variable(f"v{row}_{column}", table.tolist(), *parents))
+    return network(*variables)
 
 
 @pytest.mark.parametrize(
@@ -49,28 +62,49 @@ def merged(model, evidence=None):
         (NEGATIVE, {}, 1, 0.5, (0.26, 0.74)),
         (UNSIGNED, {}, 1, 0.55, (0.2, 0.9)),
         (OPPOSED, {}, 1, 0.64, (0.46, 0.82)),
-        (WEAK, {}, 2, 0.45, (0.4, 0.5)),
+        (WEAK, {}, [["0", "1"], ["2", "3"]], 0.45, (0.4, 0.5)),
     ],
 )
 def test_worked_bounds(variables, evidence, superstates, exact, expected):
-    others = [each["name"] for each in variables if each["name"] != "a"]
-    model, query = network(*variables), {"query": others, "evidence": evidence}
-    bounds = model.infer(query | {"method": "bounds", "max_states": superstates}).bounds["z"]
+    model, query = network(*variables), {"query": ["z"], "evidence": evidence}
+    bounds = model.infer(query | {"method": "bounds", "abstract": {"a": superstates}}).bounds["z"]
     assert model.infer(query).posteriors["z"]["0"] == pytest.approx(exact)
     assert (bounds.cdf_lower, bounds.cdf_upper) == tuple(pytest.approx([each, 1]) for each in expected)
 
 
 @pytest.mark.parametrize(
-    ("variables", "children", "with_max", "with_min"),
-    [(NEGATIVE, "y", 0.26, 0.74), (UNSIGNED, "y", 0.2, 0.2), (OPPOSED, "bc", 0.62, 0.66)],
+    ("variables", "evidence", "superstates", "with_max", "with_min"),
+    [
+        (ABOVE_EVIDENCE, {"e": "0"}, 1, 0.5, 0.5),
+        (NEGATIVE, {}, 1, 0.26, 0.74),
+        (UNSIGNED, {}, 1, 0.2, 0.2),
+        (OPPOSED, {}, 1, 0.62, 0.66),
+        (WEAK, {}, [["0", "1"], ["2", "3"]], 0.5, 0.4),
+    ],
 )
-def test_the_papers_operators_alone_give_no_bounds(variables, children, with_max, with_min):
-    model = network(*variables)
-    superstates, numbers = merged(model), model.network.numbers
-    for is_lowered, expected in ((True, with_max), (False, with_min)):
-        operators = {numbers[child]: is_lowered for child in children}
-        cdf = displaced_cdf(superstates, superstates.plan((numbers["z"],)), operators, repaired=())
-        assert cdf[0] == pytest.approx(expected)
+def test_the_papers_operators_alone_need_not_give_bounds(
+    variables, evidence, superstates, with_max, with_min
+):
+    query = {"evidence": evidence, "method": "abstraction", "abstract": {"a": superstates}}
+    for rows, expected in (("max", with_max), ("min", with_min)):
+        assert network(*variables).infer(query | {"rows": rows}).posteriors["z"]["0"] == pytest.approx(
+            expected
+        )
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"abstract": {"a": [["0", "2"], ["1", "3"]]}}, "abstract.a: the groups must list"),
+        ({"abstract": {"z": 1}}, "abstract.z: it is queried"),
+        ({"abstract": {"b": 1}}, "abstract: no variable is called 'b'"),
+        ({"abstract": {"a": 1}, "method": "exact"}, "abstract: it needs the method"),
+        ({"rows": "max"}, "rows: it needs the method"),
+    ],
+)
+def test_faulty_superstates_are_refused(fields, message):
+    with pytest.raises(InvalidInputError, match=message):
+        network(*WEAK).infer({"query": ["z"], "method": "bounds"} | fields)
 
 
 @pytest.mark.parametrize("is_signed", [False, True])
@@ -85,15 +119,18 @@ def test_bounds_hold_and_close_on_random_networks(is_signed):
             continue
         model, cdf = network(*variables), marginal(distribution, target).cumsum()
         spared = [target, *np.flatnonzero(rng.random(5) < 0.3)]
-        refinement = Refinement(model.exact, target, model.network.read_evidence(evidence), spared, None, 100)
-        brackets = list(refinement.brackets())
+        split = ["narrowing", "most_probable"][case // 2 % 2]
+        # With a cap, the variables above the evidence are abstracted too.
+        coarse = [list(refinement(model, target, evidence, spared, cap).brackets())[-1] for cap in (1, 2)]
+        assert all((each.lower - 1e-12 <= cdf).all() and (cdf <= each.upper + 1e-12).all() for each in coarse)
+        open_at_first += (coarse[0].upper - coarse[0].lower).max() > 0.01
+        brackets = list(refinement(model, target, evidence, spared, split=split).brackets())
         assert all(
             (each.lower <= cdf + 1e-12).all() and (cdf <= each.upper + 1e-12).all() for each in brackets
         )
         gaps = [each.upper - each.lower for each in brackets]
         assert all((later <= earlier).all() for earlier, later in pairwise(gaps))
         assert gaps[-1].max() < 1e-12
-        open_at_first += gaps[0].max() > 0.01
     assert open_at_first > 500
 
 
@@ -135,7 +172,9 @@ def test_an_observed_variable_is_certain_and_a_queried_one_is_not_abstracted(que
 
 def test_the_most_probable_superstate_is_split():
     model = network(variable("a", [[0.05] * 4 + [0.1, 0.1, 0.3, 0.3]]), binary("z", [0.5] * 8, "a"))
-    estimates = list(Refinement(model.exact, 1, {}, [1], 4, 100).estimates())
+    estimates = [
+        list(refinement(model, 1, {}, [1], n, split="most_probable").estimates())[-1] for n in range(1, 5)
+    ]
     assert [each.superstates.firsts[0].tolist() for each in estimates] == [
         [0],
         [0, 4],
@@ -144,12 +183,56 @@ def test_the_most_probable_superstate_is_split():
     ]
 
 
-def test_refinement_stops_at_the_time_limit_or_the_tolerance():
-    model = network(variable("a", [[0.01] * 100]), binary("z", np.linspace(1, 0, 100).tolist(), "a"))
-    query = {"query": ["z"], "method": "bounds"}
-    assert model.infer(query | {"time_limit_s": 0}).abstraction["z"].superstates == {"a": 1}
-    bounds = model.infer(query | {"tolerance": 0.1}).bounds["z"]
-    assert 0.05 < bounds.cdf_upper[0] - bounds.cdf_lower[0] < 0.1
+def test_superstates_go_where_they_narrow_the_answer():
+    """Only the last tenth of the states matters, and those are no likelier than the rest."""
+    zeros = [1.0] * 90 + np.linspace(0.9, 0, 10).tolist()
+    model = network(variable("a", [[0.01] * 100]), binary("z", zeros, "a"))
+    query = {"query": ["z"], "method": "bounds", "max_states": 8}
+    narrowing, likeliest = (
+        model.infer(query | {"split": s}).bounds["z"] for s in ("narrowing", "most_probable")
+    )
+    assert (
+        narrowing.cdf_upper[0] - narrowing.cdf_lower[0]
+        < (likeliest.cdf_upper[0] - likeliest.cdf_lower[0]) / 3
+    )
+
+
+def test_each_variable_gets_max_states_and_more_never_loosen_the_bounds():
+    rng = np.random.default_rng(6)
+    for case in range(40):
+        variables = random_variables(rng, 5, 9, is_signed=case % 2)
+        model, gaps = network(*variables), []
+        for count in range(1, 10):
+            reply = model.infer({"query": ["v4"], "method": "bounds", "max_states": count})
+            assert set(reply.abstraction["v4"].superstates.values()) <= {count}
+            gaps.append(np.subtract(reply.bounds["v4"].cdf_upper, reply.bounds["v4"].cdf_lower))
+        assert np.diff(gaps, axis=0).max() < 1e-12 > abs(gaps[-1]).max()
+
+
+def test_refinement_stops_at_the_time_limit_or_the_tolerance_or_else_ends_exact():
+    model, query = lattice(np.random.default_rng(7), 4, 6, 48), {"query": ["v3_5"], "evidence": {"v0_0": "3"}}
+    cdf = values(model.infer(query).posteriors["v3_5"]).cumsum()
+    query |= {"method": "bounds"}
+    assert set(model.infer(query | {"time_limit_s": 0}).abstraction["v3_5"].superstates.values()) == {1}
+    for fields, least, most in (
+        ({"tolerance": 0.05}, 1e-6, 0.05),
+        ({"memory_limit_mb": 8}, 1e-6, 0.5),
+        ({}, 0, 0),
+    ):
+        bounds = model.infer(query | fields).bounds["v3_5"]
+        assert least <= np.subtract(bounds.cdf_upper, bounds.cdf_lower).max() <= most
+        assert (bounds.cdf_lower <= cdf + 1e-12).all()
+        assert (bounds.cdf_upper >= cdf - 1e-12).all()
+
+
+def test_the_rounds_keep_within_their_budget_before_the_exact_answer_takes_over():
+    model = lattice(np.random.default_rng(8), 4, 6, 48)
+    budget = model.exact.cost([23], {}, 2048) / 2
+    shortcut = Shortcut(lambda: model.exact.posteriors([23], {})[23], budget)
+    *rounds, last = refinement(model, 23, {}, [23], shortcut=shortcut).brackets()
+    assert 0 < sum(2 * each.superstates.plan.cost for each in rounds) < budget
+    assert last.lower == pytest.approx(last.upper)
+    assert network(*OPPOSED).infer({"query": ["z"], "method": "bounds"}).abstraction["z"].rounds == 1
 
 
 @pytest.mark.parametrize(
