@@ -23,6 +23,7 @@ from planner.inference.models import ModelDefinition, build_model, export_model,
 TOLERANCES = [0.4, 0.2, 0.1, 0.05, 0.02, 0.01]
 SAMPLING_S = [0.1, 1.0]
 REPEATS = 3
+LATE = {"train0_station0": "10"}
 
 
 def shifted(starts, mean, states, shape=2):
@@ -120,23 +121,39 @@ def compare(title, definition, evidence, axes, target=None):
             axes.axvline(exact_ms, color=line.get_color(), linestyle="--")
 
 
+def compare_splits(folder):
+    print("\n| Network | `max_states` | `narrowing` | `most_probable` |\n|---|---|---|---|")
+    for title, definition, target, evidence, count in (
+        ("4 trains, 8 stations, 60 states", railway(4, 8, 60), "train3_station7", LATE, 16),
+        ("Route of 30 junctions, 200 states", route(30, 200), "t29", {}, 16),
+        ("barley", read_model(folder / "barley.bif"), "udb", {}, 8),
+    ):
+        query, cells = {"query": [target], "evidence": evidence, "method": "bounds", "max_states": count}, []
+        for split in ("narrowing", "most_probable"):
+            milliseconds, reply = timed(definition, query | {"split": split})
+            gap = np.subtract(reply.bounds[target].cdf_upper, reply.bounds[target].cdf_lower).max()
+            cells.append(f"{milliseconds:,.0f} ({gap:.3f})")
+        print(f"| {title} | {count} | {' | '.join(cells)} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of BIF files")
     parser.add_argument("--plot", type=Path)
     arguments, figure = parser.parse_args(), Figure(figsize=(6.5, 4.2), layout="constrained")
     pyagrum.setNumberOfThreads(1)
-    axes, late = figure.subplots(), {"train0_station0": "10"}
+    axes = figure.subplots()
     print("| Network | Exact | Bounds to 0.05 | By most probable | Bounds to the end | Sampled | Longer |")
     print("|---|---|---|---|---|---|---|")
     for shape in ((3, 8, 60), (4, 6, 40), (4, 8, 60), (4, 8, 70), (5, 8, 30), (5, 8, 60)):
         title = "{} trains, {} stations, {} states".format(*shape)
-        compare(title, railway(*shape), late, axes if shape in ((4, 8, 60), (5, 8, 30), (5, 8, 60)) else None)
-    compare("4, 8, 60, with delays that outgrow the slack", railway(4, 8, 60, mishap=2.2), late, None)
+        compare(title, railway(*shape), LATE, axes if shape in ((4, 8, 60), (5, 8, 30), (5, 8, 60)) else None)
+    compare("4, 8, 60, with delays that outgrow the slack", railway(4, 8, 60, mishap=2.2), LATE, None)
     compare("4, 8, 60, with a late train seen midway", railway(4, 8, 60), {"train2_station5": "15"}, None)
     compare("Route of 30 junctions, 200 states", route(30, 200), {}, None)
     barley = read_model(arguments.folder / "barley.bif")
     compare("barley", barley, {}, None, target="udb")
+    compare_splits(arguments.folder)
     axes.set(xlabel="CPU time, ms", ylabel="Gap of the bounds (o), error of sampling (x)")
     axes.set_title("Knock-on delay; dashed lines are exact inference")
     axes.legend(frameon=False)

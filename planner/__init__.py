@@ -1,18 +1,19 @@
 """Proven fastest routes under uncertain, time-dependent travel times.
 
 Read a network with `read_network`, learn its travel times with `fit`, check them with `backtest`, and ask
-it questions through a `Router`. `match` finds the roads that GPS pings were sent from. Faults in the input
-raise the errors of `planner.errors`.
+it questions through a `Router`. `match` finds the roads that GPS pings were sent from. `learn_model` finds a
+probabilistic model in a table of readings. Faults in the input raise the errors of `planner.errors`.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Network", "Router", "backtest", "fit", "match", "read_definition", "read_network"]
+__all__ = ["Network", "Router", "backtest", "fit", "learn_model", "match", "read_definition", "read_network"]
 
 if TYPE_CHECKING:
     from planner.fitting.backtesting.backtest import backtest
     from planner.fitting.fit import fit
+    from planner.inference.from_table import learn_model
     from planner.network.core import Network
     from planner.readers.definition import read_definition
     from planner.readers.files import read_network
@@ -25,6 +26,7 @@ else:
         "Router": "routing.router",
         "backtest": "fitting.backtesting.backtest",
         "fit": "fitting.fit",
+        "learn_model": "inference.from_table",
         "match": "routing.match",
         "read_definition": "readers.definition",
         "read_network": "readers.files",

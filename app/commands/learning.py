@@ -71,6 +71,7 @@ def learn(
     from planner.fields import parse
     from planner.inference.models import as_json as model_as_json
     from planner.inference.models import read_model
+    from planner.inference.options import Layout
 
     fields = {field: value for field, value in typed.items() if field in TableLearningOptions.model_fields}
     with console.services(as_json) as services, console.progress_bar(f"Learning from {table.name}"):
@@ -82,9 +83,16 @@ def learn(
     print_summary(summary)
     assert summary.learning
     _print_report(summary.learning)
-    readings = ["--readings", str(table)] if summary.kind == "fhhmm" else []
+    words = [summary.name or summary.id]
+    if summary.kind == "fhhmm" and not sequence_column:  # only one sequence can be tracked
+        words += ["--readings", str(table)]
+        for field in [field for field in Layout.model_fields if field in fields]:
+            for value in fields[field] if field == "columns" else [fields[field]]:
+                words += [f"--{field.replace('_', '-')}", value]
+    elif summary.kind == "fhhmm":
+        words += ["--readings", "TABLE"]
     console.say("")
-    return console.say(f"Try: betimes infer {shlex.join([summary.name or summary.id, *readings])}")
+    return console.say(f"Try: betimes infer {shlex.join(words)}")
 
 
 def _print_report(report: "LearningReport") -> None:

@@ -65,6 +65,7 @@ class Sheet:
             raise InvalidInputError(
                 "file: some variables' names differ only in case or punctuation; rename them"
             )
+        self._channels: list[str] = []  # of a long table
         self._table = self._open(path)
         sample = next(self._table.batches(), None)
         if sample is None:
@@ -191,9 +192,10 @@ class Sheet:
         batches, count = [], 0
         for rows in self._table.batches(wanted):
             stop_if_cancelled()
-            if roles.channel and len(titles) == 1 and (keys := self._chosen):
-                cells, names = rows.distinct(roles.channel)
-                is_chosen = np.array([column_key(name or "") in keys for name in names.to_pylist()])
+            if roles.channel and self._chosen:
+                cells, channels = rows.distinct(roles.channel)
+                names = ([c or "", *(f"{c}_{title}" for title in titles)] for c in channels.to_pylist())
+                is_chosen = np.array([not self._chosen.isdisjoint(map(column_key, each)) for each in names])
                 rows = rows.take(np.flatnonzero(is_chosen[cells]))
             if (count := count + len(rows) * len(titles)) > _MAX_CELLS:
                 raise TooLargeError(
@@ -243,8 +245,11 @@ class Sheet:
             rows = self.rows.take(members[number])
             if not channel:
                 raise InvalidInputError(f"file: line {rows.lines[0]} has no {self._roles.channel}")
+            self._channels.append(channel)
             for title in titles:
                 name = channel if len(titles) == 1 else f"{channel}_{title}"
+                if column_key(channel) in self._chosen:  # and so are all its values
+                    self._chosen.add(column_key(name))
                 columns.append(Column(self._by_key.get(column_key(name), name), rows, title, members[number]))
         if twice := [name for name, count in Counter(column.name for column in columns).items() if count > 1]:
             raise InvalidInputError(f"file: the channel {twice[0]!r:.80} is spelled in two ways; keep one")
@@ -252,7 +257,7 @@ class Sheet:
 
     def _check_columns(self, unused: list[Column], expected: Iterable[str]) -> None:
         """A column that is no variable may be a misnamed one, whose readings must not be lost."""
-        found = set(map(column_key, self.columns))
+        found = set(map(column_key, [*self.columns, *self._channels]))
         if absent := [name for name in self._layout.columns or () if column_key(name) not in found]:
             raise self._table.lacks(f"readings of {absent[0]!r:.80}, or the model has no such variable")
         unread = [name for name in expected if name not in self.columns]

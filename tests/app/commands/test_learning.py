@@ -10,8 +10,9 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import cli
+from tests.app import test_manual
 
-GUIDE = Path(__file__).parents[3] / "docs/inference.md"
+REFERENCE = Path(__file__).parents[3] / "docs/inference-reference.md"
 FILES = Path(__file__).parents[2] / "planner/inference/files"
 
 
@@ -31,12 +32,14 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_one_command_learns_what_the_api_learns(client):
-    run = betimes("learn loops.csv")
+    run = betimes("learn loops.csv --time-limit-s 600 --time-column time")
     assert re.search(r"hidden +s1 +2[45]\.\d%", run.stdout)
     assert betimes(run.stdout.partition("Try: betimes ")[2]).stdout.count("2027-03-0") == 960
     assert betimes("models export loops loops.json").exit_code == 0
     reply = client.post(
-        "/v1/models/learn-from-file", files={"file": ("loops.csv", Path("loops.csv").read_bytes())}
+        "/v1/models/learn-from-file",
+        data={"time_limit_s": "600"},
+        files={"file": ("loops.csv", Path("loops.csv").read_bytes())},
     )
     assert reply.json()["variables"]["hidden"] == ["s1", "s2"]
     assert client.get("/v1/models/loops/export").json() == json.loads(Path("loops.json").read_text())
@@ -63,3 +66,20 @@ def test_a_given_structure_is_learned_and_what_was_assumed_is_said():
     assert (json.loads(run.stdout)["name"], json.loads(run.stdout)["learning"]["examples"]) == ("traffic", 42)
     assert "36 of the 42 steps" in betimes(f"infer {model} --readings {table}").stderr
     assert "'loop_1'" in betimes(f"infer {model} --readings {FILES / 'misnamed-column.csv'}").stderr
+
+
+def test_the_guides_commands_and_the_references_examples_work(client, monkeypatch):
+    commands = re.findall(r"^betimes (.*)", test_manual.MANUAL, re.MULTILINE)
+    assert [betimes(words).exit_code for words in commands] == [0] * 4
+    reference, printed = REFERENCE.read_text(encoding="utf-8"), []
+    [code] = re.findall(r"```python\n(.*?)```", reference, re.DOTALL)
+    exec(code, {"print": printed.append})
+    assert printed[0]["s1"] > 0.9
+    monkeypatch.setattr(test_manual, "MANUAL", test_manual.MANUAL + reference)
+    test_manual.test_the_requests_give_the_replies_shown(client)
+
+
+def test_superstates_can_be_named():
+    run = betimes(f"infer {FILES / 'thirds.bif'} --method bounds --abstract 'w=dry|damp,wet' --json")
+    bounds = json.loads(run.stdout)["bounds"]["j"]
+    assert (bounds["cdf_lower"][0], bounds["cdf_upper"][0]) == pytest.approx((1.9 / 3, 2.3 / 3))

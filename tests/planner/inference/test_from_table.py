@@ -61,7 +61,7 @@ def test_numeric_channels_in_either_layout_give_the_planted_states():
         states.append(states[-1] if rng.random() < 0.95 else rng.choice(3, p=[0.1, 0.3, 0.6]))
     speeds = {name: rng.normal(np.array([20, 55, 90])[states], 9).round(1) for name in ("north", "south")}
     wide = timed(speeds, minutes=5).drop(index=range(100, 130))
-    model, report = learn_model(wide.assign(note="ok"))
+    model, report = learn_model(wide.assign(note="ok"), time_limit_s=600)
     assert (model.definition.step_s, model.states["hidden"]) == (300, ["s1", "s2", "s3"])
     path = model.track({"readings": as_steps(speeds), "task": "viterbi"}).path["hidden"]
     assert np.mean([f"s{state + 1}" == found for state, found in zip(states, path, strict=True)]) > 0.99
@@ -70,7 +70,17 @@ def test_numeric_channels_in_either_layout_give_the_planted_states():
     )
     assert "never vary" in report.notes[0]
     long = wide.melt("time", var_name="sensor").sample(frac=1, random_state=0)
-    assert learn_model(long).model.definition == model.definition
+    assert learn_model(long, time_limit_s=600).model.definition == model.definition
+
+
+def test_a_long_table_may_have_several_values_and_channels_may_be_chosen():
+    rng = np.random.default_rng(9)
+    parts = [timed({"speed": rng.random(50), "count": rng.random(50)}).assign(sensor=name) for name in "abc"]
+    for options, names in (
+        ({"columns": ["a", "c_speed"]}, ["a_count", "a_speed", "c_speed"]),
+        ({"value_column": "speed"}, ["a", "b", "c"]),
+    ):
+        assert list(learn_model(pd.concat(parts), factors=[2], **options).model.states) == [*names, "hidden"]
 
 
 def test_readings_without_memory_or_common_cause_get_one_state():
@@ -180,7 +190,9 @@ def test_a_networks_hidden_variable_gets_its_states_by_held_out_likelihood():
     signs = [binary(f"s{n}{copy}", row, "cause") for (n, row), copy in product(enumerate(rows), "ab")]
     variables = [variable("cause", [[0.5, 0.3, 0.2]]), *signs]
     model, report = learn_model(
-        drawn(variables, 5000, np.random.default_rng(8)).drop(columns="cause"), factors=["auto"]
+        drawn(variables, 5000, np.random.default_rng(8)).drop(columns="cause"),
+        factors=["auto"],
+        time_limit_s=600,
     )
     assert sorted(each.share for each in report.hidden_states) == pytest.approx([0.2, 0.3, 0.5], abs=0.03)
     assert joint_of(model).sum(axis=-1) == pytest.approx(joint(variables).sum(axis=0), abs=0.012)
