@@ -3,7 +3,7 @@
     python -m benchmarks.doors DATA [PART ...]
 
 DATA is the folder that holds san-francisco/, osm/ and samples/. The parts are few, all, dozens, bare,
-porto and simulated. The test trips are chosen from the raw pings, with no help from the product.
+left-out, porto and simulated. The test trips are chosen from the raw pings, with no help from the product.
 """
 
 import sys
@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
+from benchmarks.calibration import with_settings
 from planner import Router, fit, read_network
 from planner.errors import NoRouteError, OffNetworkError
 from planner.geometry import distances_m
@@ -140,6 +141,25 @@ def bare(data):
         show(f"{name}, bare", unseen, promises(network, unseen))
 
 
+def left_out(data):
+    """The bare map's two figures, as each city alone would set them and as both do."""
+    late_s, losses = {}, {}
+    for name in CITIES:
+        network, _, fares = city(data, name)
+        fares = some(fares[fares.is_fair], 800)
+        for variation in (0, 0.05, 0.1, 0.15, 0.2):
+            promised = promises(with_settings(network, leg_delay_s=0, level_variation=variation), fares)
+            for leg_s in (0, 15, 30, 45, 60):  # a fit finds no more, and every short hop pays it
+                late_s[name, leg_s, variation] = fares, promised + leg_s
+                late = np.log(fares.travel_time_s.to_numpy()[:, None] / (promised + leg_s))
+                loss = np.nanmean(np.maximum(CONFIDENCES * late, (CONFIDENCES - 1) * late))
+                losses.setdefault((leg_s, variation), {})[name] = loss
+    for seen in (*([name] for name in CITIES), list(CITIES)):
+        best = min(losses, key=lambda figures: sum(losses[figures][name] for name in seen))
+        for name in CITIES:
+            show(f"Set on {' and '.join(seen)}: {best}. {name}", *late_s[name, *best])
+
+
 def porto(data):
     """Most of its fares are from one day, so half of them are held out at random."""
     network, pings, fares = city(data, "Porto")
@@ -172,6 +192,14 @@ def simulated(_):
 
 
 if __name__ == "__main__":
-    parts = {"few": few, "all": every, "dozens": dozens, "bare": bare, "porto": porto, "simulated": simulated}
+    parts = {
+        "few": few,
+        "all": every,
+        "dozens": dozens,
+        "bare": bare,
+        "left-out": left_out,
+        "porto": porto,
+        "simulated": simulated,
+    }
     for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))

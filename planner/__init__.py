@@ -8,10 +8,21 @@ probabilistic model in a table of readings. Faults in the input raise the errors
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["Network", "Router", "backtest", "fit", "learn_model", "match", "read_definition", "read_network"]
+__all__ = [
+    "Network",
+    "Router",
+    "backtest",
+    "carry_fit",
+    "fit",
+    "learn_model",
+    "match",
+    "read_definition",
+    "read_network",
+]
 
 if TYPE_CHECKING:
     from planner.fitting.backtesting.backtest import backtest
+    from planner.fitting.carrying import carry_fit
     from planner.fitting.fit import fit
     from planner.inference.from_table import learn_model
     from planner.network.core import Network
@@ -25,6 +36,7 @@ else:
         "Network": "network.core",
         "Router": "routing.router",
         "backtest": "fitting.backtesting.backtest",
+        "carry_fit": "fitting.carrying",
         "fit": "fitting.fit",
         "learn_model": "inference.from_table",
         "match": "routing.match",

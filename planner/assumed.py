@@ -68,9 +68,11 @@ class AssumedTraffic:
         starts = np.flatnonzero(np.diff(levels, prepend=-1))
         return [(int(start) * _PERIOD_S, int(levels[start])) for start in starts]
 
-    def delay_factors(self, probabilities: Floats, correlation: float) -> Floats:
-        """What each derived regime multiplies delays by."""
-        return lognormal_factors(probabilities, self.block_variation * np.sqrt(correlation))
+    def regime_factors(self, probabilities: Floats, correlation: float, level_variation: float) -> Floats:
+        """For each derived regime, what it multiplies the floor by, and what the delays and jams."""
+        level = lognormal_factors(probabilities, level_variation)
+        delay = level * lognormal_factors(probabilities, self.block_variation * np.sqrt(correlation))
+        return np.column_stack([level, delay / (probabilities @ delay) if level_variation else delay])
 
     def quiet_distribution(self, length_m: float, speed_kph: float, signals: int) -> dict[str, Any]:
         """One road out of the peak, in the JSON form, for a network whose correlation binds stated edges."""
@@ -82,14 +84,14 @@ class AssumedTraffic:
         return {"kind": "gamma", "min_s": floor_s, "mean_s": floor_s + delay_s, "sd_s": sd_s}
 
     def distributions(self, roads: Floats, factors: Floats, correlation: float) -> Distributions:
-        """One for each of the `distinct_roads`, each regime's factor and each level, in that order."""
+        """One for each of the `distinct_roads`, each row of factors and each level, in that order."""
         free_s, road_class, signals = (column[:, None, None] for column in roads.T)
-        road_class, factor = road_class.astype(int), factors[:, None]
+        road_class, level, factor = road_class.astype(int), factors[:, :1], factors[:, 1:]
         peak = np.arange(_LEVELS + 1) / _LEVELS
 
         delay = np.take(self.quiet_delay, road_class) + np.take(self.peak_delay, road_class) * peak
         delay_s = factor * (free_s * delay + signals * (self.signal_quiet_s + self.signal_peak_s * peak))
-        floor_s = np.broadcast_to(self.floor * free_s, delay_s.shape)
+        floor_s = np.broadcast_to(self.floor * level * free_s, delay_s.shape)
         variance = (1 - correlation) * self.block_variation**2 * self.block_delay_s * delay_s
         moments = np.stack([floor_s, floor_s + delay_s, np.sqrt(variance)], axis=-1).reshape(-1, 3)
 

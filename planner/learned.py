@@ -12,7 +12,7 @@ from pydantic import Field
 from scipy.special import ndtri
 
 from planner.arrays import Floats, Ints, Longs
-from planner.distributions import Distributions, Kind
+from planner.distributions import MAX_REGIMES, Distributions, Kind
 from planner.fields import Document, Number
 from planner.units import WEEK_S
 
@@ -53,6 +53,15 @@ class LearnedTraffic(Document):
         description="For each half-hour from Monday 00:00, the power of 1.02 that multiplies typical_s."
     )
     spread: Spread = Spread()
+    regime_levels: (
+        Annotated[list[Annotated[Number, Field(ge=0.1, le=10)]], Field(max_length=MAX_REGIMES)] | None
+    ) = Field(None, description="The factor on every learned mean in each named regime.")
+
+    def factors(self, probabilities: Floats, is_named: bool) -> Floats:
+        """On the floor and on the delay: a row for each regime, or one for all."""
+        if is_named:
+            return np.outer(self.regime_levels or [1.0], np.ones(2))
+        return np.column_stack([np.ones(len(probabilities)), self.spread.delay_factors(probabilities)])
 
     def distinct_roads(self, typical_s: Floats, pattern: Ints) -> tuple[Longs, Longs, Longs]:
         """The rung and the pattern of each distinct road, and each edge's road."""
@@ -62,10 +71,10 @@ class LearnedTraffic(Document):
         return *np.divmod(keys, len(self.patterns)), road
 
     def distributions(self, rungs: Longs, factors: Floats) -> Distributions:
-        """One for each rung and each regime's factor, in that order."""
+        """One for each rung and each row of factors, in that order."""
         mean_s = np.minimum(_LEAST_S * np.exp(RUNG * rungs), MAX_TYPICAL_S)[:, None]
-        delay_s = DELAY_SHARE * mean_s * factors
-        floor_s = np.broadcast_to((1 - DELAY_SHARE) * mean_s, delay_s.shape)
+        delay_s = DELAY_SHARE * mean_s * factors[:, 1]
+        floor_s = (1 - DELAY_SHARE) * mean_s * factors[:, 0]
         moments = np.stack([floor_s, floor_s + delay_s, np.sqrt(self.spread.wait_s * delay_s)], axis=-1)
         kinds, no_points = np.full(delay_s.size, Kind.ASSUMED, np.int32), np.empty(0)
         return Distributions(

@@ -26,7 +26,9 @@ def _sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
 def fit_network(network: NetworkReference, form: Annotated[FitForm, File()], app: App) -> NetworkSummary:
     """Store a new network whose travel times and correlation are learned from observations."""
     with _sources(form.file) as files:
-        return app.services.networks.fit(network, files, **form.options())
+        return app.services.networks.fit(
+            network, files, executor=app.request.state.matching_executor, **form.options()
+        )
 
 
 @router.post("/backtest", max_body_size=MAX_UPLOAD_BYTES)
@@ -35,5 +37,10 @@ def backtest_network(
 ) -> BacktestReply:
     """Test the network's promises against observations or trips that it was not fitted to."""
     with _sources(form.file) as files:
-        report = backtest(app.services.networks.router(network).network, files, **form.options())
+        report = backtest(
+            app.services.networks.router(network).network,
+            files,
+            executor=app.request.state.matching_executor,
+            **form.options(),
+        )
     return BacktestReply(**vars(report), plot_svg=reliability_plot(report).decode())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -37,6 +38,10 @@ def fit(
     network: NetworkName,
     files: _Files,
     name: Annotated[str | None, typer.Option(help="Default: a new version under the same name.")] = None,
+    holidays: Annotated[
+        str | None,
+        typer.Option(help="PT, DE-BW, dates with commas between them, or none. Default: by the time zone."),
+    ] = None,
     column: _Columns = None,
     date_order: _DateOrder = None,
     decimal_mark: _DecimalMark = None,
@@ -44,8 +49,12 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Learn a network's travel times from observations, and store the result."""
+    from app.jobs.matching import matching_executor
+    from app.schemas.fitting import holiday_options
+
     options = _options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
     with console.services(as_json) as services, _progress("Fitting") as progress:
+        options |= holiday_options(holidays) | {"executor": matching_executor(services.settings)}
         summary = services.networks.fit(network, list(files), name=name, progress=progress, **options)
     if as_json or not (report := summary.fit):
         console.print_json(summary)
@@ -74,6 +83,7 @@ def backtest(
 ) -> None:
     """Test a network's promises against observations that it was not fitted to."""
     import planner
+    from app.jobs.matching import matching_executor
     from planner.fitting.backtesting.plot import LABELS, reliability_plot
     from planner.fitting.calibration.correlation import PROMISES
 
@@ -84,6 +94,7 @@ def backtest(
     )
     with console.services(as_json) as services, _progress("Testing") as progress, ExitStack() as stack:
         image = stack.enter_context(console.output_file(plot)) if plot else None
+        options["executor"] = matching_executor(services.settings)
         report = planner.backtest(services.networks.router(network).network, list(files), progress, **options)
         if plot and image:
             image.write(reliability_plot(report, plot.suffix[1:].lower()))
@@ -117,12 +128,12 @@ def _progress(description: str) -> Iterator["Progress"]:
 
 
 def _say_rows(counts: "Report") -> None:
+    from app.commands.matching import say_report  # which imports this module
+
+    if counts.matching:
+        say_report(replace(counts.matching, notes=counts.notes))
+        return
     say(f"Rows: {counts.matched:,} matched, {counts.unmatched:,} unmatched, {counts.rejected:,} rejected.")
-    if matching := counts.matching:
-        say(
-            f"Trips: {matching.trips:,} over {matching.driven_km:,.0f} km. Left out: "
-            f"{matching.stopped_s / 3600:,.1f} hours of standing, and {matching.cuts['stop']:,} stops."
-        )
     for fault in counts.unmatched_examples[:_SHOWN_FAULTS] + counts.rejected_examples[:_SHOWN_FAULTS]:
         say(f"  {fault.file}, line {fault.line}: {fault.reason}")
     for note in counts.notes:

@@ -27,6 +27,7 @@ def import_network(
     timezone: Annotated[str | None, typer.Option(help="Default: the zone of the map's centre.")] = None,
     correlation: Annotated[float | None, typer.Option(help="Between edges' times, 0 to 0.95.")] = None,
     step_s: Annotated[int | None, typer.Option(help="The time grid, in seconds.")] = None,
+    carry_from: Annotated[str | None, typer.Option(help="A fitted network whose times it inherits.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a road network from a file."""
@@ -35,6 +36,7 @@ def import_network(
 
     with console.services(as_json) as services:
         fields = {"name": name, "timezone": timezone, "correlation": correlation, "step_s": step_s}
+        fields["carry_from"] = carry_from
         with console.progress_bar(f"Reading {file.name}"):
             summary = services.networks.import_file(file, file.name, parse(ImportOptions, fields))
         if as_json:
@@ -107,6 +109,13 @@ def _print_summary(summary: "NetworkSummary") -> None:
             "Data": summary.attribution,
         }
     )
+    if carried := summary.carried:
+        console.say(
+            f"Carried the times of {carried.carried_edges:,} edges ({carried.observed_edges:,} observed). "
+            f"New roads: {carried.inferred_edges:,}. Observed roads that are gone: {carried.lost_edges:,}."
+        )
+    for note in summary.notes:
+        console.say(note)
 
 
 def _sample_ends(network: "Network") -> list[str]:

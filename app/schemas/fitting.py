@@ -26,9 +26,26 @@ class _Upload(ObservationOptions):
 
 
 class FitForm(_Upload):
+    holidays: Text | None = Field(
+        None,
+        description="A country or region as in PT or DE-BW, dates with commas between them, or `none`. "
+        "Default: the network's own, or else those of its time zone's country.",
+    )
     name: Text | None = Field(
         None, description="Default: the network's own, of which this becomes the newest version."
     )
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | holiday_options(self.holidays)
+
+
+def holiday_options(text: str | None) -> dict[str, Any]:
+    """As `fit` takes them."""
+    if text is None:
+        return {}
+    if text.lower() == "none":
+        return {"holidays": ()}
+    return {"holidays": [day.strip() for day in text.split(",")] if text[:1].isdigit() else text.upper()}
 
 
 class BacktestForm(_Upload, BacktestOptions):

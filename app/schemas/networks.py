@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, model_validator
 
 from planner.fields import Document, LocalTime, Number, Text
-from planner.fitting.reports import FitReport
+from planner.fitting.reports import CarryReport, FitReport
 from planner.network.definition import Regime, Step, Zone
 from planner.traffic.consistency import Consistency
 
@@ -17,9 +17,10 @@ class ImportOptions(Document):
     timezone: Zone | None = Field(None, description="Default: the zone of the map's centre.")
     correlation: Annotated[float, Field(ge=0, le=0.95)] | None = None
     step_s: Step | None = None
+    carry_from: Text | None = Field(None, description="A fitted network, whose times the new map inherits.")
 
     def overrides(self) -> dict[str, Any]:
-        return self.model_dump(include=set(ImportOptions.model_fields), exclude_none=True)
+        return self.model_dump(include=set(ImportOptions.model_fields) - {"carry_from"}, exclude_none=True)
 
 
 class DownloadRequest(ImportOptions):
@@ -55,8 +56,11 @@ class NetworkSummary(BaseModel):
     bbox: list[float] | None = Field(description="West, south, east and north.")
     attribution: str | None
     synthetic: bool
-    parent_id: str | None = Field(None, description="The network that this one was fitted from.")
+    parent_id: str | None = Field(None, description="The network that this one was fitted or carried from.")
     fit: FitReport | None = None
+    carried: CarryReport | None = Field(None, description="What it inherited by `carry_from`.")
+    is_fitted: bool = Field(False, description="Its times rest on a fit, its own or a carried one.")
+    notes: list[str] = []
 
 
 class NetworkList(BaseModel):

@@ -15,8 +15,8 @@ from app.settings import Settings
 from app.storage.networks import NetworkStore
 from planner import Network, Router, read_network
 from planner.demo import DEMO_NAME, demo_city
+from planner.errors import InvalidInputError
 from planner.fitting.fit import fit
-from planner.fitting.reports import FitReport
 from planner.network.archive import load_network, save_network
 from planner.network.definition import Regime
 from planner.readers.observations.sources import Source
@@ -29,11 +29,10 @@ class NetworkService:
         self._store, self._settings = store, settings
         self._routers = Loaded(self._load, settings.loaded_networks)
 
-    def add(
-        self, network: Network, parent_id: str | None = None, fit: FitReport | None = None
-    ) -> NetworkSummary:
+    def add(self, network: Network, parent_id: str | None = None, **reports: Any) -> NetworkSummary:
         router, file = Router(network), BytesIO()
-        summary = _summarise(router).model_copy(update={"parent_id": parent_id, "fit": fit})
+        summary = _summarise(router).model_copy(update={"parent_id": parent_id} | reports)
+        summary.notes = self._notes_on_replacing(summary)
         save_network(network, file)
         self._store.add(summary.model_dump(mode="json"), file)
         self._routers.keep(summary.id, router)
@@ -42,7 +41,7 @@ class NetworkService:
 
     def import_file(self, path: Path, file_name: str, options: ImportOptions) -> NetworkSummary:
         network = read_network(path, file_name, **options.overrides())
-        return self.add(_named(network, name_from_file(file_name)))
+        return self._add_map(_named(network, name_from_file(file_name)), options)
 
     def download(self, request: DownloadRequest) -> NetworkSummary:
         from planner.readers.osm.download import MapService, download_map  # slow to import
@@ -54,12 +53,12 @@ class NetworkService:
             settings.download_time_limit_s or default.time_limit_s,
         )
         network = download_map(request.place or request.bbox or "", service, **request.overrides())
-        return self.add(_named(network, request.place))
+        return self._add_map(_named(network, request.place), request)
 
     def fit(self, reference: str, files: list[Source], **options: Any) -> NetworkSummary:
         parent_id = self.resolve(reference)
         network, report = fit(self.router(parent_id).network, files, **options)
-        return self.add(network, parent_id, report)
+        return self.add(network, parent_id, fit=report)
 
     def ensure_demo(self) -> None:
         if not self._store.find(DEMO_NAME):
@@ -87,6 +86,28 @@ class NetworkService:
     def file(self, network_id: str) -> bytes:
         """As `planner.network.archive` reads it."""
         return self._store.read(network_id)
+
+    def _add_map(self, network: Network, options: ImportOptions) -> NetworkSummary:
+        if options.carry_from is None:
+            return self.add(network)
+        from planner.fitting.carrying import carry_fit  # slow to import
+
+        if options.correlation is not None:
+            raise InvalidInputError("correlation: a carried fit brings its own; leave out one of the two")
+        parent_id = self.resolve(options.carry_from)
+        network, report = carry_fit(network, self.router(parent_id).network)
+        return self.add(network, parent_id, carried=report)
+
+    def _notes_on_replacing(self, summary: NetworkSummary) -> list[str]:
+        if summary.is_fitted or not (summary.name and self._store.find(summary.name)):
+            return []
+        old = self.summary(summary.name)
+        if not (old.is_fitted or old.fit):
+            return []
+        return [
+            f"The name {summary.name} meant a fitted network, and now means this one, which has no fit. "
+            f"To keep the fit, import the map again with carry_from {old.id}."
+        ]
 
     def _load(self, network_id: str) -> Router:
         router = Router(load_network(BytesIO(self.file(network_id))))
@@ -117,4 +138,5 @@ def _summarise(router: Router) -> NetworkSummary:
         bbox=network.bounds,
         attribution=settings.attribution,
         synthetic=settings.synthetic,
+        is_fitted=settings.fitted is not None,
     )

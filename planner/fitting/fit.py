@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planner.fields import parse
-from planner.fitting.reports import FitReport, ObservationOptions
+from planner.fitting.holidays import AsSundays, usual_holidays
+from planner.fitting.reports import FitOptions, FitReport
 from planner.network.core import Network
 from planner.network.definition import Settings
 from planner.readers.observations.readings import Readings
@@ -40,22 +41,30 @@ def fit(
         name: The new network's name. By default, the old one's.
         progress: Called now and then with the name of a stage and the share of it that is done.
         executor: Where pings are matched. By default, on a thread for each core.
-        options: How to read the files: the fields of `ObservationOptions`.
+        options: How to read the files, and which days are holidays: the fields of `FitOptions`.
     """
     # These are slow to import.
     from planner.fitting.from_readings import fit_readings
     from planner.fitting.from_trips import fit_trips
+    from planner.fitting.named_regimes import fit_regimes
     from planner.fitting.recordings import Recordings
     from planner.readers.observations.reader import read_observations
 
-    chosen, report = parse(ObservationOptions, options), FitReport()
-    parent = replace(
-        network, settings=parse(Settings, dict(network.settings) | {"name": name or network.settings.name})
+    chosen, report = parse(FitOptions, options), FitReport()
+    holidays = usual_holidays(network) if chosen.holidays is None else chosen.holidays
+    changes = {"name": name or network.settings.name, "holidays": holidays}
+    parent, as_sundays = (
+        replace(network, settings=parse(Settings, dict(network.settings) | changes)),
+        AsSundays(holidays),
     )
     if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
-        return Fit(fit_trips(parent, recorded, report, progress), report)
-    with closing(Readings(len(parent.edges.ids))) as readings:
-        if speeds := read_observations(parent, files, chosen, readings, report, progress):
-            changed, report.fitted_edges = speeds.applied(report.notes)
-            return Fit(changed, report)
-        return Fit(fit_readings(parent, readings, report, progress), report)
+        fitted = fit_trips(parent, recorded.counted(as_sundays), report, progress)
+    else:
+        with closing(Readings(len(parent.edges.ids), as_sundays)) as readings:
+            if speeds := read_observations(parent, files, chosen, readings, report, progress):
+                fitted, report.fitted_edges = speeds.applied(report.notes)
+                settings = fitted.settings.model_copy(update={"holidays": network.settings.holidays})
+                return Fit(replace(fitted, settings=settings), report)
+            fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
+    report.holidays = sorted({*report.holidays, *as_sundays.seen})
+    return Fit(fitted, report)

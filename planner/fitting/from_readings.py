@@ -87,7 +87,14 @@ def fit_readings(parent: Network, readings: Readings, report: FitReport, progres
     _describe(report, days, seasonal, profiles.needs_regimes)
     changes: dict[str, Any] = {"fitted": earlier.continued(has_correlation=len(journeys) > 0)}
     if not profiles.needs_regimes:
-        changes |= {"correlation": dependence.correlation, "regimes": None}
+        learned = parent.settings.learned and parent.settings.learned.model_copy(
+            update={"regime_levels": None}
+        )
+        changes |= {"correlation": dependence.correlation, "regimes": None, "learned": learned}
+        if parent.settings.regimes:
+            report.notes.append(
+                "A correlation replaces the regimes. To fit them instead, add a regime column."
+            )
     if len(readings.trips) and parent.settings.leg_delay_s and not earlier.trips:
         changes["leg_delay_s"] = 0.0
         report.notes.append("The trips' times hold what they lost at their ends, so leg_delay_s is now 0.")

@@ -9,6 +9,7 @@ from pydantic import Field
 from planner.fitting.calibration.journeys import JourneySource
 from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
+from planner.network.definition import Holidays
 from planner.network.week import Day
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import ReadOptions
@@ -18,6 +19,14 @@ ScoredModel = Literal["network", "independent", "mean"]
 
 class ObservationOptions(ReadOptions, MatchOptions):
     """The fields of `MatchOptions` apply to pings."""
+
+
+class FitOptions(ObservationOptions):
+    holidays: Holidays | None = Field(
+        None,
+        description="Dates, or a country or region as in PT or DE-BW. Default: the network's own, or else "
+        "those of its time zone's country.",
+    )
 
 
 class BacktestOptions(ObservationOptions):
@@ -37,7 +46,8 @@ class FitReport(Report):
     first_day: date | None = None
     last_day: date | None = None
     kinds_of_day: list[list[Day]] = field(default_factory=list)
-    holidays: list[date] = field(default_factory=list)  # workdays without their peaks; they hardly count
+    holidays: list[date] = field(default_factory=list)  # public ones, and workdays without their peaks
+    regimes: dict[str, float] = field(default_factory=dict)  # those fitted from a column, with their chances
     half_life_days: int | None = None
     drift: float | None = None  # the share by which an edge's time is expected to move in four weeks
     correlation_source: Literal["trips", "routes", "default"] = "default"
@@ -45,6 +55,15 @@ class FitReport(Report):
     quiet_stretch: float = 1.0
     rush_stretch: float = 1.0
     journeys: int = 0  # that the correlation was estimated from
+
+
+@dataclass(frozen=True)
+class CarryReport:
+    carried_edges: int
+    observed_edges: int  # those of them that rest on observations of their own
+    reshaped_edges: int  # those of them that were split, joined or redrawn, and whose times were scaled
+    inferred_edges: int  # new roads, which learned from their neighbours
+    lost_edges: int  # observed edges of the old map that the new one lacks
 
 
 @dataclass(frozen=True)

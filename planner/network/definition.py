@@ -10,6 +10,7 @@ from planner.assumed import RoadClass
 from planner.distributions import MAX_REGIMES
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
 from planner.learned import MAX_TYPICAL_S, LearnedTraffic
+from planner.network.holidays import check_region
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 from planner.network.week import Day
 from planner.network.zones import check_zone
@@ -43,6 +44,10 @@ ClockTime = Annotated[
     str, Field(pattern=r"^([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9])?$", examples=["08:00"])
 ]
 Zone = Annotated[Text, AfterValidator(check_zone)]
+Holidays = (
+    Annotated[str, Field(strict=True, pattern=r"^[A-Z]{2}(-[A-Z0-9]{1,3})?$"), AfterValidator(check_region)]
+    | Annotated[tuple[date, ...], Field(max_length=2000)]
+)
 Correlation = Annotated[Number, Field(ge=0, le=0.95)]
 Step = Annotated[int, Field(ge=1, le=3600)]
 OsmId = Annotated[int, Field(gt=-(2**63), lt=2**63)]
@@ -268,6 +273,12 @@ class Settings(Document):
     driving_side: Literal["right", "left"] = "right"
     turns_at_stops: StrictBool = Field(True, description="Whether a vehicle may turn round at any stop.")
     leg_delay_s: _Delay = Field(0, description="What each leg loses by starting and ending at rest.")
+    level_variation: Annotated[Number, Field(ge=0, le=0.5)] = Field(
+        0, description="How unsure the level of the assumed times is, as a coefficient of variation."
+    )
+    holidays: Holidays | None = Field(
+        None, description="Dates, or a country or region as in PT or DE-BW. These days have Sunday's periods."
+    )
     attribution: Text | None = Field(None, description="Credit for the data, to show beside it.")
     synthetic: StrictBool = Field(False, description="The roads are made up.")
     fitted: FitHistory | None = Field(None, description="Written by a fit.")
@@ -281,6 +292,9 @@ class Settings(Document):
             if len({regime.name for regime in self.regimes}) < len(self.regimes):
                 raise ValueError("regimes: two have the same name")
             check_sum([regime.probability for regime in self.regimes], "regimes: probabilities")
+        levels = self.learned.regime_levels if self.learned else None
+        if levels and len(levels) != len(self.regimes or ()):
+            raise ValueError("learned.regime_levels: give one for each of the regimes")
         return self
 
 

@@ -98,6 +98,22 @@ class StatedTimes:
             self._profiles[timings] = len(self._profiles)
         return self._profiles[timings]
 
+    def add_copy(self, network: Network, profile: int, factor: float = 1.0) -> int:
+        return self.add_profile(tuple(self.copies(network, timings_of(network.profiles, profile), factor)))
+
+    def copies(self, network: Network, timings: Sequence[Timing], factor: float = 1.0) -> list[Timing]:
+        """Another network's periods, with their travel times multiplied."""
+        copies = []
+        for timing in timings:
+            kind, seconds, probabilities, moments = shape_of(network.distributions, timing.distribution)
+            if factor != 1:
+                seconds = [round(min(factor * second, WEEK_S), 2) for second in seconds]
+                moments = (factor * moments[0], factor * moments[1], factor * moments[2])
+            copies.append(
+                timing._replace(distribution=self.add_shape(Shape(kind, seconds, probabilities, moments)))
+            )
+        return copies
+
     def tables(self) -> tuple[Profiles, Distributions]:
         rows = np.array(list(chain.from_iterable(self._profiles)), np.int32).reshape(-1, 4)
         first_period = np.cumsum([0, *map(len, self._profiles)])

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import cache
+from importlib.resources import files
 from zoneinfo import ZoneInfo, available_timezones
 
 from planner.errors import InvalidInputError
@@ -22,6 +23,14 @@ def zone_at(lon: float, lat: float) -> str:
     import tzfpy  # its boundaries take tens of megabytes, which only an import needs
 
     return tzfpy.get_tz(lon, lat) or "UTC"
+
+
+def country_of(zone: str) -> str | None:
+    rows = (
+        line.split("\t")
+        for line in files("tzdata.zoneinfo").joinpath("zone.tab").read_text("utf-8").splitlines()
+    )
+    return next((row[0] for row in rows if row[2:3] == [zone]), None)
 
 
 def to_utc(instant: datetime, zone: ZoneInfo, field: str) -> datetime:

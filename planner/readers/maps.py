@@ -1,15 +1,16 @@
 """The settings that every network read from a map begins with."""
 
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
 from planner.arrays import Floats
-from planner.network.zones import zone_at
+from planner.network.zones import country_of, zone_at
 
 OSM_ATTRIBUTION = "© OpenStreetMap contributors, ODbL"
 MAP_STEP_S = 5
+# Set from taxi trips in two cities (docs/calibration.md).
+_STREET_FIGURES = {"leg_delay_s": 60.0, "level_variation": 0.1}
 # The countries and territories that drive on the left, by ISO 3166 code.
 _LEFT_HAND_TRAFFIC = (
     "AG AI AU BB BD BM BN BS BT BW CC CK CX CY DM FJ FK GB GD GG GS GY HK ID IE IM IN JE JM JP KE KI KN KY "
@@ -25,15 +26,7 @@ def map_settings(points: Floats, is_osm: bool) -> dict[str, Any]:
     return {
         "timezone": zone,
         "step_s": MAP_STEP_S,
-        "driving_side": "left" if _country_of(zone) in _LEFT_HAND_TRAFFIC.split() else "right",
+        "driving_side": "left" if country_of(zone) in _LEFT_HAND_TRAFFIC.split() else "right",
         "turns_at_stops": not is_osm,
         "attribution": OSM_ATTRIBUTION if is_osm else None,
-    }
-
-
-def _country_of(zone: str) -> str | None:
-    rows = (
-        line.split("\t")
-        for line in files("tzdata.zoneinfo").joinpath("zone.tab").read_text("utf-8").splitlines()
-    )
-    return next((row[0] for row in rows if row[2:3] == [zone]), None)
+    } | (_STREET_FIGURES if is_osm else {})

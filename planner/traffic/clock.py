@@ -11,6 +11,7 @@ import numpy as np
 from planner.arrays import Longs
 from planner.kernels.closures import NEVER
 from planner.kernels.time.tables import Clock
+from planner.network.holidays import HolidayCalendar, holidays_in
 from planner.units import DAY_S, WEEK_S
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -46,28 +47,32 @@ class TimeGrid:
         return self.instant(step).astimezone(self.zone)
 
 
-def clock_from(start: datetime, zone: ZoneInfo) -> Clock:
+def clock_from(start: datetime, zone: ZoneInfo, holidays: HolidayCalendar) -> Clock:
     start_s = (start - EPOCH) // timedelta(seconds=1)
-    eras = [era for era in _eras(zone, start_s // WEEK_S) if era[0] > start_s]
+    eras = [era for era in _eras(zone, holidays, start_s // WEEK_S) if era[0] > start_s]
     week_s = [start_s + _EPOCH_WEEK_S + offset_s for _, offset_s in eras]
     until_s = [until_s - start_s for until_s, _ in eras[:-1]] + [NEVER]
     return Clock(np.array(week_s), np.array(until_s), start.microsecond / 1e6)
 
 
 @lru_cache(maxsize=1024)
-def _eras(zone: ZoneInfo, week: int) -> list[tuple[int, int]]:
-    """From a week of the epoch on, each UTC offset and the second at which it ends."""
+def _eras(zone: ZoneInfo, holidays: HolidayCalendar, week: int) -> list[tuple[int, int]]:
+    """From a week of the epoch on, how far the clock is ahead of UTC, and the second until which it is.
+
+    On a holiday it is set on to the Sunday.
+    """
 
     def offset_s(second: int) -> int:
-        offset = (EPOCH + timedelta(seconds=second)).astimezone(zone).utcoffset()
-        return int(offset.total_seconds()) if offset else 0
+        local = (EPOCH + timedelta(seconds=second)).astimezone(zone)
+        days = 6 - local.weekday() if local.date() in holidays_in(holidays, local.year) else 0
+        return int((local.utcoffset() or timedelta()).total_seconds()) + days * DAY_S
 
     start_s = week * WEEK_S
     eras, current = [], offset_s(start_s)
     for day_s in range(start_s, start_s + _CLOCK_CHANGE_DAYS * DAY_S, DAY_S):
-        following = offset_s(day_s + DAY_S)
-        if following != current:
-            day = range(day_s, day_s + DAY_S + 1)
-            eras.append((day[bisect_left(day, True, key=lambda s: offset_s(s) != current)], current))
-            current = following
+        rest = range(day_s, day_s + DAY_S + 1)
+        while offset_s(rest[-1]) != current:
+            rest = rest[bisect_left(rest, True, key=lambda s: offset_s(s) != current) :]
+            eras.append((rest[0], current))
+            current = offset_s(rest[0])
     return [*eras, (NEVER, current)]

@@ -75,7 +75,7 @@ class LowerBounds:
 
     def _bound_span(self, workspace: Workspace, start_s: int, lengths_s: tuple[int, ...]) -> SpanBounds:
         model, regimes = self.model, len(self.model.regime_names)
-        clock = clock_from(EPOCH + timedelta(seconds=start_s), model.zone)
+        clock = clock_from(EPOCH + timedelta(seconds=start_s), model.zone, model.holidays)
         spans_s = np.full(regimes, lengths_s, np.int64)
         weights, is_steady = self.weigh(workspace, clock, spans_s, model.whole_edges)
         ratios = np.full((regimes, regimes, THETA_COUNT), 1e6, np.float32)

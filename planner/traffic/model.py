@@ -10,11 +10,12 @@ import numpy as np
 from planner.arrays import Floats, Ints, Longs, Ragged, Records, offsets
 from planner.assumed import distinct_roads
 from planner.distributions import Distributions, Kind
-from planner.errors import TooLargeError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures
 from planner.kernels.time.tables import TRAVERSAL, Clock, Copula, PmfCache, Schedules, Traffic
 from planner.learned import NO_PATTERN, SLOT_S, LearnedTraffic
 from planner.network.core import ASSUMED, Network
+from planner.network.holidays import HolidayCalendar
 from planner.network.stated import in_force, timings_of
 from planner.network.week import lay_out
 from planner.regimes import derived_probabilities
@@ -30,6 +31,7 @@ _Week = list[tuple[int, int]]
 class TravelModel:
     step_s: int
     zone: ZoneInfo
+    holidays: HolidayCalendar
     regime_names: list[str]
     regime_probabilities: Floats
     edge_profile: Ints
@@ -60,11 +62,13 @@ def build_model(network: Network) -> TravelModel:
     if settings.regimes:
         names = [regime.name for regime in settings.regimes]
         probabilities = np.array([regime.probability for regime in settings.regimes])
-        factors = np.ones(1)
+        factors = np.ones((1, 2))
     else:
         probabilities = derived_probabilities(correlation)
         names = [f"level-{number + 1}" for number in range(len(probabilities))]
-        factors = network.assumed.delay_factors(probabilities, network.assumed_correlation)
+        factors = network.assumed.regime_factors(
+            probabilities, network.assumed_correlation, settings.level_variation
+        )
 
     is_assumed = (edges.profile == ASSUMED) & (edges.pattern == NO_PATTERN)
     columns = (edges.length_m, edges.speed_kph, edges.road_class, edges.signals)
@@ -74,6 +78,8 @@ def build_model(network: Network) -> TravelModel:
             f"edges: over {_MAX_ASSUMED_PROFILES:,} differ in time, class or signals; check signals"
         )
     stated = network.distributions
+    if settings.holidays and (stated.kind == Kind.TIMETABLE).any():
+        raise InvalidInputError("holidays: a timetable cannot run into or out of one; leave out either")
     assumed = network.assumed.distributions(roads, factors, network.assumed_correlation)
     edge_profile = edges.profile.copy()
     edge_profile[is_assumed] = len(network.profiles.first_period) - 1 + road_of_edge
@@ -90,6 +96,7 @@ def build_model(network: Network) -> TravelModel:
     model = TravelModel(
         step_s=settings.step_s,
         zone=ZoneInfo(settings.timezone),
+        holidays=settings.holidays or (),
         regime_names=names,
         regime_probabilities=probabilities / probabilities.sum(),
         edge_profile=edge_profile,
@@ -117,7 +124,7 @@ def _with_learned(model: TravelModel, network: Network, learned: LearnedTraffic)
         weeks.append(_wrapped([(start * SLOT_S, int(level[start])) for start in starts]))
     periods = Ragged.of(weeks, np.int32, width=2)
 
-    factors = np.ones(1) if network.settings.regimes else learned.spread.delay_factors(probabilities)
+    factors = learned.factors(probabilities, is_named=bool(network.settings.regimes))
     tracks = np.arange(len(rung) * len(factors))
     track_road, track_factor = np.divmod(tracks, len(factors))
     slots = Ragged.of(levels, np.int64).take(pattern[track_road])

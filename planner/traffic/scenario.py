@@ -80,7 +80,7 @@ class Scenario:
 
     @cached_property
     def _clock(self) -> Clock:
-        return clock_from(self.grid.start, self.grid.zone)
+        return clock_from(self.grid.start, self.grid.zone, self.metric.model.holidays)
 
     @cached_property
     def _arc_times(self) -> ArcTimes:

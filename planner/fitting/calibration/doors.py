@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -38,7 +39,8 @@ def on_fastest_routes(network: Network, trips: Records) -> tuple[Stretches, Long
 
     These are the routes that a search starts from. To prove them best would take several times as long.
     """
-    metric = Metrics(Topology(network), build_model(network)).for_vehicle(CAR)
+    model = replace(build_model(network), holidays=())  # the trips are moved to one ordinary week
+    metric = Metrics(Topology(network), model).for_vehicle(CAR)
     context = QueryContext(metric, Workspace(metric.model, metric.graph), SearchOptions())
     middle_s = trips["clock_s"] + trips["seconds"].astype(np.int64) // 2
     slot, rows, edges, shares = slot_of(middle_s), [], [np.empty(0, np.int32)], [np.empty(0)]

@@ -5,8 +5,8 @@ import numpy as np
 from planner.arrays import Longs
 from planner.distributions import Kind
 from planner.fitting.dates import as_day
-from planner.network.core import ASSUMED, Network
-from planner.network.stated import timings_of
+from planner.network.core import ASSUMED, UNTAGGED, Network
+from planner.network.stated import in_force, timings_of
 from planner.network.week import lay_out
 from planner.readers.observations.readings import Readings, even_levels, make_readings
 from planner.units import DAY_S, WEEK_S
@@ -42,6 +42,7 @@ def replay_history(network: Network, readings: Readings) -> Longs:
     random, batch, rows = np.random.default_rng(0), [], 0
     for edge in np.flatnonzero(counts).tolist():
         timings = timings_of(network.profiles, network.edges.profile[edge])
+        timings = in_force(timings, UNTAGGED) or in_force(timings, 0)
         starts_s, numbers = np.array(lay_out(tuple((t.start_s, t.days) for t in timings))).T
         slot = random.integers(days[edge] * DAY_S // slot_s, size=counts[edge])
         clock_s = first_day * DAY_S + slot * slot_s

@@ -13,7 +13,7 @@ from planner.fitting.estimation.seasonality import SeasonalProfile
 from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, UNTAGGED, Network
 from planner.network.definition import Settings
-from planner.network.stated import Shape, StatedTimes, Timing, shape_of, timings_of
+from planner.network.stated import Shape, StatedTimes, Timing, timings_of
 from planner.network.week import DAILY
 from planner.units import WEEK_S
 
@@ -31,14 +31,9 @@ class FittedProfiles:
         self.needs_regimes = any(timing.regime != UNTAGGED for timings in profiles for timing in timings)
         regimes = parent.settings.regimes if self.needs_regimes else None
         self._times = StatedTimes([regime.name for regime in regimes or ()])
-        self._profile[is_kept] = np.array([self._copy(timings) for timings in profiles], np.int32)[numbers]
-
-    def _copy(self, timings: list[Timing]) -> int:
-        shapes = (shape_of(self._parent.distributions, timing.distribution) for timing in timings)
-        numbers = map(self._times.add_shape, shapes)
-        return self._times.add_profile(
-            tuple(timing._replace(distribution=n) for timing, n in zip(timings, numbers, strict=True))
-        )
+        self._profile[is_kept] = np.array([self._times.add_copy(parent, own) for own in kept], np.int32)[
+            numbers
+        ]
 
     def add(self, periods: Periods, atoms: Atoms, distribution_of_period: Longs) -> None:
         distribution = np.array([self._times.add_shape(shape) for shape in _shapes(atoms)])[

@@ -73,10 +73,11 @@ def likeness(network: Network) -> Likeness:
         Grouping(edges.tail.astype(np.int64), 0.06, 0.0),
         Grouping(every, 0.2, 0.1),
     ]
-    return Likeness(kinds, areas, details, street, _turn_kinds(network))
+    return Likeness(kinds, areas, details, street, turn_kinds_of(network))
 
 
-def _turn_kinds(network: Network) -> Longs:
+def turn_kinds_of(network: Network) -> Longs:
+    """The kind of each of its delayed turns."""
     delays = network.turn_delays
     if not len(delays.seconds):
         return np.empty(0, np.int64)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.cluster.vq import vq
 
-from planner.arrays import Floats, Longs, Singles
+from planner.arrays import Floats, Ints, Longs, Singles
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.regression import Prior, Slowdown
 from planner.learned import MAX_RUNGS, MAX_TYPICAL_S, NO_PATTERN, RUNG, LearnedTraffic
@@ -19,7 +19,9 @@ _MAX_DELAY_S = 3600
 _QUICK_PASS = 0.85
 
 
-def learned_network(network: Network, prior: Prior, slowdown: Slowdown, use: Floats | Longs) -> Network:
+def learned_network(
+    network: Network, prior: Prior, slowdown: Slowdown, use: Floats | Ints | Longs
+) -> Network:
     """The patterns suit each edge the better, the more `use` it has."""
     edges, free = network.edges, np.flatnonzero(prior.is_free)
 
@@ -35,10 +37,11 @@ def learned_network(network: Network, prior: Prior, slowdown: Slowdown, use: Flo
         level, curve = curves(rows)
         pattern[rows] = vq(curve, RUNG * patterns, check_finite=False)[0]
         level = level - RUNG * patterns.mean(axis=1)[pattern[rows]]
-        typical_s[rows] = np.minimum(np.exp(level), MAX_TYPICAL_S).round(2)
+        typical_s[rows] = np.minimum(np.exp(level, dtype=np.float64), MAX_TYPICAL_S).round(2)
 
     profile = np.where(prior.is_free, ASSUMED, edges.profile).astype(np.int32)
-    learned = LearnedTraffic(patterns=patterns.astype(int).tolist())
+    levels = network.settings.learned and network.settings.learned.regime_levels
+    learned = LearnedTraffic(patterns=patterns.astype(int).tolist(), regime_levels=levels or None)
     turn_s = np.minimum(prior.turn_s * np.exp(slowdown.by_turn_kind)[prior.turn_kind], _MAX_DELAY_S)
     return replace(
         network,

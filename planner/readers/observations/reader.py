@@ -180,12 +180,18 @@ class _Reader:
 
         good = verdicts.close()
         readings = make_readings(edge[good], np.floor(clock_s[good]), seconds[good])
-        self._readings.add(readings)
+        keys = None
         if "trip_id" in rows.values:
             positions, trips = rows.distinct("trip_id")
-            self._readings.add_to_trips(
-                readings, np.array(list(map(_trip_key, trips.to_pylist())))[positions[good]]
-            )
+            keys = np.array(list(map(_trip_key, trips.to_pylist())))[positions[good]]
+        self._readings.observe(readings, keys)
+        if "regime" in rows.values:
+            positions, names = rows.distinct("regime")
+            for number in np.unique(positions[good]).tolist():
+                if name := names[number].as_py():
+                    is_own = positions[good] == number
+                    own_keys = None if keys is None else keys[is_own]
+                    self._readings.of_regime(name).observe(readings[is_own], own_keys)
 
 
 def _trip_key(trip: str | None) -> int:

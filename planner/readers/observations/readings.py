@@ -1,11 +1,13 @@
 """Observations kept on disk and read back a few edges at a time, so that memory does not grow with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from tempfile import TemporaryFile
 
 import numpy as np
 
 from planner.arrays import Floats, Longs, Records, offsets
+from planner.distributions import MAX_REGIMES
+from planner.errors import TooLargeError
 from planner.readers.speeds import LEAST_SECONDS
 from planner.units import DAY_S
 
@@ -38,7 +40,10 @@ def make_readings(edge: Longs, clock_s: Floats | Longs, seconds: Floats) -> Reco
 
 
 class Readings:
-    def __init__(self, edge_count: int) -> None:
+    def __init__(self, edge_count: int, calendar: Callable[[Longs], Longs] = np.asarray) -> None:
+        """`calendar` gives the time under which an observation counts."""
+        self._calendar = calendar
+        self.by_regime: dict[str, Readings] = {}  # those that name one are also here
         self.by_edge = np.zeros(edge_count, np.int64)
         self.by_day = np.zeros(LAST_DAY + 1, np.int64)
         self.first_day = np.full(edge_count, LAST_DAY)  # by edge
@@ -51,6 +56,8 @@ class Readings:
         self._first_rows: list[Longs] = []  # by batch, where each bucket of edges begins in the file
 
     def close(self) -> None:
+        for own in self.by_regime.values():
+            own.close()
         self._file.close()
 
     def __len__(self) -> int:
@@ -70,6 +77,20 @@ class Readings:
         """The finest part of a day that the readings can tell of."""
         return next((slot for slot in _SLOTS_S if self._interval_s % slot == 0), _SLOTS_S[-1])
 
+    def of_regime(self, name: str) -> "Readings":
+        if name not in self.by_regime:
+            if len(self.by_regime) == MAX_REGIMES:
+                raise TooLargeError(f"file: the column regime has over {MAX_REGIMES} names; use fewer")
+            self.by_regime[name] = Readings(len(self.by_edge), self._calendar)
+        return self.by_regime[name]
+
+    def observe(self, rows: Records, trip_keys: Longs | None = None) -> None:
+        rows = rows.copy()
+        rows["clock_s"] = self._calendar(rows["clock_s"])
+        self.add(rows)
+        if trip_keys is not None:
+            self._add_to_trips(rows, trip_keys)
+
     def add(self, rows: Records) -> None:
         day = rows["clock_s"] // DAY_S
         self.total_s += float(rows["seconds"].sum(dtype=np.float64))
@@ -82,7 +103,7 @@ class Readings:
         self._first_rows.append(start + offsets(np.bincount(bucket, minlength=_BUCKETS)))
         self._file.write(rows[np.argsort(bucket, kind="stable")].data)
 
-    def add_to_trips(self, rows: Records, keys: Longs) -> None:
+    def _add_to_trips(self, rows: Records, keys: Longs) -> None:
         """`keys` are hashes of the trips' ids, below `TRIP_KEYS`; negative for a row of no trip."""
         kept = (keys >= 0) & (keys < self._trips_below)
         more = np.empty(np.count_nonzero(kept), TRIP_READING)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from planner.fields import Document, Text
 
-LinkColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id"]
+LinkColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id", "regime"]
 PlainColumn = Literal[
     LinkColumn, "lon", "lat", "vehicle_id", "origin_lon", "origin_lat", "destination_lon", "destination_lat"
 ]

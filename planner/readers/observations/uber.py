@@ -67,7 +67,9 @@ class UberReader:
             level = even_levels(entry_s // DAY_S + entry_s % DAY_S / 3600 * 2**0.5 + edge * 3**0.5)
             speed_kph = np.exp(sigma * ndtri(level.clip(0.005, 0.995)) - sigma**2 / 2) / pace
             seconds = crossing_s(chains.network.edges.length_m[edge], np.minimum(speed_kph, MAX_SPEED_KPH))
-            self._readings.add(make_readings(edge, entry_s, np.minimum(seconds, DAY_S))[~np.isnan(seconds)])
+            self._readings.observe(
+                make_readings(edge, entry_s, np.minimum(seconds, DAY_S))[~np.isnan(seconds)]
+            )
 
 
 def _local_times(rows: Rows, zone: ZoneInfo) -> tuple[Floats, int]:

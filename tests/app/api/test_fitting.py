@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from app.cli import cli
 from tests.support.builders import chain
+from tests.support.cities import City
 from tests.support.observing import write_trips
 
 
@@ -92,3 +93,40 @@ def test_the_commands(settings, parent, trips, tmp_path):
     assert json.loads(run("backtest", "fitted", trips, "--json").stdout)["journeys"] == 200
     failure = run("fit", "road", trips, "--column", "edge_id=link")
     assert (failure.exit_code, "'link'" in failure.output) == (2, True)
+
+
+def test_pings_are_fitted_and_tested_and_the_fit_is_carried_to_a_new_map(client, tmp_path):
+    city = City(2, side=8, name="town")
+    pings = {"file": city.write_pings(tmp_path / "pings.csv", city.trips(city.rounds(0.6), 60)).read_bytes()}
+    town = {"file": ("town.json", json.dumps(city.definition))}
+    assert client.post("/v1/networks/import", files=town).json()["notes"] == []
+    fitted = client.post(
+        "/v1/networks/town/fit", files=pings, data={"holidays": "2027-03-02", "stop_s": 300}
+    ).json()
+    assert (fitted["fit"]["matching"]["trips"], fitted["fit"]["holidays"]) == (60, ["2027-03-02"])
+    report = client.post("/v1/networks/town/backtest", files=pings).json()
+    assert report["recommended"] == report["scores"][0]
+    assert report["driven"]["journeys"] > 50
+
+    assert f"carry_from {fitted['id']}" in client.post("/v1/networks/import", files=town).json()["notes"][0]
+    carried = client.post("/v1/networks/import", files=town, data={"carry_from": fitted["id"]}).json()
+    assert (carried["parent_id"], carried["carried"]["observed_edges"]) == (
+        fitted["id"],
+        fitted["fit"]["fitted_edges"],
+    )
+    assert client.post("/v1/networks/import", files=town, data={"carry_from": "nowhere"}).status_code == 404
+
+
+def test_three_commands_go_from_a_map_and_pings_to_a_back_test(tmp_path):
+    def run(*arguments):
+        result = CliRunner().invoke(cli, list(map(str, arguments)), env={"BETIMES_DATA_DIR": str(tmp_path)})
+        assert result.exit_code == 0, result.output
+        return result.output
+
+    city = City(2, side=8)
+    (town := tmp_path / "town.json").write_text(json.dumps(city.definition))
+    pings = city.write_pings(tmp_path / "pings.csv", city.trips(city.rounds(0.6), 60))
+    run("import", town)
+    assert "similar and nearby" in run("fit", "town", pings, "--holidays", "none")
+    assert "Routes as driven" in run("backtest", "town", pings)
+    assert "Carried the times of 224 edges" in run("import", town, "--carry-from", "town")

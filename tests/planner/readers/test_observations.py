@@ -126,7 +126,7 @@ def test_uber_hours_span_edges_and_keep_their_spread(file):
     stamps, mph = np.char.add(time.astype(str), ".000Z"), np.where(hour == 13, 15, 30)
     segment = {"osm_way_id": 9, "osm_start_node_id": 1, "osm_end_node_id": 5}
     write(file, utc_timestamp=stamps, **segment, speed_mph_mean=mph, speed_mph_stddev=mph / 5)
-    network, report = fit(street(timezone="America/Bogota"), file)
+    network, report = fit(street(timezone="America/Bogota"), file, holidays=[])
     assert (report.layout, network.edges.sample_size.tolist()) == ("uber_movement", [672, 672, 0, 0])
     peak, noon = (crossing(network, clock, edges=["bc"]) for clock in ("08:40", "12:00"))
     # The mean of 1/speed exceeds 1/mean by the speeds' squared variation.

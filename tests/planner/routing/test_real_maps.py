@@ -53,7 +53,8 @@ def simulate(router, route, rng, count):
     )
     roads, road_of = distinct_roads(*(column[edges] for column in columns))
     chances = np.array(list(router.regimes.values()))
-    table = model.distributions(roads, model.delay_factors(chances, model.correlation), model.correlation)
+    factors = model.regime_factors(chances, model.correlation, network.settings.level_variation)
+    table = model.distributions(roads, factors, model.correlation)
     shape = (len(roads), len(chances), -1)
     moments = table.moments.reshape(*shape, 3)
     jam_s, jam_chances = (

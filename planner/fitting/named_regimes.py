@@ -1,0 +1,100 @@
+"""Fit named regimes, such as dry and wet, to readings that say in which one they were made."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from planner.arrays import Longs
+from planner.errors import InvalidInputError
+from planner.fields import parse
+from planner.fitting.from_readings import fit_readings
+from planner.fitting.learning.means import WeeklyMeans
+from planner.fitting.reports import FitReport
+from planner.network.core import ASSUMED, UNTAGGED, Network
+from planner.network.definition import Regime
+from planner.network.stated import StatedTimes, in_force, timings_of
+from planner.readers.observations.readings import Readings
+from planner.readers.observations.sources import Progress, no_progress
+
+
+def fit_regimes(parent: Network, readings: Readings, report: FitReport, progress: Progress) -> Network:
+    """Each regime is fitted to its own readings. Where it has none, those of all regimes stand in."""
+    regimes, is_observed = _regimes(parent, readings), readings.by_edge > 0
+    by_name = {name: own.by_edge > 0 for name, own in readings.by_regime.items()}
+    pooled = fit_readings(_within(parent, UNTAGGED), readings, report, progress)
+    fits, levels, pooled_s = {}, np.ones(len(regimes)), WeeklyMeans.of(pooled).typical_s
+    for number, regime in enumerate(regimes):
+        within, seen = _within(parent, number), parent.edges.sample_size > 0
+        if own := readings.by_regime.get(regime.name):
+            fits[number] = within = fit_readings(within, own, FitReport(), no_progress)
+            seen = within.edges.sample_size > 0
+        if seen.any():
+            levels[number] = WeeklyMeans.of(within).typical_s[seen].sum() / pooled_s[seen].sum()
+
+    times, profile = StatedTimes([regime.name for regime in regimes]), pooled.edges.profile.copy()
+    for edge in np.flatnonzero(profile != ASSUMED).tolist():
+        if not is_observed[edge]:
+            profile[edge] = times.add_copy(parent, parent.edges.profile[edge])
+            continue
+        timings = times.copies(pooled, timings_of(pooled.profiles, profile[edge]))
+        for number, regime in enumerate(regimes):
+            is_own = number in fits and by_name[regime.name][edge]
+            source, factor = (fits[number], 1.0) if is_own else (pooled, float(levels[number]))
+            own_timings = timings_of(source.profiles, source.edges.profile[edge])
+            # What the network knew of a regime stands, unless these files tell of this edge in it.
+            if not is_own and parent.settings.regimes and parent.edges.profile[edge] != ASSUMED:
+                source, factor = parent, 1.0
+                own_timings = in_force(timings_of(parent.profiles, parent.edges.profile[edge]), number)
+            timings += [
+                timing._replace(regime=number) for timing in times.copies(source, own_timings, factor)
+            ]
+        profile[edge] = times.add_profile(tuple(timings))
+
+    learned = pooled.settings.learned
+    learned = learned and learned.model_copy(update={"regime_levels": levels.clip(0.1, 10).round(3).tolist()})
+    settings = pooled.settings.model_copy(
+        update={"regimes": regimes, "correlation": None, "learned": learned}
+    )
+    report.regimes = {regime.name: regime.probability for regime in regimes}
+    report.notes.append("Within each named regime, edges are independent. Back-test before you rely on it.")
+    profiles, distributions = times.tables()
+    edges = replace(pooled.edges, profile=profile)
+    return replace(pooled, settings=settings, edges=edges, profiles=profiles, distributions=distributions)
+
+
+def _regimes(parent: Network, readings: Readings) -> list[Regime]:
+    """The network's own, or else those of the files, as likely as their shares of the rows."""
+    if own := parent.settings.regimes:
+        if unknown := readings.by_regime.keys() - {regime.name for regime in own}:
+            raise InvalidInputError(
+                f"file: the network has no regime {min(unknown)!r:.80}; "
+                f"it has {', '.join(r.name for r in own):.300}"
+            )
+        return own
+    rows = {name: len(own) for name, own in sorted(readings.by_regime.items())}
+    return [
+        parse(Regime, {"name": name, "probability": count / sum(rows.values())}, "file: regime")
+        for name, count in rows.items()
+    ]
+
+
+def _within(network: Network, regime: int) -> Network:
+    """The network as it is in one regime. For `UNTAGGED`, the first stands in where it must."""
+    if not (regimes := network.settings.regimes):
+        return network
+    times, edges = StatedTimes(), network.edges
+    numbers: Longs = np.full(len(network.profiles.first_period), ASSUMED)  # the last serves assumed edges
+    for profile in range(len(numbers) - 1):
+        timings = timings_of(network.profiles, profile)
+        copies = times.copies(network, in_force(timings, regime) or in_force(timings, 0))
+        numbers[profile] = times.add_profile(tuple(timing._replace(regime=UNTAGGED) for timing in copies))
+    share = 1.0 if regime == UNTAGGED else regimes[regime].probability
+    sample_size = np.ceil(share * edges.sample_size).astype(np.int32)
+    profiles, distributions = times.tables()
+    return replace(
+        network,
+        settings=network.settings.model_copy(update={"regimes": None}),
+        edges=replace(edges, profile=numbers[edges.profile].astype(np.int32), sample_size=sample_size),
+        profiles=profiles,
+        distributions=distributions,
+    )

@@ -1,0 +1,147 @@
+"""Refits, new maps, holidays and named regimes."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+
+from planner import Router, carry_fit, fit, read_definition, read_network
+from planner.errors import InvalidInputError
+from planner.export import to_definition
+from tests.support.builders import edge, period
+from tests.support.cities import City
+from tests.support.observing import crossing, moments, road, write, write_trips
+
+NODES = {
+    1: (8.6, 49.4),
+    2: (8.601, 49.4),
+    3: (8.61, 49.4),
+    4: (8.611, 49.4),
+    5: (8.61, 49.401),
+    6: (8.601, 49.401),
+}
+JANUARY = {100: ("secondary", [1, 2, 3, 4]), 101: ("residential", [3, 5])}
+FEBRUARY = JANUARY | {102: ("service", [2, 6])}
+TRIP = {"depart_at": "2027-03-02T12:00", "origin": "1"}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "readings.csv"
+
+
+def street_map(path, ways):
+    nodes = [f'<node id="{node}" lon="{lon}" lat="{lat}"/>' for node, (lon, lat) in NODES.items()]
+    for way, (kind, chain) in ways.items():
+        refs = "".join(f'<nd ref="{node}"/>' for node in chain)
+        nodes.append(f'<way id="{way}">{refs}<tag k="highway" v="{kind}"/></way>')
+    path.write_text(f'<osm version="0.6">{"".join(nodes)}</osm>')
+    return read_network(path)
+
+
+@pytest.mark.parametrize(("before", "after"), [(JANUARY, FEBRUARY), (FEBRUARY, JANUARY)])
+def test_a_fit_survives_a_driveway_that_splits_a_road_or_no_longer_does(tmp_path, file, before, after):
+    old, new = street_map(tmp_path / "old.osm", before), street_map(tmp_path / "new.osm", after)
+    driven = Router(old).route(TRIP | {"destination": "4"}).routes[0].edges
+    length_m = old.edges.length_m[[old.edges.numbers[name] for name in driven]]
+    time, _, _ = moments(14, every_min=61)
+    fitted = fit(
+        old, write(file, edge_id=np.c_[driven], time=time, travel_time_s=np.c_[length_m / 4])
+    ).network
+    carried, report = carry_fit(new, fitted)
+    for destination, metres in (("3", 723.6), ("4", 796)):
+        route = Router(carried).route(TRIP | {"destination": destination}).routes[0]
+        assert route.mean_s - carried.settings.leg_delay_s == pytest.approx(metres / 4, rel=0.03)
+        assert route.observed_share == 1
+    assert (report.carried_edges, report.lost_edges) == (5 - len(driven), 0)
+    assert Router(carried).route(TRIP | {"origin": "4", "destination": "1"}).routes[0].assumed_share == 1
+    with pytest.raises(InvalidInputError, match="never fitted"):
+        carry_fit(new, old)
+    with pytest.raises(InvalidInputError, match="same place"):
+        carry_fit(road(), fitted)
+
+
+def test_a_learned_fit_is_carried_to_renamed_roads_and_reaches_new_ones(file):
+    city = City(2.5, side=10, unevenness=0.05)
+    fitted = fit(city.network, city.write_pings(file, city.trips(city.rounds(0.6), 150))).network
+    assert to_definition(carry_fit(city.network, fitted).network) == to_definition(fitted)
+    renamed = [own | {"id": f"new-{number}"} for number, own in enumerate(city.definition["edges"])]
+    diagonal = {"id": "diagonal", "from": "1,1", "to": "2,2", "length_m": 283, "speed_kph": 30}
+    carried, report = carry_fit(read_definition(city.definition | {"edges": [*renamed, diagonal]}), fitted)
+    assert (report.carried_edges, report.inferred_edges, report.lost_edges) == (len(renamed), 1, 0)
+    assert carried.edges.typical_s[:-1] == pytest.approx(fitted.edges.typical_s, rel=0.01)
+    assert crossing(carried, edges=["diagonal"]).mean_s == pytest.approx(2.7 * 34, rel=0.2)
+
+
+def test_ninety_readings_do_not_overturn_a_large_fit(file):
+    large = fit(road(9), write_trips(file, 9, 2000, 0.15, seed=1)).network
+    refitted = fit(large, write_trips(file, 9, 10, 0.9, seed=2, days=2)).network
+    assert refitted.correlation == pytest.approx(large.correlation, abs=0.015)
+    assert refitted.edges.sample_size.min() >= 2000
+    before, after = (crossing(network, edges="012345678") for network in (large, refitted))
+    assert after.quantiles_s["0.9"] == pytest.approx(before.quantiles_s["0.9"], rel=0.02)
+
+
+@pytest.mark.parametrize("holidays", [None, "GB", [date(2027, 3, 26), date(2027, 5, 3)]])
+def test_public_holidays_count_with_sundays_and_follow_them(file, holidays):
+    time, day, _ = moments(28, every_min=30)
+    is_off = (day % 7 >= 5) | (day == 25)  # Good Friday
+    write(file, edge_id=0, time=time, travel_time_s=np.where(is_off, 60, 120))
+    network, report = fit(road(timezone="Europe/London"), file, holidays=holidays)
+    assert report.holidays == [date(2027, 3, 26)]
+    network = read_definition(to_definition(network))
+    means = [crossing(network, day=day).mean_s for day in (56, 63, 64, 25, 32)]  # 63 is May Day
+    assert means == pytest.approx([120, 60, 120, 60, 120], rel=0.04)
+
+
+def test_a_holiday_begins_at_local_midnight_even_on_the_day_that_the_clocks_change():
+    periods = [period("00:00", 600, days=["mon", "tue"]), period("00:00", 60, days=["sun"])]
+    document = {
+        "edges": [edge("ab", 120), edge("bc", periods)],
+        "timezone": "Europe/Berlin",
+        "holidays": "DE",
+    }
+    router = Router(read_definition(document))
+    departures = ("28T23:59", "29T23:57", "29T23:59")  # Easter Sunday and Monday
+    routes = [
+        router.route({"origin": "a", "destination": "c", "depart_at": f"2027-03-{d}"}) for d in departures
+    ]
+    assert [reply.routes[0].mean_s for reply in routes] == [180, 180, 720]
+    with pytest.raises(InvalidInputError, match="ISO 3166"):
+        read_definition(document | {"holidays": "QQ"})
+
+
+def test_free_flow_comes_from_the_data(file):
+    time, _, hour = moments(14, every_min=15)
+    seconds = np.where(np.abs(hour - 8) < 1, 80, 40) * np.random.default_rng(0).lognormal(0, 0.05, len(time))
+    network = fit(road(), write(file, edge_id=0, time=time, travel_time_s=seconds)).network
+    assert crossing(network).free_flow_s == pytest.approx(38, rel=0.05)
+    assert [crossing(network, at).planning_time_index for at in ("12:00", "08:00")] == pytest.approx(
+        [1.15, 2.3], rel=0.08
+    )
+
+
+def test_named_regimes_are_fitted_from_a_column_and_reach_unobserved_roads(file):
+    def means(network, name):
+        query = {"edges": [name], "depart_at": "2027-03-02T12:00"}
+        router = Router(network)
+        return [
+            router.evaluate(query | {"regime_probabilities": {regime: 1}}).mean_s for regime in ("dry", "wet")
+        ]
+
+    time, day, _ = moments(20, every_min=60)
+    regime, seconds = np.where(day % 4, "dry", "wet"), np.where(day % 4, 70, 105)
+    network, report = fit(
+        road(13), write(file, edge_id=np.c_[:12], time=time, travel_time_s=seconds, regime=regime)
+    )
+    assert report.regimes == Router(network).regimes == {"dry": 0.75, "wet": 0.25}
+    assert means(network, "0") == pytest.approx([70, 105], rel=0.04)
+    assert means(read_definition(to_definition(network)), "12") == pytest.approx([70, 105], rel=0.1)
+    time, _, _ = moments(5, every_min=60, first_day=20)
+    refitted = fit(
+        network, write(file, edge_id=np.c_[:12], time=time, travel_time_s=70, regime="dry")
+    ).network
+    assert means(refitted, "0") == pytest.approx([70, 105], rel=0.04)
+    assert means(refitted, "12") == pytest.approx([70, 105], rel=0.1)
+    with pytest.raises(InvalidInputError, match="no regime 'snow'"):
+        fit(network, write(file, edge_id=0, time=time, travel_time_s=70, regime="snow"))
