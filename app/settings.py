@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     # More than the cores, so that a few long searches leave room for short ones.
     search_threads: int = Field(default_factory=lambda: max(8, 2 * _usable_cores()), ge=1)
     search_wait_s: float = Field(15, gt=0)  # for a free thread, before a search is refused
+    search_memory_mb: int = Field(2048, ge=1)  # for all the searches of a process together
     # Large bodies that are being read, each of which can take gigabytes.
     uploads_at_once: int = Field(2, ge=1)
     upload_wait_s: float = Field(120, gt=0)  # for a turn, before an upload is refused

@@ -1,6 +1,6 @@
 """Array types, and lists of lists held as two arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import prod
@@ -67,8 +67,8 @@ def group_by(keys: Ints, key_count: int) -> Ragged:
     return Ragged(offsets(np.bincount(keys, minlength=key_count)), np.argsort(keys, kind="stable"))
 
 
-def enlarged(array: NDArray[Any], length: int) -> NDArray[Any]:
+def enlarged(array: NDArray[Any], length: int, empty: Callable[..., NDArray[Any]] = np.empty) -> NDArray[Any]:
     """A longer copy, whose new rows are uninitialised."""
-    longer = np.empty((length, *array.shape[1:]), array.dtype)
+    longer = empty((length, *array.shape[1:]), array.dtype)
     longer[: len(array)] = array
     return longer

@@ -16,12 +16,14 @@ from app.schemas.jobs import RowLabels
 from app.schemas.routes import RouteRequest
 from app.services.job_inputs import FAULT
 from app.services.routes import answer_route
+from app.settings import Settings
 from app.storage.jobs import Answer, compress
 from planner import Router
 from planner.errors import InvalidInputError, PlannerError
 from planner.fields import parse
 from planner.network.archive import load_network
 from planner.routing.results import RouteReply, StepCdf
+from planner.traffic.memory import SEARCH_MEMORY
 
 # A chunk hands back the rows that it has not reached by then, so progress shows and workers stay even.
 CHUNK_LIMIT_S = 1.0
@@ -128,4 +130,5 @@ def _labels(row: Row, given: dict[str, Any]) -> dict[str, str]:
 
 @lru_cache(_KEPT_ROUTERS)
 def _router(file: bytes) -> Router:
+    SEARCH_MEMORY.limit_bytes = Settings().search_memory_mb << 20
     return Router(load_network(BytesIO(file)))

@@ -11,6 +11,7 @@ from app.storage.database import Database
 from app.storage.jobs import JobStore
 from app.storage.models import ModelStore
 from app.storage.networks import NetworkStore
+from planner.traffic.memory import SEARCH_MEMORY
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Services:
 
 
 def open_services(settings: Settings) -> Services:
+    SEARCH_MEMORY.limit_bytes = settings.search_memory_mb << 20
     database = Database(settings)
     database.migrate()
     networks, models = NetworkService(NetworkStore(database), settings), ModelService(ModelStore(database))

@@ -152,7 +152,11 @@ class Network:
         return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()] if len(points) else None
 
     def with_only(self, edges: Longs) -> "Network":
-        """The network of some of its edges, with the restrictions and delays of the turns among them."""
+        """The network of some of its edges, with the restrictions and delays of the turns among them.
+
+        Args:
+            edges: Their numbers, in the order that they are to have.
+        """
         number = np.full(len(self.edges.ids), -1, np.int32)
         number[edges] = np.arange(len(edges))
         bans = Ragged(self.turn_restrictions.first, number[self.turn_restrictions.values])

@@ -21,8 +21,10 @@ from planner.search.objectives.objective import Objective
 from planner.search.options import SearchOptions
 from planner.search.trip import LegEnds, Trip
 from planner.traffic.clock import TimeGrid
+from planner.traffic.closures import ClosurePlan, Spans
 from planner.traffic.metric import Metric
-from planner.traffic.scenario import Scenario, Spans, Stop
+from planner.traffic.scenario import Scenario
+from planner.traffic.stops import Stop
 from planner.traffic.workspace import Workspace
 
 _USUAL_WAIT_S = 1800
@@ -48,7 +50,13 @@ class QueryContext:
         model = self.metric.model
         read_stops = [self._stop(stop, f"{field}[{number}]") for number, stop in enumerate(stops)]
         grid = TimeGrid(start, model.step_s, model.zone)
-        return Scenario(self.metric, grid, self._probabilities(fields), read_stops, self._closures(fields))
+        return Scenario(
+            self.metric,
+            grid,
+            self._probabilities(fields),
+            ClosurePlan(self.metric, self._closures(fields)),
+            read_stops,
+        )
 
     def trip(self, scenario: Scenario, places: Sequence[Place], locator: Locator, timer: Floats) -> Trip:
         scenario = with_restarts(scenario, places)

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from planner.cancel import start_timer
 from planner.errors import InvalidInputError, TooLargeError
+from planner.kernels.runtime.timer import is_over
 from planner.routing.context import QueryContext
 from planner.routing.describe import caveats, edge_ids, moves, quantiles_s, street_names
 from planner.routing.query import DEFAULT_CONFIDENCE, DeparturesQuery
@@ -27,10 +28,12 @@ def answer_departures(context: QueryContext, query: DeparturesQuery) -> Departur
     places, search = context.start_search(query, scenario, start_timer(query.time_limit_s), without_deadline)
 
     points, numbers, outlines = [], dict[tuple[bytes, ...], int](), list[RouteOutline]()
-    initialised_at = starts[0]
+    initialised_at, hurried = starts[0], replace(context.options, seeks_least_time=False)
     for start in starts:
         search = replace(search, trip=search.trip.leaving_at(start))
-        if start - initialised_at > lifetime:
+        if is_over(search.trip.timer):  # each departure that is left gets only an evaluation
+            search = replace(search, trip=replace(search.trip, options=hurried))
+        elif start - initialised_at > lifetime:
             search, initialised_at = Search.start(search.trip, query.confidence) or search, start
         objective = OnTime(arrive_by) if arrive_by and start <= arrive_by else without_deadline
         (best,), certificate = objective.solve(search)

@@ -156,7 +156,7 @@ class RouteQuery(Detail, Journey):
     arrive_by: Instant | None = None
     confidence: Confidence | None = Field(None, description="Default: 0.95.")
     tolerance: Tolerance | None = Field(
-        None, description="In the objective's unit. Default: 0.001 for a probability, else one step."
+        None, description="Default: 0.001 for a probability. For seconds, one step or 0.1% if that is more."
     )
     time_limit_s: TimeLimit = 10
     max_states: MaxStates | None = Field(None, description="A cap on each label's superstates.")
@@ -215,7 +215,7 @@ class MatrixQuery(Searching):
     depart_at: DepartAt = None
     confidence: Confidence | None = Field(None, description="Without it, cells are means.")
     prove: StrictBool = True
-    tolerance: Tolerance | None = Field(None, description="In seconds. Default: one step.")
+    tolerance: Tolerance | None = Field(None, description="In seconds. Default: as for a route.")
     time_limit_s: TimeLimit = Field(300, description="For all the proofs together.")
 
 

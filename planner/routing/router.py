@@ -66,7 +66,7 @@ class Router:
         self.topology = Topology(network)
         self._metrics = Metrics(self.topology, self.model)
         self._metrics.for_vehicle(CAR)  # now, so that no query's time limit pays for it
-        self._workspaces = WorkspacePool(partial(Workspace, self.model, self.topology.graph))
+        self._workspaces = WorkspacePool(partial(Workspace, self.model, self.topology.graph, options.memory))
 
     @property
     def regimes(self) -> dict[str, float]:
@@ -150,7 +150,11 @@ class Router:
         query = parse(kind, given)
         metric = self._metrics.for_vehicle(query.vehicle, query.avoid)
         with self._workspaces.borrow() as workspace:
-            return answer(QueryContext(metric, workspace, self._options), query)
+            try:
+                return answer(QueryContext(metric, workspace, self._options), query)
+            finally:
+                workspace.arena.rewind()
+                workspace.arena.ran_out = False
 
 
 # Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.
@@ -173,7 +177,7 @@ def load_kernels() -> None:
 @cache
 def _load_search() -> None:
     """A tour in changing traffic uses every kernel that a route can."""
-    tour = _TINY_TRIP | {"confidence": 0.95, "via": [{"at": "b"}]}
+    tour = _TINY_TRIP | {"confidence": 0.95, "via": [{"at": "b", "earliest": "2027-01-01T00:00:10"}]}
     _tiny_router()._answer(answer_route, RouteQuery, tour)
 
 

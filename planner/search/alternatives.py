@@ -22,9 +22,10 @@ _MAX_STRETCH = 1.5
 def avoiding_closures(search: Search, horizon: int) -> Path | None:
     """If the initial solution can meet a closure within `horizon` steps, a path that cannot."""
     trip = search.trip
-    if not (trip.scenario.closures or trip.metric.access.schedules):
-        return None
-    if not trip.scenario.closed_by(horizon, search.initial.path.arcs).any():
+    if (
+        trip.scenario.closures.is_empty
+        or not trip.scenario.closed_by(horizon, search.initial.path.arcs).any()
+    ):
         return None
     is_closed = trip.scenario.closed_by(horizon, np.arange(len(trip.metric.graph.edge), dtype=np.int32))
     surcharges = np.where(

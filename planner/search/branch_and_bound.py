@@ -3,7 +3,8 @@
 1. `Search.start` finds an initial solution, by A* on mean times. The objective evaluates it exactly, and
    sets the cutoff one tolerance above it.
 2. `Search.bound` extracts the corridor of the routes that Chernoff bounds cannot rule out, and passes
-   backward over it for a value function. Either may already show that nothing beats the cutoff.
+   backward over it for a value function. Either may already show that nothing beats the cutoff. A trip
+   with many stops is first bounded leg by leg, which often does.
 3. `Search.branch` searches forward by label setting (Liu 2002). Each route that arrives is evaluated
    exactly and offered to the incumbent, which may raise the cutoff.
 """
@@ -23,14 +24,16 @@ from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.corridor import SOURCE, Corridor
 from planner.kernels.search.label_setting import RoundSettings
 from planner.kernels.search.utility import Utility, bound_for_weights
-from planner.search.certificate import SearchCounters
+from planner.search.certificate import Limit, SearchCounters
 from planner.search.corridor import CorridorExtraction
 from planner.search.distances import OutOfTimeError
 from planner.search.initial_solution import InitialSolution, find_initial_solution
 from planner.search.label_setting import Round, settings_of_rounds
+from planner.search.leg_by_leg import bound_leg_by_leg
 from planner.search.trip import Trip
 from planner.search.value_function import Relaxation, pass_backward
 from planner.traffic.evaluation import Candidate
+from planner.traffic.memory import OutOfBudgetError
 
 
 class Incumbent(Protocol):
@@ -83,11 +86,32 @@ class Search:
         trip = self.trip
         if incumbent.cutoff >= utility.maximum or is_over(trip.timer):
             return utility.maximum, None
-        allowance = trip.options.shares.implausible_steps * incumbent.margin
+        by_legs = utility.maximum
         try:
-            extracted = CorridorExtraction(trip, self.initial, utility, incumbent.cutoff, allowance).extract()
+            if (by_legs := self._bound_leg_by_leg(utility, incumbent)) <= incumbent.cutoff:
+                return by_legs, None
+            ruled_out, relaxation = self._bound_corridor(utility, incumbent)
+            return min(ruled_out, by_legs), relaxation and replace(relaxation, ceiling=by_legs)
+        except OutOfBudgetError:
+            trip.workspace.arena.ran_out = True
         except OutOfTimeError:
-            return utility.maximum, None
+            pass
+        return by_legs, None
+
+    def _bound_leg_by_leg(self, utility: Utility, incumbent: Incumbent) -> float:
+        trip, stops = self.trip, self.trip.scenario.stops
+        has_windows = any(stop.earliest or stop.latest for stop in stops)
+        if not (incumbent.margin and (has_windows or len(stops) >= trip.options.leg_by_leg_stops)):
+            return utility.maximum
+        try:
+            reference = trip.evaluate(self.initial.path)
+        except TooLargeError:
+            return utility.maximum
+        return min(bound_leg_by_leg(trip, reference, utility, incumbent.margin), utility.maximum)
+
+    def _bound_corridor(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
+        trip, allowance = self.trip, self.trip.options.shares.implausible_steps * incumbent.margin
+        extracted = CorridorExtraction(trip, self.initial, utility, incumbent.cutoff, allowance).extract()
         _offer(incumbent, trip, extracted.shortest)
 
         inside = bound_for_weights(utility, trip.probabilities, extracted.distances.to_sink[SOURCE])
@@ -108,7 +132,7 @@ class Search:
 
         With `may_wait`, the bound holds for every later departure too, though it may stay above the cutoff.
         """
-        bound, trip = relaxation.utility.maximum, self.trip
+        bound, trip = min(relaxation.utility.maximum, relaxation.ceiling), self.trip
         if start:
             trip = trip.leaving_at(trip.scenario.grid.instant(start))
         for settings in self.rounds(relaxation, incumbent.margin):
@@ -134,6 +158,15 @@ class Search:
 
     def rounds(self, relaxation: Relaxation, margin: float) -> Iterator[RoundSettings]:
         return settings_of_rounds(relaxation, margin, self._path_size, self.max_states, self.trip.options)
+
+    @property
+    def limit_met(self) -> Limit:
+        """Why the search left a gap open, if it did."""
+        if is_over(self.trip.timer):
+            return "time"
+        return (
+            "memory" if self.trip.workspace.arena.ran_out else "max_states" if self.max_states else "method"
+        )
 
     def confined_to(self, edges: Flags) -> "Search":
         is_kept = edges[self.trip.metric.graph.edge]

@@ -7,6 +7,7 @@ from typing import Literal
 _ROUNDING = 1e-9
 # Keeps a closed gap within the tolerance after rounding.
 TOLERANCE_USED = 1 - 1e-6
+Limit = Literal["time", "memory", "max_states", "max_routes", "method"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Certificate:
     value: float | None
     bound: float | None
     tolerance: float
+    stopped_by: Limit | None = None
 
 
 @dataclass
@@ -31,8 +33,9 @@ class SearchCounters:
     rounds: int = 0
 
 
-def certify(value: float, bound: float, tolerance: float) -> Certificate:
+def certify(value: float, bound: float, tolerance: float, limit_met: Limit) -> Certificate:
     is_proven = abs(value - bound) <= tolerance + _ROUNDING * max(value, 1.0)
     if is_proven and abs(value - bound) > tolerance:
         bound = value + copysign(tolerance * TOLERANCE_USED, bound - value)
-    return Certificate("proven" if is_proven else "stopped", float(value), float(bound), tolerance)
+    figures = (float(value), float(bound), tolerance)
+    return Certificate("proven", *figures) if is_proven else Certificate("stopped", *figures, limit_met)

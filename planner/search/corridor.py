@@ -10,11 +10,12 @@ from planner.arrays import Floats, Singles
 from planner.graph.paths import Path
 from planner.kernels.graph.paths import VirtualArcs, grow_backward
 from planner.kernels.graph.potentials import UNREACHED, tabulated_potential
+from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.corridor import ARC, Corridor, corridor_of, count_arcs, extract_corridor
 from planner.kernels.search.distances import Distances
 from planner.kernels.search.utility import Scale, Utility, bound_for_length, length_limit, tightest_weight
 from planner.kernels.time.weights import THETAS, add_weights
-from planner.search.distances import log_odds_within, measure, tighten, weigh
+from planner.search.distances import OutOfTimeError, log_odds_within, measure, tighten, weigh
 from planner.search.initial_solution import InitialSolution
 from planner.search.legs import TimeAround, chain_corridors, spans_of_legs, time_around_legs
 from planner.search.shortest_paths import (
@@ -61,15 +62,17 @@ class CorridorExtraction:
             self._choose_weight(self._plausible_spans(spans))
 
     def extract(self, keeps_loops: bool = False) -> Extracted:
-        """The result is valid until the next. Raises `OutOfTimeError` if the time limit comes first."""
+        """The result is valid until the next. Raises `OutOfTimeError` or `OutOfBudgetError` at a limit."""
         trip, utility, spent = self._trip, self._utility, self._spent
-        trip.workspace.arena.reset()
+        trip.workspace.arena.rewind()
         legs, shortest_legs, outside = [], [], 0.0
         for number, around in enumerate(self._time_around()):
+            if number and is_over(trip.timer):
+                raise OutOfTimeError
             offsets, costs = self._counting_from(number, around)
             scale = Scale(self._theta_index, self._ratios(number), offsets)
             limit = length_limit(utility, trip.probabilities, scale, self._cutoff - spent, inf)
-            corridor, refused, shortest = _extract_leg(trip, trip.legs[number], costs, limit, keeps_loops)
+            corridor, refused, shortest = extract_leg(trip, trip.legs[number], costs, limit, keeps_loops)
             if refused < inf:
                 outside = max(
                     outside, bound_for_length(utility, trip.probabilities, scale, max(refused, limit))
@@ -132,11 +135,12 @@ class CorridorExtraction:
             nothing = np.zeros((1, len(trip.probabilities)))
             return [TimeAround(nothing, nothing)]
         # A finite length stands for none, since a ratio can be 0.
-        lengths = [
-            np.minimum(lengths_by_direction(trip, ends, costs), UNREACHED)[..., None] * self._ratios(number)
+        lengths: list[Floats] = [
+            np.minimum(lengths_by_direction(trip, ends, costs), UNREACHED)[..., None]
+            * self._ratios(number).astype(np.float64)
             for number, (ends, costs) in enumerate(zip(trip.legs, self._costs, strict=True))
         ]
-        return time_around_legs(trip, lengths, self._utility.horizon)
+        return time_around_legs(trip, lengths, self._theta_index, self._utility.horizon)
 
     def _counting_from(self, number: int, around: TimeAround) -> tuple[Floats, LegCosts]:
         """By regime the least time outside a leg, and its costs with what each direction adds to that."""
@@ -151,7 +155,7 @@ class CorridorExtraction:
         return least[0] + least[1], costs
 
 
-def _extract_leg(
+def extract_leg(
     trip: Trip, ends: LegEnds, leg_costs: LegCosts, limit: float, keeps_loops: bool
 ) -> tuple[Corridor, float, ShortestPath]:
     """A leg's corridor, the least length of a path that leaves it, and its shortest path."""
@@ -171,7 +175,7 @@ def _extract_leg(
     arc_count, vertex_count, refused = extract_corridor(
         entering,
         costs,
-        ends.arcs,
+        virtual,
         forward,
         backward,
         limit,

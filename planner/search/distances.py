@@ -40,14 +40,14 @@ def log_odds_within(allowance: float, utility: Utility, leg_count: int) -> float
 
 def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Weighted:
     """With each arc at its best over all the time in which its leg may be driven."""
-    weights = trip.workspace.arena.empty((len(corridor.arcs), *bounds.by_profile.shape[1:]), np.float32)
+    weights = trip.empty((len(corridor.arcs), *bounds.by_profile.shape[1:]), np.float32)
     gather_weights(corridor.arcs, bounds.by_profile, bounds.by_virtual_arc, weights)
     return Weighted(corridor, weights)
 
 
 def measure(trip: Trip, weighted: Weighted) -> Distances:
     shape = (2, len(weighted.corridor.to_sink), *weighted.weights.shape[1:])
-    distances = Distances(weighted.weights, *trip.workspace.arena.empty(shape, np.float32))
+    distances = Distances(weighted.weights, *trip.empty(shape, np.float32))
     _fill(trip, weighted, distances)
     return distances
 

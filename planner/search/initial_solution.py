@@ -9,9 +9,11 @@ from planner.arrays import Singles
 from planner.graph.paths import Leg, Path
 from planner.kernels.graph.dijkstra import Costs
 from planner.kernels.time.tables import MAX_TRIP_STEPS
+from planner.kernels.time.weights import MEAN_WEIGHT
 from planner.search.shortest_paths import LegCosts, shortest_path
 from planner.search.trip import Trip, only_direction
 from planner.traffic.scenario import mean_costs
+from planner.traffic.timetables import with_timetables
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,8 @@ def find_initial_solution(
     lags = np.zeros(1)
     for ends, stop in zip(trip.legs, [*scenario.stops, None], strict=True):
         all_means.append(means := trip.span_bounds(step, [step + span]).means(trip.probabilities, confidence))
-        costs, count = (
-            Costs(means, trip.surcharges, 1.0, scenario.waiting(step, longest_wait)),
-            ends.direction_counts[1],
-        )
+        waiting = with_timetables(scenario.waiting(step, longest_wait), scenario, trip.workspace, means)
+        costs, count = Costs(means, trip.surcharges, 1.0, waiting), ends.direction_counts[1]
         virtual = mean_costs(ends.traversals, means).astype(np.float32)
         paths = [
             shortest_path(
@@ -55,5 +55,8 @@ def find_initial_solution(
         legs = [(*legs[direction], path.leg) for direction, path in zip(before, paths, strict=True)]
         length, lags = length + least, np.array([path.length - least for path in paths])
         if stop:
-            step = min(max(step + int(least), stop.opens(grid)) + stop.least_dwell(grid), MAX_TRIP_STEPS)
+            step = min(
+                max(step + int(least), stop.opens(grid)) + round(stop.dwell_weights(grid)[MEAN_WEIGHT]),
+                MAX_TRIP_STEPS,
+            )
     return InitialSolution(Path(legs[0]), length, all_means[0], confidence)

@@ -1,6 +1,7 @@
 """A round of the forward search over a corridor: label setting with aggregation and dominance."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from planner.search.legs import path_along
 from planner.search.options import SearchOptions
 from planner.search.trip import Trip
 from planner.search.value_function import Relaxation
+from planner.traffic.memory import OutOfBudgetError
 
 UNCAPPED = 1 << 30
 _ROUNDING = 1e-14
@@ -64,19 +66,20 @@ class Round:
         self, trip: Trip, relaxation: Relaxation, settings: RoundSettings, max_labels: int = UNCAPPED
     ) -> None:
         self._trip, self._relaxation, self._settings = trip, relaxation, settings
+        trip.workspace.arena.rewind(relaxation.arena_mark)  # an earlier round's labels are no longer needed
         self.allowance = settings.allowance + settings.residual
         self.status = DONE  # or the label that arrived last, or why the round broke off
         is_capped = settings.max_states != UNCAPPED
         self._max_labels = min(max_labels, trip.options.capped_labels) if is_capped else max_labels
         capacity, *self._larger_capacities = trip.options.capacities_bytes
         capacity //= 4  # most rounds are short
-        arena, count = trip.workspace.arena, self._labels_in(capacity)
+        count, arena = self._labels_in(capacity), trip.workspace.arena
         self._labels = Labels(
-            table=arena.empty((count,), LABEL),
-            spans=arena.empty((count, len(trip.probabilities), 3), np.int32),
-            masses=arena.empty((capacity // 8,), np.float64),
+            table=arena.small((count,), LABEL),
+            spans=arena.small((count, len(trip.probabilities), 3), np.int32),
+            masses=arena.small((capacity // 8,), np.float64),
             last_settled=np.empty(len(relaxation.corridor.to_sink), np.int32),
-            queue=arena.empty((count + 2,), np.int64),
+            queue=arena.small((count + 2,), np.int64),
             counts=np.zeros(1, COUNTS),
         )
         start_round(self._labels, settings)
@@ -145,15 +148,21 @@ class Round:
         return min(capacity // label_bytes, self._max_labels)
 
     def _enlarge(self) -> bool:
-        labels = self._labels
-        if not self._larger_capacities or labels.counts[0]["labels"] > 0.99 * self._max_labels:
+        labels, longer = self._labels, partial(enlarged, empty=self._trip.empty)
+        if labels.counts[0]["labels"] > 0.99 * self._max_labels:
             return False
-        capacity = self._larger_capacities.pop(0)
-        count = self._labels_in(capacity)
-        self._labels = labels._replace(
-            table=enlarged(labels.table, count),
-            spans=enlarged(labels.spans, count),
-            masses=enlarged(labels.masses[: labels.counts[0]["used"]], capacity // 8),
-            queue=enlarged(labels.queue, count + 2),
-        )
+        try:
+            if not self._larger_capacities:
+                raise OutOfBudgetError
+            capacity = self._larger_capacities.pop(0)
+            count = self._labels_in(capacity)
+            self._labels = labels._replace(
+                table=longer(labels.table, count),
+                spans=longer(labels.spans, count),
+                masses=longer(labels.masses[: labels.counts[0]["used"]], capacity // 8),
+                queue=longer(labels.queue, count + 2),
+            )
+        except OutOfBudgetError:
+            self._trip.workspace.arena.ran_out = True
+            return False
         return True

@@ -10,9 +10,10 @@ from planner.arrays import Floats, Records, Singles, offsets
 from planner.graph.paths import Leg, Path
 from planner.kernels.graph.dijkstra import NO_ARC
 from planner.kernels.search.corridor import ARC, NOT_VIRTUAL, SINK, SOURCE, corridor_of
+from planner.kernels.time.weights import LEAST_WEIGHT
 from planner.search.distances import Weighted
 from planner.search.trip import LegEnds, Trip
-from planner.traffic.scenario import Stop
+from planner.traffic.stops import Stop
 
 
 class TimeAround(NamedTuple):
@@ -22,15 +23,17 @@ class TimeAround(NamedTuple):
     after: Floats
 
 
-def time_around_legs(trip: Trip, lengths: Sequence[Floats], horizon: int) -> list[TimeAround]:
+def time_around_legs(
+    trip: Trip, lengths: Sequence[Floats], theta_index: int, horizon: int
+) -> list[TimeAround]:
     """`lengths` are the least for each leg, by its first direction, its last direction and regime."""
     stops, grid, nothing = trip.scenario.stops, trip.scenario.grid, np.zeros((1, lengths[0].shape[2]))
-    before, after = [nothing], [nothing]
-    for length, stop in zip(lengths, stops, strict=False):
+    before, after, dwells = [nothing], [nothing], trip.dwell_weights[:, theta_index]
+    for length, stop, dwell in zip(lengths, stops, dwells, strict=False):
         arrival = (before[-1][:, None] + length).min(axis=0)
-        before.append(np.maximum(arrival, stop.opens(grid)) + stop.least_dwell(grid))
-    for length, stop in zip(reversed(lengths), reversed(stops), strict=False):
-        rest = (length + after[-1]).min(axis=1) + stop.least_dwell(grid)
+        before.append(np.maximum(arrival, stop.opens(grid)) + dwell)
+    for length, stop, dwell in zip(lengths[::-1], stops[::-1], dwells[::-1], strict=False):
+        rest = (length + after[-1]).min(axis=1) + dwell
         after.append(np.maximum(rest, _time_after_closing(trip, stop, horizon)))
     return list(map(TimeAround, before, reversed(after)))
 
@@ -39,7 +42,7 @@ def spans_of_legs(trip: Trip, horizon: int) -> list[tuple[int, int]]:
     """The steps within which each leg is driven, by any trip that has some utility."""
     if len(trip.legs) == 1:
         return [(0, horizon)]
-    around = time_around_legs(trip, [np.zeros((1, 1, 1))] * len(trip.legs), horizon)
+    around = time_around_legs(trip, [np.zeros((1, 1, 1))] * len(trip.legs), LEAST_WEIGHT, horizon)
     return [(int(before.item()), horizon - int(after.item())) for before, after in around]
 
 
@@ -62,21 +65,23 @@ def chain_corridors(trip: Trip, legs: list[Weighted], horizon: int) -> Weighted:
         for sink, source in zip(sinks, sources, strict=True):
             copied += [first_vertex[number] + SINK, first_vertex[number + 1] + SOURCE]
             stop_arcs.append((sink, source, NO_ARC, NOT_VIRTUAL, *traversal))
-            dwells.append(stop.least_dwell(grid))
+            dwells.append(trip.dwell_weights[number])
             floors[sink] = (0, _time_after_closing(trip, stop, horizon))
             floors[source] = (stop.opens(grid) + stop.least_dwell(grid), 0)
     _renumber(corridors[-1].arcs, trip.legs[-1], 2 + first_vertex[-2], sources, [SINK])
 
     arcs = np.concatenate([*(corridor.arcs for corridor in corridors), np.array(stop_arcs, ARC)])
     stop_weights = np.broadcast_to(
-        np.array(dwells, np.float32)[:, None, None], (len(dwells), *legs[0].weights.shape[1:])
+        np.array(dwells, np.float32)[:, None], (len(dwells), *legs[0].weights.shape[1:])
     )
     floor_rows = np.zeros((2, len(copied)), np.float32)
     floor_rows[:, list(floors)] = np.transpose(list(floors.values()))
     from_source = _end_to_end([corridor.from_source for corridor in corridors], SINK)
     to_sink = _end_to_end([corridor.to_sink for corridor in reversed(corridors)], SOURCE)[::-1]
     chained = corridor_of(arcs, *(np.concatenate(orders)[copied] for orders in (from_source, to_sink)))
-    return Weighted(chained, np.concatenate([*(leg.weights for leg in legs), stop_weights]), floor_rows)
+    weights = trip.empty((len(arcs), *stop_weights.shape[1:]), np.float32)
+    np.concatenate([*(leg.weights for leg in legs), stop_weights], out=weights)
+    return Weighted(chained, weights, floor_rows)
 
 
 def path_along(arcs: Records) -> Path:

@@ -25,9 +25,10 @@ from planner.kernels.graph.potentials import NO_POTENTIAL
 from planner.kernels.search.one_to_many import KEPT, ROOT, Forest, follow_forest, prune_tree, sum_down
 from planner.kernels.time.weights import LEAST_WEIGHT
 from planner.search.options import SearchOptions
-from planner.traffic.evaluation import grid_too_fine
+from planner.traffic.arrivals import grid_too_fine
 from planner.traffic.grid_time import QUANTILE_SLACK
 from planner.traffic.scenario import Scenario, mean_costs
+from planner.traffic.timetables import with_timetables
 from planner.traffic.workspace import Workspace
 
 _WHOLE = 1 - 1e-11  # a mean needs all of the mass
@@ -69,7 +70,10 @@ class OneToMany:
         self._metric, grid = scenario.metric, scenario.grid
         self._tree, self._timer = workspace.forward, start_timer(inf)
         bounds = self._metric.lower_bounds.covering(workspace, grid.start, [options.tree_span_s])
-        self._costs = Costs(bounds.means(scenario.probabilities, confidence), surcharges)
+        means = bounds.means(scenario.probabilities, confidence)
+        self._costs = Costs(
+            means, surcharges, 1.0, with_timetables(scenario.waiting(), scenario, workspace, means)
+        )
 
     @property
     def level(self) -> float:
@@ -77,7 +81,10 @@ class OneToMany:
         return max(self._confidence - QUANTILE_SLACK, 1e-300) if self._confidence else _WHOLE
 
     def grow(self, origin: Place, limit: float = inf, longest_wait: float = inf) -> None:
-        self._costs = costs = self._costs._replace(waiting=self._scenario.waiting(longest=longest_wait))
+        waiting = self._scenario.waiting(longest=longest_wait)._replace(
+            timetables=self._costs.waiting.timetables
+        )
+        self._costs = costs = self._costs._replace(waiting=waiting)
         self._starts = starts = Leaves.of(*(np.array(arcs_from(self._metric.graph, origin)).T[1:]))
         sources = Terminals(starts.vertices, self.leaf_costs(starts).astype(np.float32), starts.driven_arcs)
         pocket_map, leaving, heap = self._metric.access.pockets, self._metric.leaving, self._workspace.heap

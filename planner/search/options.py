@@ -2,6 +2,8 @@
 
 from dataclasses import astuple, dataclass
 
+from planner.traffic.memory import SEARCH_MEMORY, MemoryBudget
+
 
 @dataclass(frozen=True)
 class MarginShares:
@@ -17,7 +19,7 @@ class MarginShares:
     aggregation: float = 0.02  # grouping the labels' states; 0 turns it off
     dominance: float = 0.05  # pruning labels that are only nearly dominated
     queue_order: float = 0.1  # settling labels that are only nearly the best
-    horizons: float = 0.25  # for a mean, ignoring the time past each regime's horizon
+    horizons: float = 0.25  # ignoring a mean's time past the horizons, or legs with time to spare
     improvement: float = 0.1  # not seeking routes that beat the incumbent by less than this
 
     def __post_init__(self) -> None:
@@ -29,8 +31,10 @@ class MarginShares:
 @dataclass(frozen=True)
 class SearchOptions:
     shares: MarginShares = MarginShares()
+    memory: MemoryBudget = SEARCH_MEMORY  # by default, the one of the whole process
     uses_dominance: bool = True
     uses_backward_pass: bool = True  # without it, labels are ranked by Chernoff bounds alone
+    seeks_least_time: bool = True  # as the bound of a search that stops, in place of 0
 
     # The initial solution weighs each edge by its least mean over this long from a leg's start,
     initial_span_s: int = 600
@@ -58,6 +62,15 @@ class SearchOptions:
     # A pass that fills its memory moves to the next size, and stops after the last. All but the first are
     # large enough for the allocator to give them back at once.
     capacities_bytes: tuple[int, ...] = (4 << 20, 40 << 20, 256 << 20, 1 << 30)
+
+    # A trip with this many stops, or with a window, is first bounded leg by leg. Each approximation there
+    # may use this share of the margin, and a corridor holds routes up to so much longer than its best.
+    leg_by_leg_stops: int = 3
+    leg_by_leg_share: float = 0.1
+    leg_by_leg_slack_s: float = 600
+    # With this many stops, one corridor for the whole trip seldom fits in any memory, so it is given little.
+    long_tour_stops: int = 8
+    long_tour_bytes: int = 256 << 20
 
     # `on_time` always looks for a tie on a graph with at most this many vertices.
     small_graph_vertices: int = 500

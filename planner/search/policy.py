@@ -12,6 +12,7 @@ from planner.search.branch_and_bound import FixedCutoff, Search
 from planner.search.corridor import CorridorExtraction
 from planner.search.distances import OutOfTimeError
 from planner.traffic.evaluation import Candidate
+from planner.traffic.memory import OutOfBudgetError
 
 _MAX_CHANCES = 4e7
 # The corridor loses at most this much of the optimum.
@@ -34,31 +35,39 @@ def near_best(search: Search, deadline: int, fixed: Candidate) -> Search:
 
 def find_policy(search: Search, deadline: int) -> tuple[float, list[Choices]]:
     """Its exact chance, and its choices at the vertices that it can reach, beginning at the origin."""
-    trip = search.trip
-    too_large = TooLargeError(
-        "the policy is too large to find in line; ask for a shorter trip or a nearer deadline, "
-        "raise time_limit_s, or plan fixed routes as a batch job (/v1/jobs)"
-    )
     try:
-        extraction = CorridorExtraction(trip, search.initial, on_time_utility(deadline), _CORRIDOR_LOSS, 0.0)
-        extracted = extraction.extract(keeps_loops=True)
-    except OutOfTimeError:
-        raise too_large from None
+        return _find_policy(search, deadline)
+    except (OutOfTimeError, OutOfBudgetError):
+        raise TooLargeError(
+            "the policy is too large to find in line; ask for a shorter trip or a nearer deadline, "
+            "raise time_limit_s, or plan fixed routes as a batch job (/v1/jobs)"
+        ) from None
+
+
+def _find_policy(search: Search, deadline: int) -> tuple[float, list[Choices]]:
+    trip = search.trip
+    extraction = CorridorExtraction(trip, search.initial, on_time_utility(deadline), _CORRIDOR_LOSS, 0.0)
+    extracted = extraction.extract(keeps_loops=True)
     corridor, distances, probabilities = extracted.corridor, extracted.distances, trip.probabilities
     count, regimes = len(corridor.to_sink), len(probabilities)
     first, last, base = np.empty((3, count), np.int64)
     cells = Cells(first, last, base, np.empty((count, regimes, 2), np.int64))
     size = lay_out_cells(distances, probabilities, deadline, cells) + 1
     if size * regimes > _MAX_CHANCES:
-        raise too_large
+        raise OutOfBudgetError
 
     corridor.to_sink[SOURCE] = corridor.to_sink.max() + 1
     order = np.argsort(corridor.to_sink, kind="stable").astype(np.int32)
-    order, chances, chosen = order[order != SINK], np.zeros((size, regimes)), np.full(size, NO_ARC, np.int32)
+    order, chances, chosen = (
+        order[order != SINK],
+        trip.empty((size, regimes), np.float64),
+        np.full(size, NO_ARC, np.int32),
+    )
+    chances[:] = 0.0
     if not choose_arcs(
         trip.traffic, corridor, distances, probabilities, cells, order, chances, chosen, trip.timer
     ):
-        raise too_large
+        raise OutOfTimeError
 
     chances[:], visits = 0.0, np.zeros(size)
     follow_choices(trip.traffic, corridor.arcs, probabilities, cells, order, chosen, chances, visits)

@@ -8,8 +8,11 @@ from planner.arrays import Floats, Singles
 from planner.graph.paths import Leg
 from planner.kernels.graph.dijkstra import IGNORING_POCKETS, Costs
 from planner.kernels.graph.paths import TO_THE_END, VirtualArcs, find_path, trace_path
+from planner.kernels.runtime.timer import is_over
 from planner.kernels.time.weights import FRACTION_WEIGHTS, LEAST_WEIGHT
 from planner.search.trip import LegEnds, Trip, only_direction
+
+_GRACE_S = 0.1  # past the time limit, for a bound that is better than none
 
 
 class LegCosts(NamedTuple):
@@ -68,7 +71,7 @@ def lengths_by_direction(trip: Trip, ends: LegEnds, costs: LegCosts) -> Floats:
 def least_possible_time(trip: Trip, horizon: int) -> int:
     """A number of steps that no trip can beat, however lucky, or `horizon` if that is less."""
     steps, is_possible = float(trip.least_dwell), trip.probabilities > 0
-    for ends in trip.legs:
+    for ends in trip.legs if trip.options.seeks_least_time else ():
         bounds = trip.leg_bounds(ends, 0, [horizon])
         by_profile, by_virtual_arc = (
             weights[:, is_possible, LEAST_WEIGHT].min(axis=1)
@@ -76,4 +79,6 @@ def least_possible_time(trip: Trip, horizon: int) -> int:
         )
         costs = weight_costs(trip, by_profile, by_virtual_arc, LEAST_WEIGHT, horizon)
         steps += shortest_path(trip, ends, costs).length
+        if is_over(trip.timer, _GRACE_S):
+            break
     return int(min(steps, horizon))

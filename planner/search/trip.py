@@ -4,17 +4,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from planner.arrays import Flags, Floats, Longs, Singles
 from planner.graph.paths import Path
 from planner.graph.places import Place, virtual_arcs
-from planner.kernels.graph.dijkstra import Pockets
+from planner.kernels.graph.dijkstra import NO_POCKET, Pockets
 from planner.kernels.graph.paths import PLACE
 from planner.kernels.time.tables import Traffic
-from planner.kernels.time.weights import lower_ratios
+from planner.kernels.time.weights import THETA_COUNT, lower_ratios
 from planner.search.options import SearchOptions
 from planner.traffic.evaluation import Candidate, evaluate_path
 from planner.traffic.lower_bounds import SpanBounds
@@ -40,16 +41,18 @@ class LegEnds:
 
     def __init__(self, scenario: Scenario, origin: Place, destination: Place) -> None:
         graph, access = scenario.metric.graph, scenario.metric.access
-        self.arcs = arcs = virtual_arcs(graph, access.is_open, origin, destination)
+        pockets = access.pockets
+        self.pockets = Pockets(pockets.of_vertex, pockets.at(origin), pockets.at(destination))
+        arcs = virtual_arcs(graph, access.is_open, origin, destination)
+        if access.has_zones:  # the last arc may not come out of another's zone either
+            usable = (NO_POCKET, self.pockets.origin, self.pockets.destination)
+            arcs = arcs[
+                [tail == PLACE or pockets.of_vertex[tail] in usable for tail in arcs["tail"].tolist()]
+            ]
+        self.arcs, self.targets = arcs, arcs["tail"][arcs["tail"] != PLACE]
         self.traversals = scenario.traversals(arcs["arc"].copy(), arcs["share"].copy())
-        self.targets = arcs["tail"][arcs["tail"] != PLACE]
-        self.pockets = Pockets(
-            access.pockets.of_vertex, access.pockets.at(origin), access.pockets.at(destination)
-        )
-        self._places, self._edge_of = (origin, destination), graph.edge
-        self.direction_counts = [
-            len(place.on_edges) if place.keeps_direction else 1 for place in self._places
-        ]
+        self.places, self._edge_of = (origin, destination), graph.edge
+        self.direction_counts = [len(place.on_edges) if place.keeps_direction else 1 for place in self.places]
 
     @cached_property
     def directions(self) -> tuple[Longs, Longs]:
@@ -61,9 +64,7 @@ class LegEnds:
             numbers = [own.index(edge) if place.keeps_direction and edge in own else 0 for edge in edges]
             return np.where(touches, numbers, -1)
 
-        return at(self._places[0], self.arcs["tail"] == PLACE), at(
-            self._places[1], self.arcs["head"] == PLACE
-        )
+        return at(self.places[0], self.arcs["tail"] == PLACE), at(self.places[1], self.arcs["head"] == PLACE)
 
     def charged(self, costs: Singles, leaving: Floats, entering: Floats) -> Singles:
         """The virtual arcs' costs, with more for each direction at the first place and at the last."""
@@ -105,6 +106,20 @@ class Trip:
     def least_dwell(self) -> int:
         """At all the stops together, in steps."""
         return sum(stop.least_dwell(self.scenario.grid) for stop in self.scenario.stops)
+
+    @cached_property
+    def dwell_weights(self) -> Floats:
+        """By stop and θ."""
+        return np.reshape(
+            [stop.dwell_weights(self.scenario.grid) for stop in self.scenario.stops], (-1, THETA_COUNT)
+        )
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        """An array from the workspace's arena."""
+        is_long = len(self.scenario.stops) >= self.options.long_tour_stops
+        return self.workspace.arena.empty(
+            shape, dtype, self.timer, self.options.long_tour_bytes if is_long else inf
+        )
 
     def leaving_at(self, start: datetime) -> "Trip":
         return replace(self, scenario=self.scenario.leaving_at(start))

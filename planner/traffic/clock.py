@@ -35,10 +35,10 @@ class TimeGrid:
         """The first step of the trip that is not before an instant."""
         return max(0, -((self.start - instant) // timedelta(seconds=self.step_s)))
 
-    def steps_from(self, seconds: Longs) -> Longs:
-        """`step_from` for whole seconds since 1970."""
-        start_s = (self.start - EPOCH) // timedelta(seconds=1)
-        return np.maximum(-((start_s - seconds) // self.step_s), 0)
+    def steps_from(self, instants_us: Longs) -> Longs:
+        """`step_from` for microseconds since 1970."""
+        start_us = (self.start - EPOCH) // timedelta(microseconds=1)
+        return np.maximum(-((start_us - instants_us) // (self.step_s * 1_000_000)), 0)
 
     def instant(self, step: int) -> datetime:
         return self.start + timedelta(seconds=step * self.step_s)

@@ -5,12 +5,12 @@ from math import inf
 import numpy as np
 
 from planner.arrays import Floats
-from planner.distributions import Kind
 from planner.graph.search_graph import NO_EDGE
 from planner.graph.topology import Topology
 from planner.graph.turns import pair_keys
 from planner.network.core import Network
 from planner.network.roads import VehicleKind
+from planner.traffic.model import distribution_means_s
 
 
 def turn_delays_s(topology: Topology) -> Floats:
@@ -41,13 +41,5 @@ def slowdowns_s(network: Network, kind: VehicleKind, top_kph: float) -> Floats:
 
 def _least_means_s(network: Network) -> Floats:
     """By profile, the mean of its quickest period, which stands in for a free-flow time."""
-    table, profiles = network.distributions, network.profiles
-    owner = np.repeat(np.arange(len(table.kind)), np.diff(table.first_point))
-    is_first = np.arange(len(owner)) == table.first_point[owner]
-    is_cumulative = (table.kind[owner] >= Kind.CDF) & ~is_first
-    masses = table.probabilities - is_cumulative * np.roll(table.probabilities, 1)
-    is_sloped = (table.kind[owner] == Kind.LINEAR_CDF) & ~is_first
-    seconds = np.where(is_sloped, (table.seconds + np.roll(table.seconds, 1)) / 2, table.seconds)
-    moment, total = (np.bincount(owner, values, len(table.kind)) for values in (masses * seconds, masses))
-    means_s = np.divide(moment, total, out=table.moments[:, 1].copy(), where=total > 0)
+    profiles, means_s = network.profiles, distribution_means_s(network.distributions)
     return np.minimum.reduceat(means_s[profiles.distribution], profiles.first_period[:-1])

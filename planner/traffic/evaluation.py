@@ -1,30 +1,23 @@
 """The exact travel-time distribution of a path, and bounds on it from a limited number of states."""
 
 from dataclasses import dataclass
-from math import inf
+from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Longs, Records
-from planner.cancel import start_timer, stop_if_cancelled
+from planner.arrays import Floats, Longs, Records
 from planner.errors import TooLargeError
 from planner.graph.paths import Path
-from planner.kernels.time.convolution import EXACT, LOWER, UPPER
+from planner.kernels.time.convolution import LOWER, UPPER
 from planner.kernels.time.evaluation import (
-    ARC_TRIM,
-    FRONT,
-    TOO_LONG,
-    TRIP_TRIM,
     Coarsening,
-    follow_path,
     share_out_variance,
 )
-from planner.kernels.time.tables import MAX_TRIP_STEPS
+from planner.traffic.arrivals import EXACTLY, Piece, carry, carry_exactly, joined
 from planner.traffic.grid_time import GridTime
 from planner.traffic.scenario import Scenario
 from planner.traffic.workspace import Workspace
 
-_EXACTLY = Coarsening(EXACT, 0, 0)
 _MAX_PARTITION_CELLS = 3e8
 
 
@@ -36,9 +29,14 @@ class Candidate:
     scenario: Scenario
     time: GridTime
     masses: Floats  # by regime and step
-    stop_times: list[GridTime]  # of arrival, before any wait
+    stop_arrivals: list[list[Piece]]  # before any wait
     # The masses of the trips that meet every stop's window, if any stop can be missed.
     punctual: Floats | None
+    punctual_so_far: list[float]  # by stop, the chance of meeting its window and all before it
+
+    @cached_property
+    def stop_times(self) -> list[GridTime]:
+        return [GridTime(joined(pieces, len(self.masses)).sum(axis=0)) for pieces in self.stop_arrivals]
 
     def horizons(self, excess: float) -> Longs:
         """For each regime a step, such that the mean time past them all is at most `excess`."""
@@ -52,18 +50,22 @@ class Candidate:
 
 
 def evaluate_path(scenario: Scenario, workspace: Workspace, path: Path) -> Candidate:
-    masses, punctual, stop_times = scenario.probabilities[:, None], None, []
+    pieces, regimes = [Piece(0, scenario.probabilities[:, None])], len(scenario.probabilities)
+    punctual, stop_arrivals, so_far = None, [], []
     for stop, traversals in zip([None, *scenario.stops], _traversals_by_leg(scenario, path), strict=True):
         if stop:
-            stop_times.append(GridTime(masses.sum(axis=0)))
+            stop_arrivals.append(pieces)
         if stop and stop.latest:
-            punctual = masses if punctual is None else punctual
-            punctual = punctual * (np.arange(punctual.shape[1]) <= stop.closes(scenario.grid))
-        masses = _follow(scenario, workspace, traversals, masses)
-        punctual = None if punctual is None else _follow(scenario, workspace, traversals, punctual)
-    time = GridTime(masses.sum(axis=0))
+            in_time = (0, stop.closes(scenario.grid) + 1)
+            punctual = [piece.between(*in_time) for piece in (pieces if punctual is None else punctual)]
+        if stop:
+            so_far.append(1.0 if punctual is None else sum(float(piece.masses.sum()) for piece in punctual))
+        pieces = carry_exactly(scenario, workspace, traversals, pieces)
+        punctual = None if punctual is None else carry_exactly(scenario, workspace, traversals, punctual)
+    masses = joined(pieces, regimes)
+    punctual_masses = None if punctual is None else joined(punctual, regimes).sum(axis=0)
     return Candidate(
-        path, scenario, time, masses, stop_times, None if punctual is None else punctual.sum(axis=0)
+        path, scenario, GridTime(masses.sum(axis=0)), masses, stop_arrivals, punctual_masses, so_far
     )
 
 
@@ -75,9 +77,10 @@ def bound_path(
     supports = np.zeros((len(start), len(traversals), 2), np.int32)
 
     def follow(coarsening: Coarsening) -> GridTime:
-        return GridTime(_follow(scenario, workspace, traversals, start, coarsening, supports).sum(axis=0))
+        arrivals = carry(scenario, workspace, traversals, Piece(0, start), coarsening, supports)
+        return GridTime(joined([arrivals], len(start)).sum(axis=0))
 
-    exact = follow(_EXACTLY)
+    exact = follow(EXACTLY)
     states = np.diff(supports[scenario.probabilities > 0]).astype(float) + 1
     if (max_states * np.maximum(states - max_states, 0)).sum() > _MAX_PARTITION_CELLS:
         raise TooLargeError("max_states: too much grouping for so long a route; ask for fewer states")
@@ -94,10 +97,6 @@ def arc_covariances(scenario: Scenario, workspace: Workspace, path: Path) -> Flo
 def arc_means(scenario: Scenario, workspace: Workspace, path: Path) -> Floats:
     """In steps, were each arc entered at its mean time."""
     return _arc_moments(scenario, workspace, path)[0] @ scenario.probabilities
-
-
-def grid_too_fine(fault: str, step_s: int) -> TooLargeError:
-    return TooLargeError(f"{fault} on a grid of {step_s} s; upload the network with a larger step_s")
 
 
 def _arc_moments(scenario: Scenario, workspace: Workspace, path: Path) -> tuple[Floats, Floats]:
@@ -117,40 +116,6 @@ def _traversals_by_leg(scenario: Scenario, path: Path) -> list[Records]:
         first,
         *(np.concatenate([scenario.stop_traversal(number), own]) for number, own in enumerate(later)),
     ]
-
-
-def _follow(
-    scenario: Scenario,
-    workspace: Workspace,
-    traversals: Records,
-    masses: Floats,
-    coarsening: Coarsening = _EXACTLY,
-    supports: Ints | None = None,
-) -> Floats:
-    """Carry masses, by regime and step, over some arcs. A bound needs the `supports` of an exact run."""
-    trims = (len(traversals) + 1) * len(masses) * (len(scenario.stops) + 1)
-    workspace.arrivals[:, : masses.shape[1]] = masses
-    last = follow_path(
-        scenario.traffic(workspace),
-        traversals,
-        min(TRIP_TRIM / trims, ARC_TRIM),
-        coarsening,
-        np.zeros((len(masses), len(traversals), 2), np.int32) if supports is None else supports,
-        workspace.convolution,
-        workspace.line,
-        workspace.arrivals,
-        np.zeros(len(masses), FRONT),
-        masses.shape[1],
-        start_timer(inf),  # even a search that is out of time needs a route; only cancelling ends this
-    )
-    if last < 0:
-        workspace.clear_lines()
-        stop_if_cancelled()
-        fault = f"can last over {MAX_TRIP_STEPS} steps" if last == TOO_LONG else "is too spread"
-        raise grid_too_fine(f"the route {fault}", scenario.grid.step_s)
-    arrivals = workspace.arrivals[:, : last + 1].copy()
-    workspace.arrivals[:, : last + 1] = 0.0
-    return arrivals
 
 
 def _uncrossed(bound: Floats, exact: Floats, side: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from itertools import product
 
 import numpy as np
@@ -48,6 +48,13 @@ class Metric:
         self.landmarks = Landmarks(
             self.leaving, self.entering, partial(_reference_costs, lower_bounds), self.has_delays
         )
+
+    @cached_property
+    def timetable_of_arc(self) -> Ints:
+        """A position among the model's `timetabled_profiles`, or -1."""
+        of_profile = np.full(self.model.profile_count, -1, np.int32)
+        of_profile[self.model.timetabled_profiles] = np.arange(len(self.model.timetabled_profiles))
+        return of_profile[self.arc_times.profile]
 
     def _adjacency(self, near: Ints, far: Ints) -> Adjacency:
         """Of the open arcs, with all that a search reads of one in a row."""

@@ -12,7 +12,16 @@ from planner.assumed import distinct_roads
 from planner.distributions import Distributions, Kind
 from planner.errors import InvalidInputError, TooLargeError
 from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures
-from planner.kernels.time.tables import TRAVERSAL, Clock, Copula, PmfCache, Schedules, Traffic
+from planner.kernels.time.tables import (
+    NO_SERVICES,
+    TRAVERSAL,
+    Clock,
+    Copula,
+    PmfCache,
+    Schedules,
+    Services,
+    Traffic,
+)
 from planner.learned import NO_PATTERN, SLOT_S, LearnedTraffic
 from planner.network.core import ASSUMED, Network
 from planner.network.holidays import HolidayCalendar
@@ -52,9 +61,19 @@ class TravelModel:
         traversals["closure"] = NO_CLOSURE
         return traversals
 
-    def traffic(self, pmfs: PmfCache, clock: Clock, closures: Closures = NO_CLOSURES) -> Traffic:
+    @cached_property
+    def timetabled_profiles(self) -> Longs:
+        schedules = self.schedules
+        if not (is_timetable := self.distributions.kind == Kind.TIMETABLE).any():
+            return np.empty(0, np.int64)
+        by_track = np.logical_or.reduceat(is_timetable[schedules.slot_distribution], schedules.first_slot)
+        return np.flatnonzero(by_track[schedules.track].any(axis=1))
+
+    def traffic(
+        self, pmfs: PmfCache, clock: Clock, closures: Closures = NO_CLOSURES, services: Services = NO_SERVICES
+    ) -> Traffic:
         tables = (self.distributions, self.first_variant, self.schedules, self.copula)
-        return Traffic(self.step_s, *tables, pmfs, clock, closures)
+        return Traffic(self.step_s, *tables, pmfs, clock, closures, services)
 
 
 def build_model(network: Network) -> TravelModel:

@@ -3,11 +3,7 @@
 Arrays are sized for the largest case, but cost memory only where they are touched.
 """
 
-from math import prod
-from typing import Any
-
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from planner.arrays import untouched
 from planner.graph.paths import Leg
@@ -16,32 +12,13 @@ from planner.kernels.graph.dijkstra import Tree
 from planner.kernels.search.corridor import OUTSIDE
 from planner.kernels.time.convolution import Scratch
 from planner.kernels.time.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, PART, PART_ATOMS, PART_COUNT, PmfCache
+from planner.traffic.memory import SEARCH_MEMORY, Arena, MemoryBudget
 from planner.traffic.model import TravelModel
 
 _LINE_STEPS = MAX_TRIP_STEPS + MAX_EDGE_STEPS + 128
 # Rows are written in blocks of eight, which may pass a trip's last step, and begin on a cache line.
 _ARRIVAL_STEPS = MAX_TRIP_STEPS + 72
 _CACHED_ATOMS = 1 << 23
-_ARENA_BYTES, _CACHE_LINE = 12 << 20, 64
-
-
-class Arena:
-    """Hands out arrays from one buffer, since fresh pages cost more than a short search does."""
-
-    def __init__(self) -> None:
-        self._buffer, self._used = untouched((_ARENA_BYTES,), np.uint8), 0
-
-    def reset(self) -> None:
-        """Take back all the arrays."""
-        self._used = 0
-
-    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-        """An uninitialised array that overlaps no other, and is valid until the next reset."""
-        start, size = self._used, np.dtype(dtype).itemsize * prod(shape)
-        if start + size > _ARENA_BYTES:
-            return np.empty(shape, dtype)
-        self._used += size + -size % _CACHE_LINE
-        return np.ndarray(shape, dtype, self._buffer, start)
 
 
 class Workspace:
@@ -50,7 +27,7 @@ class Workspace:
     So a workspace whose query was interrupted must not be used again.
     """
 
-    def __init__(self, model: TravelModel, graph: SearchGraph) -> None:
+    def __init__(self, model: TravelModel, graph: SearchGraph, budget: MemoryBudget = SEARCH_MEMORY) -> None:
         self.pmfs = PmfCache(
             span=np.zeros((int(model.first_variant[-1]), 2), np.int32),
             steps=untouched((_CACHED_ATOMS,), np.int32),
@@ -67,7 +44,7 @@ class Workspace:
         self.heap = untouched((4 * (len(graph.edge) + vertices) + 64,), np.int64)
         self.local = np.full(vertices, OUTSIDE, np.int32)
         self.traced = Leg(untouched((vertices + 2,), np.int32), untouched((vertices + 2,), np.float64))
-        self.arena, self._regime_count = Arena(), len(model.regime_names)
+        self.arena, self._regime_count = Arena(budget), len(model.regime_names)
         self.clear_lines()
 
     def clear_lines(self) -> None:

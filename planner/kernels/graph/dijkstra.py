@@ -8,7 +8,7 @@ from planner.arrays import Floats, Ints, Longs, Singles
 from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures, release_at
 from planner.kernels.graph.potentials import UNREACHED, Potential, potential_at
 from planner.kernels.runtime.heap import first_priority, pop, push
-from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single, unsigned
+from planner.kernels.runtime.jit import brief_kernel, helper, inlined, kernel, single, unsigned
 from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.runtime.simd import prefetch
 
@@ -27,8 +27,20 @@ class Adjacency(NamedTuple):
     arcs: Ints  # POCKET is that of the other end
 
 
+class Timetables(NamedTuple):
+    """Timetable `t` has the periods from `first[t]` to `first[t + 1]`, in order."""
+
+    of_arc: Ints  # its timetable or -1; empty if no arc has one
+    first: Longs
+    # Rows of the step at which a period ends, and the step that its entrants count as waiting until.
+    periods: Longs
+
+
+NO_TIMETABLES = Timetables(np.empty(0, np.int32), np.zeros(1, np.int64), np.empty((0, 2), np.int64))
+
+
 class Waiting(NamedTuple):
-    """How a search meets closures. One with a wait of over `longest` steps cannot be passed."""
+    """How a search meets closures and timetables. It passes no closure with a wait of over `longest`."""
 
     closure: Ints  # by arc, or empty
     closures: Closures
@@ -36,6 +48,7 @@ class Waiting(NamedTuple):
     longest: float = np.inf
     # Whether distances are times. If not, every arc is met at the start, and a shorter wait costs nothing.
     follows_clock: bool = True
+    timetables: Timetables = NO_TIMETABLES
 
 
 NO_WAITING = Waiting(np.empty(0, np.int32), NO_CLOSURES)
@@ -172,11 +185,26 @@ def cost_of(adjacency: Adjacency, row: int, costs: Costs, distance: float) -> fl
 
 @inlined
 def wait_at(waiting: Waiting, arc: int, distance: float) -> float:
-    if not len(waiting.closure) or arc == NO_ARC or waiting.closure[arc] == NO_CLOSURE or distance == np.inf:
+    is_closed = len(waiting.closure) and arc != NO_ARC and waiting.closure[arc] != NO_CLOSURE
+    is_timetabled = len(waiting.timetables.of_arc) and arc != NO_ARC and waiting.timetables.of_arc[arc] >= 0
+    if not (is_closed or is_timetabled) or distance == np.inf:
         return single(0.0)
-    step = waiting.start + (int(distance) if waiting.follows_clock else 0)
-    wait = release_at(waiting.closures, waiting.closure[arc], step)[0] - step
-    return single(np.inf if wait > waiting.longest else wait * waiting.follows_clock)
+    step = release = waiting.start + (int(distance) if waiting.follows_clock else 0)
+    if is_closed:
+        release = release_at(waiting.closures, waiting.closure[arc], step)[0]
+        if release - step > waiting.longest:
+            return single(np.inf)
+    if is_timetabled:
+        release = _next_departure(waiting.timetables, waiting.timetables.of_arc[arc], release)
+    return single((release - step) * waiting.follows_clock)
+
+
+@helper
+def _next_departure(timetables: Timetables, timetable: int, step: int) -> int:
+    for period in timetables.periods[timetables.first[timetable] : timetables.first[timetable + 1]]:
+        if step < period[0]:
+            return max(period[1] + 0, step)
+    return step
 
 
 @inlined

@@ -15,8 +15,8 @@ _callback = ctypes.CFUNCTYPE(ctypes.c_double)(time.monotonic)
 _now = external("now", ctypes.cast(_callback, ctypes.c_void_p).value or 0, types.float64())
 
 
-def is_over(timer: Floats) -> bool:
-    return bool(time.monotonic() >= timer[0])
+def is_over(timer: Floats, grace_s: float = 0.0) -> bool:
+    return bool(time.monotonic() >= timer[0] + grace_s)
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.arrays import Flags, Ints, Records, Singles
 from planner.kernels.graph.dijkstra import ARC_NUMBER, NO_ARC, OTHER_END, Adjacency, Costs, Tree, cost_of
-from planner.kernels.graph.paths import PLACE
+from planner.kernels.graph.paths import PLACE, VirtualArcs
 from planner.kernels.runtime.jit import allocating_kernel, brief_kernel, helper, inlined, shared_with_python
 from planner.kernels.time.tables import TRAVERSAL_FIELDS
 
@@ -55,7 +55,7 @@ def count_arcs(adjacency: Adjacency, tree: Tree) -> int:
 def extract_corridor(
     entering: Adjacency,
     costs: Costs,
-    virtual: Records,
+    virtual_arcs: VirtualArcs,
     forward: Tree,
     backward: Tree,
     limit: float,
@@ -70,7 +70,7 @@ def extract_corridor(
     vertex, `OUTSIDE` before and after. Return the numbers of arcs and vertices, and the least length of a
     path that was refused.
     """
-    vertices = backward.touched[1 : backward.touched[0] + 1]
+    virtual, vertices = virtual_arcs.arcs, backward.touched[1 : backward.touched[0] + 1]
     for end in virtual:
         if end.arc == NO_ARC:
             local[max(end.tail, end.head)] = SOURCE if end.tail == PLACE else SINK
@@ -98,7 +98,8 @@ def extract_corridor(
     for number, end in enumerate(virtual):
         tail = SOURCE if end.tail == PLACE else local[end.tail]
         head = SINK if end.head == PLACE else local[end.head]
-        if end.arc != NO_ARC and tail not in (OUTSIDE, SINK) and head not in (OUTSIDE, SOURCE):
+        is_usable = end.arc != NO_ARC and virtual_arcs.costs[number] < np.inf
+        if is_usable and tail not in (OUTSIDE, SINK) and head not in (OUTSIDE, SOURCE):
             _set_arc(arcs[size], tail, head, end.arc, number, end.share)
             size += 1
 

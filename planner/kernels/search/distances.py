@@ -12,7 +12,7 @@ from planner.kernels.runtime.simd import broadcast, largest, load, maximum, mini
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.search.corridor import NOT_VIRTUAL, Incidence
 from planner.kernels.search.utility import Utility
-from planner.kernels.time.tables import STOP, Traffic
+from planner.kernels.time.tables import FIRST_STOP, Traffic
 from planner.kernels.time.weights import (
     LEAST_WEIGHT,
     MEAN_WEIGHT,
@@ -120,7 +120,7 @@ def weigh_at_plausible_steps(
     These hold for every entry if a vehicle that leaves those steps is counted as lost.
     """
     for number, arc in enumerate(arcs):
-        for regime in range(0 if arc.profile == STOP else distances.weights.shape[1]):
+        for regime in range(0 if arc.profile <= FIRST_STOP else distances.weights.shape[1]):
             horizon = utility.horizon - utility.shortening[regime]
             first, last = plausible_steps(distances, arc.tail, regime, horizon, log_odds)
             span_s, out = (

@@ -64,6 +64,7 @@ def iterate_values(
     distances: Distances,
     probabilities: Floats,
     utility: Utility,
+    at_sink: Singles,
     cutoff: float,
     precision: Precision,
     u: ValueFunction,
@@ -74,6 +75,7 @@ def iterate_values(
 ) -> tuple[int, float, int]:
     """Compute u along the arcs that could be on a route whose expected utility is above `cutoff`.
 
+    Unless it is empty, `at_sink` replaces the utility's own values, for the last steps up to its horizon.
     Return a status, a bound for the routes over any other arc, and how many of `u.values` are used. A pass
     that ended `FULL` goes on from there if it is given that number and a longer array.
     """
@@ -84,7 +86,7 @@ def iterate_values(
         used = _open_domains(u, distances, probabilities, utility, precision, SINK, 0)
         if not u.is_reached[SINK]:
             return FULL, 0.0, 0
-        _fill_sink(u, utility)
+        _fill_sink(u, utility, at_sink)
         heap[0] = 0
         push(heap, 0.0, SINK)
     entering, skipped, least_rise = corridor.entering, 0.0, precision.residual / 64
@@ -174,7 +176,7 @@ def _open_domains(
 
 
 @helper
-def _fill_sink(u: ValueFunction, utility: Utility) -> None:
+def _fill_sink(u: ValueFunction, utility: Utility, at_sink: Singles) -> None:
     for regime, domain in enumerate(u.domains[SINK]):
         maximum, horizon = (
             utility.maximum - utility.shortening[regime],
@@ -182,7 +184,10 @@ def _fill_sink(u: ValueFunction, utility: Utility) -> None:
         )
         for i in range(-BLOCK if domain[SIZE] else 0, domain[SIZE]):
             step = domain[FIRST] + max(i, 0)
-            u.values[domain[OFFSET] + i] = maximum if step <= utility.deadline else max(horizon - step, 0)
+            value = maximum if step <= utility.deadline else max(horizon - step, 0)
+            if len(at_sink):
+                value = at_sink[max(len(at_sink) - 1 - max(horizon - step, 0), 0)]
+            u.values[domain[OFFSET] + i] = value
 
 
 @inlined

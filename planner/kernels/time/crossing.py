@@ -15,7 +15,15 @@ from planner.kernels.time.gridding import (
     regime_mass,
     split_step,
 )
-from planner.kernels.time.tables import MAX_EDGE_STEPS, PART_ATOMS, PART_COUNT, STOP, Clock, PmfCache, Traffic
+from planner.kernels.time.tables import (
+    FIRST_STOP,
+    MAX_EDGE_STEPS,
+    PART_ATOMS,
+    PART_COUNT,
+    Clock,
+    PmfCache,
+    Traffic,
+)
 from planner.units import WEEK_S
 
 _LOST = float(1 << 30)  # a step past every horizon
@@ -79,10 +87,11 @@ def counted_from(crossing: Crossing, entry: int) -> int:
 def _crossing_after_wait(traffic: Traffic, traversal: np.record, regime: int, step: int) -> Crossing:
     last_step = traffic.closures.last_step[traversal.closure]
     if step > last_step:
-        return _delayed(traffic.pmfs, _instant_crossing(traffic, last_step + 1, True), _LOST)
+        begin = _first_free_atom(traffic)
+        return Crossing(begin, add_atom(traffic.pmfs, begin, begin, _LOST, 1.0), last_step + 1, NEVER, True)
     release, since, until = release_at(traffic.closures, traversal.closure, step)
-    if traversal.profile == STOP:
-        free = _instant_crossing(traffic, 0, False)
+    if traversal.profile <= FIRST_STOP:
+        free = _service(traffic, FIRST_STOP - traversal.profile)
     else:
         free = _open_crossing(traffic, traversal.profile, regime, traversal.share, release)
     if release == step:
@@ -96,9 +105,12 @@ def _crossing_after_wait(traffic: Traffic, traversal: np.record, regime: int, st
 
 
 @inlined
-def _instant_crossing(traffic: Traffic, since: int, is_fixed: bool) -> Crossing:
-    begin = _first_free_atom(traffic)
-    return Crossing(begin, add_atom(traffic.pmfs, begin, begin, 0.0, 1.0), since, NEVER, is_fixed)
+def _service(traffic: Traffic, stop: int) -> Crossing:
+    services = traffic.services
+    begin = end = _first_free_atom(traffic)
+    for step, mass in enumerate(services.masses[services.first[stop] : services.first[stop + 1]]):
+        end = add_atom(traffic.pmfs, begin, end, float(step), mass)
+    return Crossing(begin, end, 0, NEVER, False)
 
 
 @helper

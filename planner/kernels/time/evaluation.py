@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Records
 from planner.kernels.closures import NEVER
-from planner.kernels.runtime.jit import inlined, kernel, summing
+from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, summing
 from planner.kernels.runtime.simd import broadcast, load, store, total_of
 from planner.kernels.runtime.timer import runs_out
 from planner.kernels.time.aggregation import group_into
@@ -45,17 +45,17 @@ def follow_path(
     line: Floats,
     masses: Floats,
     fronts: Records,
-    size: int,
+    span: tuple[int, int],
     timer: Floats,
 ) -> int:
-    """Carry `masses`, by regime and for `size` steps, along a route. Return the last step or a failure.
+    """Carry `masses`, by regime and over a span of steps, along a route. Return the last step or a failure.
 
     Each arc may `trim` so much off the slow tail, which joins the last arrival at the end.
     `line` and `fronts` begin zeroed, and success leaves `line` so. An exact run writes each arc's first
     and last entry, by regime, to `supports`; a run for a bound reads them.
     """
     for regime, front in enumerate(fronts):
-        front.first, front.last, front.trimmed = trim_tails(masses[regime], 0, size - 1, trim)
+        front.first, front.last, front.trimmed = trim_tails(masses[regime], span[0], span[1], trim)
         front.is_empty = masses[regime, front.last] + front.trimmed == 0.0
     work = 0.0
     # All regimes take an arc before any takes the next, as its tables lie together in memory.
@@ -122,6 +122,17 @@ def share_out_variance(
     for i in range(len(traversals)):
         for regime, probability in enumerate(probabilities):
             out[i] += probability * means[i, regime] * (elapsed[regime] - overall)
+
+
+@brief_kernel
+def mean_fixed_arrival(
+    traffic: Traffic, traversals: Records, number: int, regime: int, step: int
+) -> tuple[float, int]:
+    """The mean arrival that a timetable fixes for an entry at `step`, or 0, and until when that holds."""
+    crossing = crossing_at(traffic, traversals[number], regime, step)
+    atoms = slice(crossing.begin, crossing.end)
+    mean, _ = _moments(traffic.pmfs.steps[atoms], traffic.pmfs.masses[atoms], 0)
+    return mean * crossing.is_fixed, crossing.until
 
 
 @summing

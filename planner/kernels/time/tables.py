@@ -12,7 +12,7 @@ from planner.units import DAY_S, WEEK_S
 # No edge takes longer, on any grid: a week, a clock change, and the upper neighbour of a split.
 MAX_EDGE_STEPS = WEEK_S + DAY_S + 2
 MAX_TRIP_STEPS = 1 << 21
-STOP = -1  # in place of a profile
+FIRST_STOP = -1  # stop `i` has the profile `FIRST_STOP − i`
 
 # What decides an arc's travel time. A record type that has these fields can stand for a traversal.
 TRAVERSAL_FIELDS = [
@@ -70,6 +70,16 @@ class PmfCache(NamedTuple):
     parts: Records  # their atoms come first in `steps` and `masses`, before those of whole edges
 
 
+class Services(NamedTuple):
+    """What each stop's time varies by: its masses by step are those from `first[i]` to `first[i + 1]`."""
+
+    first: Longs
+    masses: Floats
+
+
+NO_SERVICES = Services(np.zeros(1, np.int64), np.empty(0))
+
+
 class Traffic(NamedTuple):
     """Travel times for one departure. `pmfs` belongs to one thread."""
 
@@ -82,3 +92,4 @@ class Traffic(NamedTuple):
     pmfs: PmfCache
     clock: Clock
     closures: Closures
+    services: Services

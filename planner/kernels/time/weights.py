@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from planner.arrays import Longs, Records, Singles
+from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.distributions import Kind
-from planner.kernels.runtime.jit import brief_kernel, helper, inlined, kernel, single
+from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single
 from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.runtime.simd import broadcast, load, minimum, store
 from planner.kernels.time.crossing import (
@@ -22,7 +22,7 @@ from planner.kernels.time.crossing import (
     timetable_arrival_s,
     variant_of,
 )
-from planner.kernels.time.tables import PmfCache, Traffic
+from planner.kernels.time.tables import Traffic
 
 # Per step. They lie closest where a city trip's spread of ten or twenty steps needs them.
 THETAS = np.array([0.0, 1 / 640, 1 / 144, 1 / 40, 1 / 15, 1 / 7, 2 / 5, np.inf])
@@ -53,7 +53,7 @@ def weigh_span(
 
     `known` remembers the weights of whole edges, by variant. A mean of 0 there means not known yet.
     """
-    share, (elapsed_s, end_s) = traversal.share, span_s
+    share, pmfs, (elapsed_s, end_s) = traversal.share, traffic.pmfs, span_s
     least, periods = broadcast(single(np.inf), THETA_COUNT), 0
     while elapsed_s < end_s:
         period = period_at(traffic, traversal.profile, regime, elapsed_s)
@@ -65,11 +65,13 @@ def weigh_span(
             wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, end_s)
             weights[:] = max(0, math.floor(share * wait_s / traffic.step_s))
         elif share != 1.0:
-            _weigh(traffic.pmfs, atoms_of(traffic, distribution, regime, share), weights)
+            weigh_atoms(pmfs.steps, pmfs.masses, atoms_of(traffic, distribution, regime, share), weights)
         else:
             weights = known[variant_of(traffic, distribution, regime)]
             if weights[MEAN_WEIGHT] == 0.0:  # most edges are weighed but never driven, so no PMF is kept
-                _weigh(traffic.pmfs, temporary_atoms(traffic, distribution, regime, share), weights)
+                weigh_atoms(
+                    pmfs.steps, pmfs.masses, temporary_atoms(traffic, distribution, regime, share), weights
+                )
         least, periods = minimum(least, load(weights, 0, THETA_COUNT)), periods + 1
     store(out, 0, least + delay_weights(traversal.delay))
     return periods
@@ -85,17 +87,17 @@ def delay_weights(delay: float) -> Any:
     )
 
 
-@helper
-def _weigh(pmfs: PmfCache, atoms: tuple[int, int], out: Singles) -> None:
+@brief_kernel
+def weigh_atoms(steps: Ints, masses: Floats, atoms: tuple[int, int], out: Singles) -> None:
     """The mean is written last, since other threads take it as the sign that all are known."""
     begin, end = atoms
-    least = pmfs.steps[begin]
+    least = steps[begin]
     out[LEAST_WEIGHT] = least
     for k in range(LEAST_WEIGHT - 1, -1, -1):
         theta, total = THETAS[k], 0.0
         for atom in range(begin, end):
-            excess = pmfs.steps[atom] - least
-            total += pmfs.masses[atom] * (math.exp(-theta * excess) if theta else excess)
+            excess = steps[atom] - least
+            total += masses[atom] * (math.exp(-theta * excess) if theta else excess)
         out[k] = ROUND_DOWN * (least + (max(0.0, -math.log(total) / theta) if theta else total))
 
 

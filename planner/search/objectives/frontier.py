@@ -13,7 +13,7 @@ from planner.arrays import Flags, Floats, Ints
 from planner.kernels.search.utility import linear_utility, on_time_utility
 from planner.kernels.search.value_function import DONE
 from planner.search.branch_and_bound import FixedCutoff, Search
-from planner.search.certificate import TOLERANCE_USED, Certificate
+from planner.search.certificate import TOLERANCE_USED, Certificate, Limit
 from planner.search.label_setting import Round
 from planner.search.objectives.mean import Mean
 from planner.search.objectives.objective import PROBABILITY_TOLERANCE, ROUNDING, Solution
@@ -51,8 +51,10 @@ class Frontier:
         tolerance = float(PROBABILITY_TOLERANCE if tolerance is None else tolerance)
         routes, is_proven = _find_frontier(search, Mean().first_candidate(search), tolerance * TOLERANCE_USED)
         listed = routes[: max_routes or _DEFAULT_ROUTES]
-        is_proven &= len(listed) == len(routes)
-        return Solution(listed, Certificate("proven" if is_proven else "stopped", None, None, tolerance))
+        if is_proven and len(listed) == len(routes):
+            return Solution(listed, Certificate("proven", None, None, tolerance))
+        limit: Limit = "max_routes" if is_proven else search.limit_met
+        return Solution(listed, Certificate("stopped", None, None, tolerance, limit))
 
 
 def _find_frontier(search: Search, first: Candidate, tolerance: float) -> tuple[list[Candidate], bool]:

@@ -16,6 +16,7 @@ from planner.graph.paths import Path
 from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.utility import on_time_utility
 from planner.search.branch_and_bound import Search
+from planner.search.initial_solution import find_initial_solution
 from planner.search.objectives.objective import ROUNDING, Optimum, ScalarObjective
 from planner.search.objectives.quantile import just_short_of
 from planner.search.options import SearchOptions
@@ -25,6 +26,15 @@ from planner.traffic.evaluation import Candidate
 from planner.units import WEEK_S
 
 _MAX_TRIES = 40
+_NO_GAIN = 1e-6
+
+
+class MissedWindowError(NoRouteError):
+    """No departure was found that meets every window. `best` is the route that comes nearest."""
+
+    def __init__(self, best: Candidate, message: str) -> None:
+        super().__init__(message)
+        self.best = best
 
 
 class LeaveBy(ScalarObjective):
@@ -49,7 +59,7 @@ class LeaveBy(ScalarObjective):
 
     def optimise(self, search: Search, first: Candidate, tolerance: float) -> Optimum:
         """`first` need not be on time. A tolerance of one step is not used, so that advice is monotone."""
-        best, bound = first, 0
+        search, best, bound = *self._restarted(search, first), 0
         allowed = floor(tolerance + ROUNDING) if tolerance > 1 else 0
         while (largest := self._budget(best) - (allowed + 1 if self.is_in_time(best) else 0)) >= 0:
             incumbent = _FirstInTime(self, self._margin(search, best, largest))
@@ -61,14 +71,28 @@ class LeaveBy(ScalarObjective):
                 break
             best, bound = min(best, self._fit_budget(search, best.path, budget), key=self._budget), 0
         if not self.is_in_time(best):
-            raise NoRouteError(
+            raise MissedWindowError(
+                best,
                 "no departure was found that meets every window with this confidence (the best chance found "
-                f"is {self._chance(best):.3g}); widen the windows or lower the confidence"
+                f"is {self._chance(best):.3g}); widen the windows or lower the confidence",
             )
         budget = self._budget(best)
         return Optimum(
             best, budget, min(bound or least_possible_time(self._trip(search, budget), budget), budget)
         )
+
+    def _restarted(self, search: Search, first: Candidate) -> tuple[Search, Candidate]:
+        """With a new initial solution, if the first was found for a quite different departure."""
+        trip, budget = self._trip(search, self._budget(first)), self._budget(first)
+        if (
+            abs(trip.scenario.grid.start - search.trip.scenario.grid.start).total_seconds()
+            > trip.options.usual_duration_s
+        ):
+            initial = find_initial_solution(trip, self._confidence) or search.initial
+            other = self._fit_budget(search, initial.path, budget)
+            if (self.cost(other), -self._chance(other)) < (self.cost(first), -self._chance(first)):
+                return replace(search, initial=initial), other
+        return search, first
 
     def _budget(self, candidate: Candidate) -> int:
         return candidate.scenario.grid.step_by(self._arrive_by)
@@ -103,7 +127,11 @@ class LeaveBy(ScalarObjective):
                 )
             elif (needed - min(tried)) * candidate.scenario.grid.step_s <= WEEK_S:
                 budget = needed
-        return tried[int(enough)] if enough < inf else max(tried.values(), key=self._chance)
+        if enough < inf:
+            return tried[int(enough)]
+        # Past some budget the vehicle only waits longer, and a search with days to spare is slow.
+        nearly_best = max(map(self._chance, tried.values())) - _NO_GAIN
+        return next(tried[budget] for budget in sorted(tried) if self._chance(tried[budget]) >= nearly_best)
 
     def _lateness(self, candidate: Candidate) -> int:
         """By how many steps the worst deadline is missed at the confidence; negative if all are met."""

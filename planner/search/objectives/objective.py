@@ -15,6 +15,8 @@ from planner.search.options import SearchOptions
 from planner.traffic.evaluation import Candidate
 
 PROBABILITY_TOLERANCE = 0.001
+_RELATIVE_TOLERANCE = 0.001  # of a time, where that is more than a step
+_WIDENING = 3
 # Values that differ by less than this share are equal up to rounding.
 ROUNDING = 1e-10
 
@@ -58,22 +60,43 @@ class ScalarObjective(ABC):
     def evaluate(self, search: Search, path: Path) -> Candidate:
         return search.trip.evaluate(path)
 
-    def unit_and_tolerance(self, search: Search) -> tuple[float, float]:
-        """In the certificate, what a value of 1 stands for, and the default tolerance."""
-        return search.trip.scenario.grid.step_s, search.trip.scenario.grid.step_s
+    def unit(self, search: Search) -> float:
+        """What a value of 1 stands for in the certificate."""
+        return search.trip.scenario.grid.step_s
+
+    def default_tolerance(self, value: float) -> float:
+        return max(1.0, _RELATIVE_TOLERANCE * value) if value < inf else 1.0
 
     def solve(
         self, search: Search, tolerance: float | None = None, max_routes: int | None = None
     ) -> Solution:
-        unit, default_tolerance = self.unit_and_tolerance(search)
-        tolerance = float(default_tolerance if tolerance is None else tolerance)
-        best, value, bound = self.optimise(search, self.first_candidate(search), tolerance / unit)
+        unit, best = self.unit(search), self.first_candidate(search)
+
+        def allowed(value: float) -> float:
+            return self.default_tolerance(abs(value)) if tolerance is None else tolerance / unit
+
+        sought = allowed(self.cost(best))
+        best, value, bound = self.optimise(search, best, sought)
+        if allowed(value) < abs(value - bound) <= sought:  # a better route has a smaller tolerance
+            best, value, bound = self.optimise(search, best, allowed(value))
+        # Where memory is short, a wider tolerance needs less of it, and still narrows the gap.
+        while search.limit_met == "memory" and 0 < (sought := _WIDENING * sought) < abs(value - bound):
+            best, value, looser = self.optimise(search, best, sought)
+            bound = min(bound, looser, key=lambda own: abs(value - own))
         routes = [best]
         if max_routes and max_routes > 1:
             others = (self.evaluate(search, path) for path in alternatives(search, best.path, max_routes - 1))
             routes = sorted([best, *(route for route in others if self.cost(route) < inf)], key=self.cost)
             value = abs(self.cost(routes[0]))
-        return Solution(routes, certify(value * unit, bound * unit, tolerance))
+        return Solution(
+            routes,
+            certify(
+                value * unit,
+                bound * unit,
+                allowed(value) * unit if tolerance is None else float(tolerance),
+                search.limit_met,
+            ),
+        )
 
     def first_candidate(self, search: Search) -> Candidate:
         """On mean times a route can just miss a closure that it often meets, so a way round is tried too."""

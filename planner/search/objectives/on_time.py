@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from planner.kernels.search.utility import on_time_utility
 from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.search.branch_and_bound import Search
 from planner.search.certificate import TOLERANCE_USED
 from planner.search.objectives.mean import Mean
 from planner.search.objectives.objective import PROBABILITY_TOLERANCE, ROUNDING, Optimum, ScalarObjective
+from planner.search.objectives.spare_time import run_on_time
 from planner.search.options import SearchOptions
 from planner.traffic.evaluation import Candidate
 
@@ -42,8 +42,11 @@ class OnTime(ScalarObjective):
     def guiding_confidence(self, options: SearchOptions) -> float:
         return options.usual_chance
 
-    def unit_and_tolerance(self, search: Search) -> tuple[float, float]:
-        return 1.0, PROBABILITY_TOLERANCE
+    def unit(self, search: Search) -> float:
+        return 1.0
+
+    def default_tolerance(self, value: float) -> float:
+        return PROBABILITY_TOLERANCE
 
     def cost(self, candidate: Candidate) -> float:
         return -candidate.chance(candidate.scenario.grid.step_by(self.arrive_by))
@@ -55,7 +58,7 @@ class OnTime(ScalarObjective):
         strict = (
             replace(search, trip=replace(trip, must_meet_windows=True)) if trip.scenario.stops else search
         )
-        bound = max(strict.run(on_time_utility(deadline), incumbent), incumbent.chance)
+        bound = max(run_on_time(strict, deadline, incumbent), incumbent.chance)
 
         # A tie goes to the least mean. That costs another search, so it is sought only where ties happen.
         best, is_small = incumbent.best, trip.metric.graph.vertex_count <= trip.options.small_graph_vertices

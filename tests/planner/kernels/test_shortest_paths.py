@@ -34,6 +34,7 @@ from planner.search.options import SearchOptions
 from planner.search.trip import LegEnds, Trip
 from planner.search.value_function import pass_backward
 from planner.traffic.clock import TimeGrid
+from planner.traffic.closures import ClosurePlan
 from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
 from planner.traffic.scenario import Scenario
@@ -130,7 +131,12 @@ def test_a_potential_is_admissible_and_a_star_settles_every_path_within_the_limi
 def test_a_corridor_s_distances_are_scipy_s_and_bound_the_chance_of_a_real_route(seed):
     town = Town(seed)
     metric, nodes = town.metric, town.metric.topology.network.nodes.numbers
-    scenario = Scenario(metric, TimeGrid(town.start, 5, metric.model.zone), metric.model.regime_probabilities)
+    scenario = Scenario(
+        metric,
+        TimeGrid(town.start, 5, metric.model.zone),
+        metric.model.regime_probabilities,
+        ClosurePlan(metric, {}),
+    )
     ends = LegEnds(scenario, Place(nodes["0,0"]), Place(nodes["11,9"]))
     search = Search.start(
         Trip(scenario, [ends], NO_SURCHARGES, town.workspace, start_timer(inf), SearchOptions()), None

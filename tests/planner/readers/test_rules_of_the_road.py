@@ -31,7 +31,7 @@ def ways(network, *arguments, **options):
 @pytest.mark.parametrize(
     "name",
     ["access-forward", "node-motorcar-no", "locked-gate", "height-restrictor", "hov", "impassable",
-     "deleted-way", "conditional-access", "conditional-oneway"],
+     "deleted-way", "destination-through", "conditional-access", "conditional-oneway"],
 )  # fmt: skip
 def test_a_closed_short_cut_is_driven_round(name):
     assert ways(stored(name)) == [11]

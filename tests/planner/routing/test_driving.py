@@ -58,6 +58,12 @@ def test_a_destination_only_road_serves_only_to_reach_an_end_or_a_stop(origin, d
     assert edges(block(DESTINATION), origin, destination, via=via) == expected
 
 
+def test_a_zone_of_one_street_between_two_through_junctions_is_not_crossed():
+    router = town({"a": (0, 0), "c": (1000, 0), "d": (500, 900)}, {"ac": DESTINATION, "ad": {}, "dc": {}})
+    assert edges(router, "a", "c") == "ad dc"
+    assert edges(router, "a", at(900, 180), arrive_by="2027-03-02T08:02:20") == "ad dc"
+
+
 def test_matrices_reach_and_policies_do_not_cut_through_a_zone():
     router = block(DESTINATION)
     for prove in (True, False):
