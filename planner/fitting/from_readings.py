@@ -11,7 +11,7 @@ from planner.fitting.calibration.correlation import Dependence, calibrate
 from planner.fitting.calibration.driving import driven_routes
 from planner.fitting.calibration.forecasts import Forecaster, under_way
 from planner.fitting.calibration.holdout import held_out
-from planner.fitting.calibration.journeys import recorded_trips
+from planner.fitting.calibration.journeys import Journeys, recorded_trips
 from planner.fitting.dates import as_date
 from planner.fitting.estimation.atoms import Atoms
 from planner.fitting.estimation.history import replay_history
@@ -33,6 +33,7 @@ _SAMPLE_ROWS, _SAMPLE_EDGES = 1_000_000, 20_000
 _MAX_DAYS = 3660
 _ROUTES = 6000
 _LEAST_TRIPS = 20
+_STOP_S, _SHARE_WITH_STOPS = 150, 0.3
 _LEAST_LEVEL = np.log(0.5)
 _A_WEDNESDAY_NOON_S = 20_005 * DAY_S + DAY_S // 2
 
@@ -46,6 +47,7 @@ def fit_readings(parent: Network, readings: Readings, report: FitReport, progres
         parent, np.repeat(days, 1 + readings.by_day[days] * 1000 // len(readings)), readings.total_s
     )
     journeys = recorded_trips(readings).with_legs(2)
+    _warn_of_stops(journeys, report)
     if len(journeys) < _LEAST_TRIPS:
         journeys = max(journeys, driven_routes(parent, readings, _ROUTES, is_whole=False), key=len)
     if inferred := infer_from_neighbours(parent, readings, journeys, earlier):
@@ -99,6 +101,19 @@ def fit_readings(parent: Network, readings: Readings, report: FitReport, progres
         changes["leg_delay_s"] = 0.0
         report.notes.append("The trips' times hold what they lost at their ends, so leg_delay_s is now 0.")
     return with_free_flow(profiles.network(parent.settings.model_copy(update=changes), sample_size))
+
+
+def _warn_of_stops(trips: Journeys, report: FitReport) -> None:
+    """Readings cannot tell a delivery from a queue, but queues so long are not in every other trip."""
+    if len(trips) >= _LEAST_TRIPS:
+        seconds, edge = trips.legs["seconds"], trips.legs["edge"]
+        usual_s = np.exp(np.bincount(edge, np.log(seconds))[edge] / np.bincount(edge)[edge])
+        share = np.logical_or.reduceat(seconds > 2 * usual_s + _STOP_S, trips.first[:-1]).mean()
+        if share > _SHARE_WITH_STOPS:
+            report.notes.append(
+                f"{share:.0%} of the trips lose minutes on a single edge. If those are deliveries or breaks, "
+                "they lengthen every promise; take them out, or fit to the pings."
+            )
 
 
 def _modelled_levels(forecaster: Forecaster, observed: Longs) -> Floats:

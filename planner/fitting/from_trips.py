@@ -159,7 +159,10 @@ def _held_out(
             fitted = learner.learn(fitted, stretches)
         network = with_spread(fitted.network, Spread())
         unseen, _ = on_fastest_routes(network, trips[of_trip == fold])
-        rows.append(forecasts(network, WeeklyMeans.of(network).along(unseen), unseen))
+        means, stated = WeeklyMeans.of(network), unseen.edges.copy()
+        stated.data *= network.edges.profile[stated.indices] != ASSUMED
+        rows.append(forecasts(network, means.along(unseen), unseen))
+        rows[-1]["stated_s"] = means.along(replace(unseen, edges=stated))
         progress("fitting", 0.5 + 0.5 * done / len(folds))
     return np.concatenate(rows)
 

@@ -17,8 +17,12 @@ from planner.learned import DELAY_SHARE, Spread
 from planner.network.core import Network
 from planner.units import DAY_S
 
+# `stated_s` is the part of the time on edges that no level can change.
 FORECAST = np.dtype(
-    [(name, np.float64) for name in ("seconds", "clock_s", "rests", "moving_s", "turns_s", "rounding")]
+    [
+        (name, np.float64)
+        for name in ("seconds", "clock_s", "rests", "moving_s", "stated_s", "turns_s", "rounding")
+    ]
 )
 _CONFIDENCES = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 _WEIGHTS = np.array([0.1, 0.2, 0.4, 0.4, 1.0, 1.0, 1.0, 0.3])
@@ -58,7 +62,7 @@ class Calibration(NamedTuple):
 
 
 def forecasts(network: Network, moving_s: Floats, trips: Stretches) -> Records:
-    rows = np.empty(len(trips), FORECAST)
+    rows = np.zeros(len(trips), FORECAST)
     rows["seconds"], rows["clock_s"], rows["rests"] = trips.seconds, trips.clock_s, trips.rests
     rows["moving_s"], rows["turns_s"] = moving_s, trips.turns @ network.turn_delays.seconds
     # To split a time between two grid points adds a sixth of a squared step to its variance.
@@ -99,7 +103,8 @@ def calibrate_spread(trips: Records, probabilities: Floats, guess: Calibration) 
 
 def _chances(trips: Records, probabilities: Floats, calibration: Calibration) -> Floats:
     """Of each trip taking no longer than it did."""
-    spread, moving_s = calibration.spread, calibration.spread.level * trips["moving_s"]
+    spread = calibration.spread
+    moving_s = spread.level * (trips["moving_s"] - trips["stated_s"]) + trips["stated_s"]
     least_s = (1 - DELAY_SHARE) * moving_s + trips["turns_s"] + calibration.leg_s * trips["rests"]
     delay_s = np.outer(spread.delay_factors(probabilities), DELAY_SHARE * moving_s) + 1e-6
     scale_s = spread.wait_s + trips["rounding"] / delay_s

@@ -16,7 +16,7 @@ from planner.fitting.estimation.atoms import LEVELS, Atoms
 from planner.fitting.estimation.periods import Estimate, Periods, Shrinkage, Tally, pooled
 
 _SHRINKAGES: list[Shrinkage] = list(
-    product((1.0, 0.3, 3.0, 10.0, 30.0), (3.0, 1.0, 0.3, 10.0), (3.0, 1.0, 0.3, 10.0))
+    product((1.0, 0.3, 3.0, 10.0, 30.0), (3.0, 1.0, 0.3, 10.0, 30.0), (3.0, 1.0, 0.3, 10.0, 30.0))
 )
 # A wait at a signal is many times a short road's time and a fraction of a long one's.
 _DURATION_BORDERS_S = np.array([3, 6, 12, 25, 50, 100, 200])
@@ -28,6 +28,7 @@ _UNSEEN_DEVIATION = 0.3  # of a level that rests on no evidence
 _FALLBACK_WEIGHT = 5.0
 _BORROWED_WEIGHT = 3.0
 _FURTHEST_STRAY = 4.0
+_STANDARD_ERRORS = 1.5
 _RUNG = 0.03  # periods without readings of their own share distributions, on a ladder of this step
 _LEAST_OWN_ROWS = 6
 _MAX_OWN_DISTRIBUTIONS = 200_000
@@ -81,12 +82,26 @@ class Shapes:
         owner_of_period[wanted[has_own]] = number[has_own]
         owner = owner_of_period[periods.of_reading]
         own = np.flatnonzero(is_read & (owner >= 0))
+        seconds = _drawn_towards(
+            level[example], owner[own], periods.seconds[own], periods.reading_weight[own]
+        )
         atoms = Atoms.grouped(
             np.r_[owner[own], borrowed.owner],
-            np.r_[periods.seconds[own], borrowed.values],
+            np.r_[seconds, borrowed.values],
             np.r_[periods.reading_weight[own], _BORROWED_WEIGHT * borrowed.masses],
         )
         return atoms, number
+
+
+def _drawn_towards(level: Floats, owner: Longs, seconds: Floats, weights: Floats) -> Floats:
+    """Move each period's readings to its pooled level, or a search would seek out the lucky periods.
+
+    They move no further than chance can explain, so a real jam stays (Efron and Morris, 1972).
+    """
+    apart, total = np.log(seconds) - level[owner], np.bincount(owner, weights)[owner]
+    mean, square = (np.bincount(owner, weights * values)[owner] / total for values in (apart, apart**2))
+    by_chance = _STANDARD_ERRORS * np.sqrt(np.maximum(square - mean**2, 0) / total)
+    return np.asarray(seconds * np.exp(-np.clip(mean, -by_chance, by_chance)))
 
 
 def _ratios(seconds: Floats, level: Floats) -> Floats:

@@ -53,6 +53,8 @@ def learned_network(
 
 def with_free_flow(network: Network) -> Network:
     """A learned edge's free-flow time is a quick pass in its quickest half-hour."""
+    if not network.settings.learned:
+        return network
     edges, means = network.edges, WeeklyMeans.of(network)
     quickest_s = (_QUICK_PASS * means.seconds.min(axis=1).astype(np.float64))[means.edge_profile].round(2)
     free_flow_s = np.where(edges.pattern == NO_PATTERN, edges.free_flow_s, quickest_s)

@@ -210,3 +210,12 @@ def test_a_refit_to_pings_is_near_a_fit_to_them_all_and_a_small_one_changes_litt
     )
     assert mean_s(fitted(earlier, second[:10])) == pytest.approx(mean_s(earlier), rel=0.03)
     assert mean_s(fitted(earlier, second)) > 1.08 * mean_s(earlier)
+
+
+@pytest.mark.parametrize("delivery_s", [0, 240])
+def test_deliveries_that_are_left_in_readings_bring_a_warning(file, delivery_s):
+    random, (time, _, _) = np.random.default_rng(0), moments(2, every_min=31)
+    seconds = 60 + delivery_s * (random.integers(8, size=(len(time), 1)) == np.arange(8))
+    entry = time[:, None] + seconds.cumsum(axis=1) - seconds
+    write(file, edge_id=np.arange(8), time=entry, travel_time_s=seconds, trip_id=np.c_[: len(time)])
+    assert any("deliveries" in note for note in fit(road(8), file).report.notes) == bool(delivery_s)
