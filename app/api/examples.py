@@ -39,6 +39,7 @@ REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
         "exclude": ["toll"],
         "steps": True,
     },
+    "osrm_post_trip": {"coordinates": [*_PLACES, [-30.0, 40.0]], "roundtrip": False, "source": "first"},
     "osrm_post_table": {"coordinates": _PLACES, "sources": [0], "annotations": ["duration", "distance"]},
     "osrm_post_nearest": {"coordinates": _PLACES[:1], "number": 3},
     "osrm_post_match": {"coordinates": _PLACES, "timestamps": [1803974400, 1803974700]},

@@ -18,12 +18,15 @@ from app.schemas.osrm import (
     OsrmNearest,
     OsrmRoutes,
     OsrmTable,
+    OsrmTrips,
     RouteOptions,
+    TripOptions,
 )
-from app.schemas.osrm_posts import PostedNearest, PostedRoute, PostedTable
+from app.schemas.osrm_posts import PostedNearest, PostedRoute, PostedTable, PostedTrip
 from app.services.osrm.nearest import answer_nearest
 from app.services.osrm.route import answer_routes
 from app.services.osrm.table import answer_table
+from app.services.osrm.trip import answer_trip
 from planner.errors import PlannerError
 from planner.fields import describe_faults
 
@@ -82,6 +85,14 @@ async def osrm_route(
     return await app.ask(network, lambda planner: answer_routes(planner, coordinates, options))
 
 
+@router.get("/trip/v1/{network}/{coordinates}")
+async def osrm_trip(
+    network: NetworkReference, coordinates: Coordinates, options: Annotated[TripOptions, Query()], app: App
+) -> OsrmTrips:
+    """A route through all the coordinates, in the order that is quickest."""
+    return await app.ask(network, lambda planner: answer_trip(planner, coordinates, options))
+
+
 @router.get("/table/v1/{network}/{coordinates}")
 async def osrm_table(
     network: NetworkReference, coordinates: Coordinates, options: Annotated[MatrixOptions, Query()], app: App
@@ -102,6 +113,12 @@ async def osrm_nearest(
 async def osrm_post_route(network: NetworkReference, body: PostedRoute, app: App) -> OsrmRoutes:
     """As the GET, with the coordinates and the options in JSON."""
     return await osrm_route(network, *body.as_address(RouteOptions), app)
+
+
+@router.post("/trip/v1/{network}")
+async def osrm_post_trip(network: NetworkReference, body: PostedTrip, app: App) -> OsrmTrips:
+    """As the GET, with the coordinates and the options in JSON."""
+    return await osrm_trip(network, *body.as_address(TripOptions), app)
 
 
 @router.post("/table/v1/{network}")

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_PICTURE_KINDS = ("png", "svg", "pdf")
-
 
 @commands.command()
 def route(
@@ -37,6 +35,8 @@ def route(
         typer.Option(help="On which the stops and the destination must lie."),
     ] = None,
     avoid: trips.Avoid = None,
+    closures: trips.Closures = None,
+    optimize_order: Annotated[bool, typer.Option("--optimize-order", help="Of the stops.")] = False,
     steps: trips.Steps = False,
     vehicle: trips.VehicleKind = None,
     height_m: trips.Size = None,
@@ -52,7 +52,7 @@ def route(
     as_json: AsJson = False,
 ) -> None:
     """Find which way to go, and when to leave."""
-    from app.commands.typed import read_avoided, read_place, read_promise
+    from app.commands.typed import read_avoided, read_place, read_timed_fields
     from app.schemas.routes import RouteRequest
     from app.services.advice import advise
     from app.services.routes import answer_route
@@ -60,7 +60,7 @@ def route(
     from planner.network.zones import to_utc
 
     with console.services(as_json) as services, ExitStack() as files:
-        kind = plot and kind_of(plot, _PICTURE_KINDS, "--plot")
+        kind = plot and kind_of(plot, trips.PICTURE_KINDS, "--plot")
         picture = plot and files.enter_context(console.output_file(plot))
         with console.progress_bar("Searching (the first run compiles for about a minute)"):
             router = services.networks.router(stored(services, network))
@@ -69,6 +69,7 @@ def route(
                 destination=read_place(destination, router.network, side=side),
                 via=[read_place(stop, router.network, side=side) for stop in via or ()],
                 objective=objective,
+                optimize_order=optimize_order,
                 max_routes=max_routes,
                 max_states=max_states,
                 tolerance=tolerance,
@@ -76,9 +77,8 @@ def route(
             )
             fields |= read_avoided(avoid or [], router.network)
             fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
-            query = parse(
-                RouteRequest, fields | read_promise(depart_at, arrive_by, confidence, router.model.zone)
-            )
+            fields |= read_timed_fields(depart_at, arrive_by, confidence, closures or [], router.model.zone)
+            query = parse(RouteRequest, fields)
             advice = advise(router.network, query, answer_route(services.models, router, query))
         if as_json:
             console.print_json(advice.result)
@@ -93,20 +93,10 @@ def route(
 
 
 def _print_advice(advice: "Advice") -> None:
-    console.say(advice.headline, "bold")
-    console.say(advice.day, "dim")
-    for note in advice.notes:
-        console.say(note, "yellow")
-    console.say("")
+    trips.print_headline(advice)
     console.print_table(
         ["Via", "Leave", "Usually", f"{advice.certainty} within", "On time", "Distance"],
         [(r.via, r.leave, r.usual, r.at_worst, r.on_time, r.distance) for r in advice.routes],
     )
     console.say("")
-    console.say(advice.proof, "green" if advice.result.certificate.status == "proven" else "yellow")
-    console.say(advice.routes[0].basis)
-    for route in advice.routes:
-        if route.steps:
-            console.say("")
-            rows = [(step.instruction, step.distance or "", step.duration or "") for step in route.steps]
-            console.print_table([f"Via {route.via}", "For", "About"], rows)
+    trips.print_proof(advice)

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.commands.console import given
+from app.commands.console import given, print_table, say
 
 if TYPE_CHECKING:
+    from app.schemas.advice import Advice
     from app.services.container import Services
+
+PICTURE_KINDS = ("png", "svg", "pdf")
 
 DepartAt = Annotated[
     str | None, typer.Option("--depart-at", "--leave-at", metavar="TIME", help="Such as 08:00. Default: now.")
@@ -28,6 +31,10 @@ TimeLimit = Annotated[float | None, typer.Option(help="For each search. Default:
 Avoid = Annotated[
     list[str] | None,
     typer.Option(metavar="ROADS", help="toll, ferry, motorway or an edge's id. May be repeated."),
+]
+Closures = Annotated[
+    list[str] | None,
+    typer.Option("--closure", metavar="EDGE,START,END", help="Such as 'ab,08:00,16:00'. May be repeated."),
 ]
 Steps = Annotated[bool, typer.Option("--steps", help="Add turn-by-turn instructions.")]
 
@@ -61,6 +68,25 @@ def stored(services: "Services", network: str) -> str:
     if network == DEMO_NAME:
         services.networks.ensure_demo()
     return network
+
+
+def print_headline(advice: "Advice") -> None:
+    say(advice.headline, "bold")
+    say(advice.day, "dim")
+    for note in advice.notes:
+        say(note, "yellow")
+    say("")
+
+
+def print_proof(advice: "Advice") -> None:
+    """With what the times rest on, and any instructions."""
+    say(advice.proof, "green" if advice.result.certificate.status == "proven" else "yellow")
+    say(advice.routes[0].basis)
+    for route in advice.routes:
+        if route.steps:
+            say("")
+            rows = [(step.instruction, step.distance or "", step.duration or "") for step in route.steps]
+            print_table([f"Via {route.via}", "For", "About"], rows)
 
 
 def kind_of(path: Path, kinds: tuple[str, ...], option: str) -> Any:

@@ -1,7 +1,8 @@
 """Read times, places and certainties as people type them."""
 
 import re
-from datetime import UTC, datetime, time, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
@@ -40,6 +41,46 @@ def read_times(
         departures = _occurrences(depart_at or "", "--depart-at", local(arrivals[0]) - timedelta(days=7))
         departures = [start for start in departures if start <= local(arrivals[0])][-1:]
     return {field: times[0] for field, times in (("depart_at", departures), ("arrive_by", arrivals)) if times}
+
+
+def read_day(text: str, zone: ZoneInfo) -> datetime:
+    """The start of a day: a date, today, tomorrow, or a weekday, which may be today."""
+    today = datetime.combine(datetime.now(zone), time())
+    try:
+        return _occurrences(f"{text} 00:00", "--date", today)[0].replace(tzinfo=zone)
+    except InvalidInputError:
+        raise InvalidInputError(
+            f"--date: cannot read {text!r:.80}; write 2027-03-02, tomorrow or mon"
+        ) from None
+
+
+def day_of(times: Mapping[str, datetime], zone: ZoneInfo) -> date:
+    """That of a trip's first time, or today."""
+    first = next(iter(times.values()), datetime.now(zone))
+    return (first.astimezone(zone) if first.tzinfo else first).date()
+
+
+def read_span(texts: Sequence[str | None], day: date, options: Sequence[str]) -> list[datetime | None]:
+    """A start and an end. Without dates, the start is on `day` and the end is the first after it."""
+    span, after = list[datetime | None](), datetime.combine(day, time())
+    for text, option in zip(texts, options, strict=True):
+        if text and text.strip() in ("24:00", "24:00:00"):
+            span.append(datetime.combine(after.date() + timedelta(days=1), time()))
+        else:
+            span.append(_occurrences(text, option, after)[0] if text else None)
+        after = span[-1] or after
+    return span
+
+
+def read_closures(texts: Sequence[str], day: date) -> list[dict[str, Any]]:
+    closures = []
+    for text in texts:
+        edge, *times = text.rsplit(",", 2)
+        if len(times) < 2 or not all(times):
+            raise InvalidInputError(f"--closure: cannot read {text!r:.80}; write EDGE,START,END")
+        start, end = read_span(times, day, 2 * ["--closure"])
+        closures.append({"edge": edge, "start": start, "end": end})
+    return closures
 
 
 def _occurrences(text: str, option: str, start: datetime) -> list[datetime]:
@@ -106,7 +147,7 @@ def read_avoided(words: list[str], network: Network) -> dict[str, list[str]]:
     return given(avoid=sorted(set(kinds)) or None, avoid_edges=edges or None)
 
 
-def read_confidence(text: str) -> float:
+def read_confidence(text: str, option: str = "--confidence") -> float:
     """0.95, 95% and 95 mean the same."""
     try:
         number = float(text.strip().removesuffix("%"))
@@ -114,8 +155,18 @@ def read_confidence(text: str) -> float:
         number = 0
     share = round(number / 100, 12) if "%" in text or number > 1 else number
     if not 0 < share <= 1:
-        raise InvalidInputError(f"--confidence: cannot use {text!r:.80}; write 0.95 or 95%")
+        raise InvalidInputError(f"{option}: cannot use {text!r:.80}; write 0.95 or 95%")
     return share
+
+
+def read_timed_fields(
+    depart_at: str | None, arrive_by: str | None, confidence: str | None, closures: list[str], zone: ZoneInfo
+) -> dict[str, Any]:
+    """The promise, and closures whose times are on the trip's day unless they give another."""
+    day = day_of(read_times(depart_at, arrive_by, zone), zone)
+    return read_promise(depart_at, arrive_by, confidence, zone) | given(
+        closures=read_closures(closures, day) or None
+    )
 
 
 def read_promise(

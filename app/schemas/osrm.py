@@ -1,4 +1,4 @@
-"""The options and replies of OSRM's route, table and nearest services."""
+"""The options and replies of OSRM's route, trip, table and nearest services."""
 
 from typing import Annotated, Any, Literal, get_args
 
@@ -70,6 +70,12 @@ class RouteOptions(ShapeOptions):
     continue_straight: Literal["default", "true", "false"] = Field(
         "default", description="`true` forbids turning round at a stop, and `false` allows it."
     )
+
+
+class TripOptions(ShapeOptions):
+    roundtrip: bool = Field(True, description="Whether the trip returns to where it began.")
+    source: Literal["any", "first"] = "any"
+    destination: Literal["any", "last"] = "any"
 
 
 class MatrixOptions(Options):
@@ -157,6 +163,19 @@ class OsrmRoutes(BaseModel):
     code: Literal["Ok"] = "Ok"
     routes: list[OsrmRoute]
     waypoints: list[OsrmWaypoint] | None = _if_any()
+    certificate: Certificate
+    notes: list[str]
+
+
+class OsrmTripWaypoint(OsrmWaypoint):
+    trips_index: int = 0
+    waypoint_index: int = Field(description="Its position in the trip.")
+
+
+class OsrmTrips(BaseModel):
+    code: Literal["Ok"] = "Ok"
+    trips: list[OsrmRoute]
+    waypoints: list[OsrmTripWaypoint] | None = _if_any(description="In the order of the coordinates.")
     certificate: Certificate
     notes: list[str]
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictBool, StrictInt
 
-from app.schemas.osrm import Annotation, MatrixOptions, NearestOptions, RouteOptions
+from app.schemas.osrm import Annotation, MatrixOptions, NearestOptions, RouteOptions, TripOptions
 from planner.fields import Document, Model, Number, parse
 
 _EACH = Field(max_length=2000)
@@ -47,6 +47,10 @@ class PostedRoute(Posted, RouteOptions):
     alternatives: StrictBool | StrictInt = False
     annotations: StrictBool | Annotated[list[Annotation], _EACH] = False
     continue_straight: StrictBool | Literal["default"] = "default"
+
+
+class PostedTrip(Posted, TripOptions):
+    annotations: StrictBool | Annotated[list[Annotation], _EACH] = False
 
 
 class PostedTable(Posted, MatrixOptions):

@@ -33,7 +33,7 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
         + " (that time has passed)" * is_missed,
         proof=_proof(reply),
         notes=[_plainly(note) for note in reply.notes if note not in told_in_basis],
-        certainty=_certainty(confidence),
+        certainty=word_certainty(confidence),
         routes=[_route_words(network, route, confidence) for route in reply.routes],
         result=reply,
     )
@@ -41,7 +41,7 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
 
 def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
     best, confidence = reply.routes[0], query.confidence or DEFAULT_CONFIDENCE
-    start, surely = best.depart_at, f"with {_certainty(confidence)} certainty"
+    start, surely = best.depart_at, f"with {word_certainty(confidence)} certainty"
 
     def clock(instant: datetime) -> str:
         local = instant.astimezone(zone)
@@ -52,15 +52,20 @@ def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
         return clock(datetime.fromtimestamp(60 * ceil((start.timestamp() + seconds) / 60), UTC))
 
     deadline = query.arrive_by and clock(to_utc(query.arrive_by, zone, "arrive_by"))
+    windows = ["meet every window"] * (best.every_window_probability is not None)
     if reply.objective == "leave_by":
-        return f"Leave by {start:%H:%M} to arrive by {deadline} {surely}"
+        aims = windows + [f"arrive by {deadline}"] * bool(deadline)
+        return f"Leave by {start:%H:%M} to {' and '.join(aims)} {surely}"
     leave = f"Leave at {start:%H:%M}"
     if reply.objective == "on_time":
-        return f"{leave} and the chance of arriving by {deadline} is {_chance(best.on_time_probability or 0)}"
+        aims = ["meeting every window"] * len(windows) + [f"arriving by {deadline}"] * bool(deadline)
+        return (
+            f"{leave} and the chance of {' and '.join(aims)} is {word_chance(best.on_time_probability or 0)}"
+        )
     if reply.objective == "quantile":
         return f"{leave} to arrive by {after(best.quantiles_s[str(confidence)])} {surely}"
     if reply.objective == "cvar":
-        slowest, mean = _certainty(1 - confidence), _duration(reply.certificate.value or 0)
+        slowest, mean = word_certainty(1 - confidence), word_duration(reply.certificate.value or 0)
         return f"{leave}: the slowest {slowest} of trips take {mean} on average"
     if reply.objective == "frontier":
         count = len(reply.routes)
@@ -102,7 +107,7 @@ def _proof(reply: RouteReply) -> str:
     if is_proven and gap < 1e-9:
         return "Proven: no route does better."
     is_chance = reply.objective == "on_time"
-    margin = f"{ceil(1e4 * gap) / 100:g} percentage points" if is_chance else _duration(gap)
+    margin = f"{ceil(1e4 * gap) / 100:g} percentage points" if is_chance else word_duration(gap)
     if is_proven:
         return f"Proven: no route is better by more than {margin}."
     return f"Not proven: the search stopped, and another route may be up to {margin} better."
@@ -115,15 +120,15 @@ def _route_words(network: Network, route: Route, confidence: float) -> RouteWord
         risky_stretches=[_driven(risk, route) for risk in route.risks if risk.variance_share >= _LEAST_RISK],
         via=_main_streets(network, route),
         leave=f"{route.depart_at:%H:%M}",
-        usual=_duration(route.quantiles_s["0.5"]),
-        at_worst=_duration(route.quantiles_s[str(confidence)]),
-        on_time=None if chance is None else _chance(chance),
+        usual=word_duration(route.quantiles_s["0.5"]),
+        at_worst=word_duration(route.quantiles_s[str(confidence)]),
+        on_time=None if chance is None else word_chance(chance),
         distance=None if metres is None else word_distance(metres),
         steps=[
             StepWords(
                 instruction=step.instruction,
                 distance=word_distance(step.distance_m) if step.distance_m else None,
-                duration=_duration(round(step.mean_s)) if step.mean_s else None,
+                duration=word_duration(round(step.mean_s)) if step.mean_s else None,
             )
             for step in route.steps or ()
         ],
@@ -156,16 +161,16 @@ def _main_streets(network: Network, route: Route) -> str:
     return ", ".join([name for name in lengths if name in longest] or unnamed) or "no road"
 
 
-def _duration(seconds: float) -> str:
+def word_duration(seconds: float) -> str:
     whole = ceil(seconds - 1e-6)
     minutes, rest = divmod(whole, 60) if whole < 600 else (ceil(whole / 60), 0)
     parts = zip((*divmod(minutes, 60), rest), ("h", "min", "s"), strict=True)
     return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
 
 
-def _certainty(confidence: float) -> str:
+def word_certainty(confidence: float) -> str:
     return f"{100 * confidence:.8g}%"
 
 
-def _chance(probability: float) -> str:
+def word_chance(probability: float) -> str:
     return f"{floor(1000 * probability + 1e-6) / 10:g}%"

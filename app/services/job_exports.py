@@ -97,7 +97,7 @@ def _write_jsonl(blocks: Blocks) -> Iterator[bytes]:
 def _write_csv(blocks: Blocks) -> Iterator[bytes]:
     yield _csv_rows([_COLUMNS])
     for lines in blocks:
-        yield _csv_rows(map(_kept_as_text, _figures(_read_line(line)).values()) for line in lines)
+        yield _csv_rows(map(kept_as_text, _figures(_read_line(line)).values()) for line in lines)
 
 
 def _csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
@@ -105,7 +105,7 @@ def _csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _kept_as_text(cell: Any) -> Any:
+def kept_as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 

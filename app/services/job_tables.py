@@ -20,7 +20,7 @@ from planner.readers.tables.table import Rows, Table
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
-_POINT_FIELDS = {**_AXES, "heading": ("heading",), "side": ("side",)}
+POINT_FIELDS = {**_AXES, "heading": ("heading",), "side": ("side",)}
 _MEASURES = {f"vehicle_{field}": field for field in (*Size.model_fields, "max_kph")}
 _PERCENT = re.compile(r"(\d{1,3}(?:[.,]\d{1,9})?)\s?%")
 _MAX_BATCH_BYTES = 256 << 20
@@ -35,32 +35,47 @@ def read_queries(path: Path, options: TableOptions) -> Batch:
         spellings |= {end: list(words), f"{end}_id": [f"{word}_id" for word in words]}
         spellings |= {
             f"{end}_{axis}": [f"{a}_{b}" for a in words for b in names]
-            for axis, names in _POINT_FIELDS.items()
+            for axis, names in POINT_FIELDS.items()
         }
-    table, defaults = _open(path, spellings, options, "file"), read_defaults(options.defaults.encode())
+    table, defaults = open_table(path, spellings, options, "file"), read_defaults(options.defaults.encode())
     for end in _ENDS:
-        if {f"{end}_{field}" for field in _POINT_FIELDS} & set(table.columns):
+        if {f"{end}_{field}" for field in POINT_FIELDS} & set(table.columns):
             table.require(f"{end}_lon", f"{end}_lat")
         elif not {end, f"{end}_id"} & {*table.columns, *defaults}:
             raise table.lacks(f"the column {end}, or the columns {end}_lon and {end}_lat")
+    notes = ignored_columns(table, [*_CELL_READERS, *_MEASURES])
+    return Batch(_encoded_queries(table, defaults), defaults, notes)
+
+
+def ignored_columns(table: Table, fields: Sequence[str]) -> list[str]:
+    """A note on them. To pass over a misspelt field would answer another question, so that is refused."""
+    by_key = {column_key(name): name for name in fields}
     for title in table.unknown_columns:
-        # To pass over a misspelt field would answer another question than the one asked.
-        meant = get_close_matches(key := column_key(title), _FIELD_KEYS, 1, 0.85)
+        meant = get_close_matches(key := column_key(title), by_key, 1, 0.85)
         if meant and key not in _FLEET_KEYS:
             raise InvalidInputError(
-                f"file: the column {title!r:.80} is unknown; call it {_FIELD_KEYS[meant[0]]} or remove it"
+                f"file: the column {title!r:.80} is unknown; call it {by_key[meant[0]]} or remove it"
             )
     ignored = f"These columns were ignored: {', '.join(table.unknown_columns):.300}."
-    return Batch(_encoded_queries(table, defaults), defaults, [ignored] if table.unknown_columns else [])
+    return [ignored] if table.unknown_columns else []
+
+
+def refuse_overlong(rows: Rows) -> None:
+    if rows.is_overlong.any():
+        raise InvalidInputError(f"{rows.table.label}: line {rows.lines[rows.is_overlong][0]}: {_OVERLONG}")
 
 
 def read_pairs(origins: Path, destinations: Path, options: TableOptions) -> Batch:
     """A row for each pair. Each table has `lon` and `lat`, or only `id`, which is then a node's."""
-    pairs = all_pairs(_places(origins, options, "origins"), _places(destinations, options, "destinations"))
+    pairs = all_pairs(
+        read_places(origins, options, "origins"), read_places(destinations, options, "destinations")
+    )
     return Batch(pairs, read_defaults(options.defaults.encode()))
 
 
-def _open(path: Path, spellings: Mapping[str, Sequence[str]], options: TableOptions, label: str) -> Table:
+def open_table(
+    path: Path, spellings: Mapping[str, Sequence[str]], options: TableOptions, label: str
+) -> Table:
     """Open a table under our own names for its columns."""
     ours = {spelling: name for name, group in spellings.items() for spelling in group}
     mapping: dict[str, str] = {}
@@ -109,7 +124,7 @@ def _queries(rows: Rows, defaults: dict[str, Any]) -> Iterator[dict[str, Any]]:
         columns["vehicle"] = _vehicles(rows, defaults.get("vehicle"))
     for end in _ENDS:
         named, labels = rows.text(end), columns[f"{end}_id"]
-        points = _points(rows, f"{end}_")
+        points = point_cells(rows, f"{end}_")
         # Beside a point, a name is only its label.
         columns[end] = [
             point or name or label for point, name, label in zip(points, named, labels, strict=True)
@@ -121,15 +136,14 @@ def _queries(rows: Rows, defaults: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield _filled(columns, cells)
 
 
-def _places(path: Path, options: TableOptions, label: str) -> list[Place]:
-    table, places = _open(path, {"id": ("id",), **_POINT_FIELDS}, options, label), list[Place]()
+def read_places(path: Path, options: TableOptions, label: str) -> list[Place]:
+    table, places = open_table(path, {"id": ("id",), **POINT_FIELDS}, options, label), list[Place]()
     has_points = bool(_AXES.keys() & table.columns) or "id" not in table.columns
     table.require(*(_AXES if has_points else ["id"]))
     size = 0
     for rows in table.batches():
-        if rows.is_overlong.any():
-            raise InvalidInputError(f"{label}: line {rows.lines[rows.is_overlong][0]}: {_OVERLONG}")
-        for name, point in zip(_bounded(rows).text("id"), _points(rows, ""), strict=True):
+        refuse_overlong(rows)
+        for name, point in zip(_bounded(rows).text("id"), point_cells(rows, ""), strict=True):
             places.append((name or str(len(places) + 1), point if has_points else name))
             check_size(0, size := size + len(msgspec.json.encode(places[-1])))
         if len(places) > MAX_PLACES:
@@ -139,16 +153,16 @@ def _places(path: Path, options: TableOptions, label: str) -> list[Place]:
     return places
 
 
-def _points(rows: Rows, prefix: str) -> list[Any]:
-    numbers = (_numbers(rows, f"{prefix}{field}") for field in ("lon", "lat", "heading"))
+def point_cells(rows: Rows, prefix: str) -> list[Any]:
+    numbers = (number_cells(rows, f"{prefix}{field}") for field in ("lon", "lat", "heading"))
     cells = zip(*numbers, _words(rows, f"{prefix}side"), strict=True)
-    return [_filled(_POINT_FIELDS, row) or None for row in cells]
+    return [_filled(POINT_FIELDS, row) or None for row in cells]
 
 
 def _vehicles(rows: Rows, default: Any) -> list[Any]:
     """A cell is a kind or a whole vehicle. A blank one is the job's, and each measure may have a column."""
     usual = default if isinstance(default, dict) else {}
-    measures = zip(*(_numbers(rows, column) for column in _MEASURES), strict=True)
+    measures = zip(*(number_cells(rows, column) for column in _MEASURES), strict=True)
     vehicles = []
     for cell, sizes in zip(_json_values(rows, "vehicle"), measures, strict=True):
         kind = cell.lower() if isinstance(cell, str) else cell
@@ -174,7 +188,7 @@ def _word_lists(rows: Rows, column: str) -> list[Any]:
 
 
 # A cell that cannot be read goes on as text, so that its row fails alone, with the field's name.
-def _numbers(rows: Rows, column: str) -> list[Any]:
+def number_cells(rows: Rows, column: str) -> list[Any]:
     cells = zip(rows.numbers(column).tolist(), rows.text(column), strict=True)
     return [
         text if isnan(number) else int(number) if number.is_integer() else number for number, text in cells
@@ -183,11 +197,13 @@ def _numbers(rows: Rows, column: str) -> list[Any]:
 
 def _shares(rows: Rows, column: str) -> list[Any]:
     """A spreadsheet saves a cell that is formatted as a percentage with its sign."""
-    cells = ((cell, isinstance(cell, str) and _PERCENT.fullmatch(cell)) for cell in _numbers(rows, column))
+    cells = (
+        (cell, isinstance(cell, str) and _PERCENT.fullmatch(cell)) for cell in number_cells(rows, column)
+    )
     return [round(float(found[1].replace(",", ".")) / 100, 12) if found else cell for cell, found in cells]
 
 
-def _instants(rows: Rows, column: str) -> list[Any]:
+def instant_cells(rows: Rows, column: str) -> list[Any]:
     return [iso or text for iso, text in zip(rows.instants(column).iso(), rows.text(column), strict=True)]
 
 
@@ -205,9 +221,9 @@ def _json_or_text(text: str) -> Any:
 def _cell_reader(schema: dict[str, Any]) -> Callable[[Rows, str], list[Any]]:
     kinds = {form.get("format") or form.get("type") for form in schema.get("anyOf", [schema])} - {"null"}
     if "date-time" in kinds:
-        return _instants
+        return instant_cells
     if kinds <= {"number", "integer"}:
-        return _numbers
+        return number_cells
     return Rows.text if "string" in kinds else _json_values
 
 
@@ -216,5 +232,4 @@ _CELL_READERS = {
     for name, schema in RouteRequest.model_json_schema()["properties"].items()
     if name not in _ENDS
 } | {"confidence": _shares, "avoid": _word_lists}
-_FIELD_KEYS = {column_key(name): name for name in (*_CELL_READERS, *_MEASURES)}
 _FLEET_KEYS = ("vehicleid", "vehicleno", "vehiclenr")  # these name a vehicle, and are no misspelling

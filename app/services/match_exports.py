@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 
 from app.schemas.matching import TripFormat
-from app.services.job_exports import _csv_rows, _kept_as_text
+from app.services.job_exports import _csv_rows, kept_as_text
 from planner.matching.reports import MatchReport
 from planner.routing.match import MatchedTrip
 
@@ -46,7 +46,7 @@ def _json_writer(
 def _write_csv(batches: Batches, _: MatchReport, file: BinaryIO) -> None:
     for number, trips in enumerate(batches):
         rows = [
-            [*(_kept_as_text(fields[column]) for column in _COLUMNS), json.dumps(fields["edges"])]
+            [*(kept_as_text(fields[column]) for column in _COLUMNS), json.dumps(fields["edges"])]
             for fields in map(_fields, trips)
         ]
         file.write(_csv_rows(rows if number else [[*_COLUMNS, "edges"], *rows]))

@@ -43,8 +43,8 @@ def as_regimes(
 
 def latest_departure(router: Router, query: RouteQuery) -> datetime:
     """The departure or, where that is to be advised, the deadline."""
-    if query.arrive_by and _is_advised(query):
-        return to_utc(query.arrive_by, router.model.zone, "arrive_by")
+    if _is_advised(query) and (deadline := query.last_due(router.model.zone)):
+        return deadline
     return to_utc(query.depart_at or datetime.now(UTC), router.model.zone, "depart_at")
 
 

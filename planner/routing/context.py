@@ -24,6 +24,7 @@ from planner.traffic.clock import TimeGrid
 from planner.traffic.closures import ClosurePlan, Spans
 from planner.traffic.metric import Metric
 from planner.traffic.scenario import Scenario
+from planner.traffic.services import service_masses
 from planner.traffic.stops import Stop
 from planner.traffic.workspace import Workspace
 
@@ -48,15 +49,12 @@ class QueryContext:
         self, start: datetime, fields: ScenarioFields, stops: Sequence[Dwelling] = (), field: str = "via"
     ) -> Scenario:
         model = self.metric.model
-        read_stops = [self._stop(stop, f"{field}[{number}]") for number, stop in enumerate(stops)]
-        grid = TimeGrid(start, model.step_s, model.zone)
-        return Scenario(
-            self.metric,
-            grid,
-            self._probabilities(fields),
-            ClosurePlan(self.metric, self._closures(fields)),
-            read_stops,
+        grid, probabilities = TimeGrid(start, model.step_s, model.zone), self._probabilities(fields)
+        scenario = Scenario(
+            self.metric, grid, probabilities, ClosurePlan(self.metric, self._closures(fields))
         )
+        read_stops = [self._stop(stop, f"{field}[{number}]", scenario) for number, stop in enumerate(stops)]
+        return replace(scenario, stops=read_stops) if stops else scenario
 
     def trip(self, scenario: Scenario, places: Sequence[Place], locator: Locator, timer: Floats) -> Trip:
         scenario = with_restarts(scenario, places)
@@ -107,12 +105,16 @@ class QueryContext:
             )
         return np.array([given.get(name, 0.0) for name in names]) / sum(given.values())
 
-    def _stop(self, stop: Dwelling, field: str) -> Stop:
+    def _stop(self, stop: Dwelling, field: str, scenario: Scenario) -> Stop:
         earliest = stop.earliest and self.instant(stop.earliest, f"{field}.earliest")
         latest = stop.latest and self.instant(stop.latest, f"{field}.latest")
         if earliest and latest and latest < earliest:
             raise InvalidInputError(f"{field}: latest is before earliest")
-        return Stop(stop.dwell_s, earliest, latest)
+        try:
+            service = service_masses(stop.service, scenario.traffic(self.workspace)) if stop.service else None
+        except ValueError as fault:
+            raise InvalidInputError(f"{field}.service: {fault}") from None
+        return Stop(stop.dwell_s, earliest, latest, service)
 
     def _closures(self, fields: ScenarioFields) -> dict[int, Spans]:
         closures = defaultdict(list)

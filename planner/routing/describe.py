@@ -14,6 +14,7 @@ from planner.network.core import Edges, Network
 from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
 from planner.traffic.evaluation import Candidate, arc_covariances
 from planner.traffic.grid_time import GridTime
+from planner.traffic.stops import Stop
 from planner.traffic.workspace import Workspace
 
 _QUANTILES = (0.5, 0.8, 0.9, 0.95, 0.99)
@@ -27,6 +28,7 @@ def describe_route(
     places: Sequence[Place],
     arrive_by: datetime | None,
     confidence: float = _QUANTILES[0],
+    stops: Sequence[StopReport] = (),
 ) -> Route:
     """`places` are the ends and the stops between them. The `confidence` joins the usual quantiles."""
     time, path, scenario = candidate.time, candidate.path, candidate.scenario
@@ -37,7 +39,9 @@ def describe_route(
     # Without lengths to go by, every edge counts alike.
     weights = lengths_m if distance_m > 0 else shares
     whole = float(weights.sum()) or 1.0
-    free_flow_s = float(edges.unhindered_s[driven] @ shares) + sum(stop.dwell_s for stop in scenario.stops)
+    free_flow_s = float(edges.unhindered_s[driven] @ shares) + sum(
+        mean_dwell_s(stop, step_s) for stop in scenario.stops
+    )
     if isnan(free_flow_s):
         free_flow_s = float(time.quantile(_FREE_FLOW_QUANTILE) * step_s)
     mean_s, planning_s = time.mean * step_s, time.quantile(_PLANNING_QUANTILE) * step_s
@@ -60,11 +64,15 @@ def describe_route(
         buffer_index=planning_s / mean_s - 1 if mean_s else None,
         streets=street_names(network, driven),
         risks=_risks(network.edges, driven, arc_covariances(scenario, workspace, path)),
-        stops=_stops(candidate, places[1:-1], confidence),
+        stops=list(stops),
         every_window_probability=None
         if candidate.punctual is None
         else candidate.chance(len(candidate.punctual)),
     )
+
+
+def mean_dwell_s(stop: Stop, step_s: int) -> float:
+    return stop.dwell_s + GridTime(stop.service_masses).mean * step_s
 
 
 def edge_ids(network: Network, edges: Ints) -> list[str]:
@@ -111,23 +119,6 @@ def caveats(network: Network, is_assumed: bool) -> list[str]:
             "Travel times are assumed from road class and speed where they were not observed or given."
         )
     return notes
-
-
-def _stops(candidate: Candidate, places: Sequence[Place], confidence: float) -> list[StopReport]:
-    scenario, step_s = candidate.scenario, candidate.scenario.grid.step_s
-    return [
-        StopReport(
-            after_edges=candidate.path.stop_positions[number],
-            snapped=describe_snap(places[number]),
-            mean_s=time.mean * step_s,
-            quantiles_s=quantiles_s(time, step_s, confidence),
-            on_time_probability=time.chance_within(scenario.grid.step_by(stop.latest))
-            if stop.latest
-            else None,
-            travel_time=step_cdf(time.cdf, step_s),
-        )
-        for number, (stop, time) in enumerate(zip(scenario.stops, candidate.stop_times, strict=True))
-    ]
 
 
 def _risks(edges: Edges, driven: Ints, covariances: Floats) -> list[Risk]:

@@ -12,7 +12,7 @@ from planner.graph.places import Place
 from planner.graph.topology import Topology
 from planner.guidance.maneuvers import Stretch
 from planner.guidance.steps import DrivenLeg, route_steps
-from planner.routing.describe import leg_points
+from planner.routing.describe import leg_points, mean_dwell_s
 from planner.routing.query import Detail, End, Point
 from planner.routing.results import EdgeAnnotation, LineString, Route
 from planner.traffic.evaluation import Candidate, arc_means
@@ -59,7 +59,7 @@ def _driven_legs(candidate: Candidate, workspace: Workspace, places: Sequence[Pl
         arrived_s, stay_s = arrival.mean * step_s, 0.0
         if stop:
             waits = np.maximum(stop.opens(scenario.grid) - np.arange(len(arrival.masses)), 0)
-            stay_s = float(arrival.masses @ waits) * step_s + stop.dwell_s
+            stay_s = float(arrival.masses @ waits) * step_s + mean_dwell_s(stop, step_s)
         driven_s, left_s = max(arrived_s - left_s, 0.0), arrived_s + stay_s
         weights = means if means.any() else np.ones(len(means))
         start, end = places[number : number + 2]

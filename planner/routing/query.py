@@ -1,18 +1,22 @@
 """The questions that a `Router` answers."""
 
+from dataclasses import is_dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, StrictBool, Tag, model_validator
 
-from planner.fields import Document, Id, Latitude, Longitude, Number, Probability
+from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, parse
 from planner.graph.vehicles import CAR, Avoidable, Vehicle
-from planner.network.definition import check_sum
+from planner.network.definition import Cdf, Constant, Continuous, Pmf, Samples, check_sum
+from planner.network.zones import to_utc
 
 ObjectiveName = Literal["mean", "on_time", "quantile", "cvar", "leave_by", "frontier"]
 Grouping = Literal["positional", "most_probable", "equal_width"]
 MAX_ROUTE_EDGES = 100_000
-MAX_STOPS = 25
+MAX_STOPS = 200
+FULLY_TOLD_STOPS = 25
 DEFAULT_CONFIDENCE = 0.95
 
 
@@ -57,14 +61,27 @@ Confidence = Annotated[Number, Field(gt=0, le=1)]
 Tolerance = Annotated[Number, Field(ge=0, le=1e9)]
 TimeLimit = Annotated[Number, Field(ge=0, le=600)]
 EdgeIds = Annotated[list[Id], Field(max_length=MAX_ROUTE_EDGES)]
+Service = Annotated[Constant | Pmf | Cdf | Samples | Continuous, Field(discriminator="kind")]
+# What a reply adds to a stop, and `evaluate` passes over.
+_STOP_FIGURES = {"index", "snapped", "eta", "mean_s", "quantiles_s", "on_time_probability", "travel_time"}
+
+
+def _fields_of(given: Any) -> Any:
+    """The library's replies are dataclasses."""
+    return vars(given) if is_dataclass(given) else given
 
 
 class Dwelling(Document):
     """Time spent at a stop. A vehicle that comes before `earliest` waits, and then dwells."""
 
+    id: Id | None = Field(None, description="Repeated in the reply.")
     dwell_s: Annotated[Number, Field(ge=0, le=86_400)] = 0
+    service: Service | None = Field(None, description="An uncertain time, which is added to `dwell_s`.")
     earliest: Instant | None = None
     latest: Instant | None = Field(None, description="The latest arrival that is on time.")
+
+    def name(self, field: str) -> str:
+        return f"{field} ({self.id!r})" if self.id else field
 
 
 class Visit(Dwelling):
@@ -72,7 +89,19 @@ class Visit(Dwelling):
 
 
 class TourStop(Dwelling):
+    """An entry of a reply's `stops` will do."""
+
     after_edges: int = Field(ge=0, description="How many of the edges are driven before this stop.")
+    at: Point | None = Field(None, description="For a stop in mid-edge, whose edge is then listed twice.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_report(cls, given: Any) -> Any:
+        if not isinstance(given := _fields_of(given), dict):
+            return given
+        snap = _fields_of(given.get("snapped"))
+        point = {"at": {axis: snap.get(axis) for axis in ("lon", "lat")}} if isinstance(snap, dict) else {}
+        return point | {name: value for name, value in given.items() if name not in _STOP_FIGURES}
 
 
 def _via_kind(via: Any) -> str:
@@ -135,7 +164,7 @@ class Journey(Searching):
     @property
     def ends(self) -> dict[str, End]:
         """With the stops between them, by field."""
-        stops = {f"via[{number}]": visit.at for number, visit in enumerate(self.visits)}
+        stops = {visit.name(f"via[{number}]"): visit.at for number, visit in enumerate(self.visits)}
         return {"origin": self.origin, **stops, "destination": self.destination}
 
     @property
@@ -148,6 +177,10 @@ class Detail(Document):
 
     steps: StrictBool = Field(False, description="Adds turn-by-turn instructions.")
     annotations: StrictBool = Field(False, description="Adds the length, mean time and line of each edge.")
+    eta_confidence: Confidence = Field(0.9, description="The chance of arriving within a stop's `eta`.")
+    compact: StrictBool | None = Field(
+        None, description="Leaves out each stop's `travel_time`. Default: past 25 stops."
+    )
 
 
 class RouteQuery(Detail, Journey):
@@ -163,35 +196,100 @@ class RouteQuery(Detail, Journey):
     max_routes: Annotated[int, Field(strict=True, ge=1, le=1000)] | None = Field(
         None, description="Default: 1, or 20 for a frontier."
     )
+    optimize_order: StrictBool = Field(
+        False, description="Reorders `via`: the likeliest to meet every window, and then the quickest."
+    )
+
+    @property
+    def has_deadline(self) -> bool:
+        return bool(self.arrive_by) or any(isinstance(via, Visit) and via.latest for via in self.via)
+
+    def closings(self, zone: ZoneInfo) -> list[datetime]:
+        """When the stops' windows close, in UTC."""
+        dues = enumerate(visit.latest for visit in self.visits)
+        return [to_utc(due, zone, f"via[{number}].latest") for number, due in dues if due]
+
+    def last_due(self, zone: ZoneInfo) -> datetime | None:
+        """`arrive_by` or, without it, when the last window closes."""
+        if self.arrive_by:
+            return to_utc(self.arrive_by, zone, "arrive_by")
+        return max(self.closings(zone), default=None)
 
     @property
     def chosen_objective(self) -> ObjectiveName:
         if self.objective:
             return self.objective
+        if self.has_deadline and not self.depart_at:
+            return "leave_by"
         if self.arrive_by:
-            return "on_time" if self.depart_at else "leave_by"
+            return "on_time"
         return "mean" if self.confidence is None else "quantile"
 
     @model_validator(mode="after")
     def _check_objective(self) -> Self:
-        if self.objective in ("on_time", "leave_by") and not self.arrive_by:
-            raise ValueError(f"arrive_by: the objective {self.objective} needs it")
+        if self.objective in ("on_time", "leave_by") and not self.has_deadline:
+            raise ValueError(f"arrive_by: the objective {self.objective} needs it, or a stop with `latest`")
         if self.objective == "leave_by" and self.depart_at:
             raise ValueError("depart_at: the objective leave_by finds the departure, so leave it out")
         return self
 
 
-class EvaluateQuery(Detail, ScenarioFields):
+class PlannedRoute(Document):
+    """A route of a reply, whole."""
+
+    model_config = ConfigDict(extra="ignore")
+
     edges: EdgeIds
     stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
+    depart_at: Instant | None = None
+    origin: Point | None = Field(None, description="Default: where its `geometry` begins.")
+    destination: Point | None = Field(None, description="Default: where its `geometry` ends.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_ends(cls, given: Any) -> Any:
+        given = _fields_of(given)
+        match _fields_of(given.get("geometry")) if isinstance(given, dict) else None:
+            case {"coordinates": [[_, _] as first, *_, [_, _] as last]}:
+                origin, destination = ({"lon": lon, "lat": lat} for lon, lat in (first, last))
+                return {"origin": origin, "destination": destination} | given
+        return given
+
+
+class EvaluateQuery(Detail, ScenarioFields):
+    route: PlannedRoute | None = Field(
+        None, description="Gives the edges, the stops, the ends and the departure, where they are left out."
+    )
+    edges: EdgeIds = []
+    stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
+    origin: Point | None = Field(None, description="Where the first edge is entered, if not at its start.")
+    destination: Point | None = Field(None, description="Where the last edge is left, if not at its end.")
+    stops_made: Annotated[int, Field(strict=True, ge=0)] = Field(
+        0, description="Scores only the rest, from the departure from the last of these."
+    )
+    position: Point | None = Field(None, description="Where the vehicle is, on its way to the next stop.")
     turn_at_stops: TurnAtStops = None
     depart_at: DepartAt = None
     arrive_by: Instant | None = None
     max_states: MaxStates | None = Field(None, description="Adds bounds from this many superstates.")
     grouping: Grouping = "positional"
 
+    def with_route(self) -> "EvaluateQuery":
+        """With what `route` gives filled in. The rest of a route begins now, and not when the whole did."""
+        fields = dict(self.route or {})
+        if self.stops_made or self.position:
+            fields.pop("depart_at", None)
+        given = {name: getattr(self, name) for name in self.model_fields_set - {"route"}}
+        return parse(EvaluateQuery, fields | given) if self.route else self
+
     @model_validator(mode="after")
     def _check_stops(self) -> Self:
+        if self.route:
+            return self
+        if "edges" not in self.model_fields_set:
+            raise ValueError("edges: give them, or a whole route as `route`")
+        if self.stops_made > len(self.stops):
+            raise ValueError(f"stops_made: there are only {len(self.stops)} stops")
         places = [stop.after_edges for stop in self.stops]
         if places != sorted(places) or max(places, default=0) > len(self.edges):
             raise ValueError("stops: after_edges must not decrease, nor exceed the number of edges")

@@ -1,11 +1,13 @@
 """What a `Router` answers. These are also the HTTP replies."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, with_config
 
 from planner.fields import LocalTime
 from planner.guidance.steps import Step
-from planner.routing.query import ObjectiveName
+from planner.routing.query import ObjectiveName, Service
 from planner.search.certificate import Certificate, SearchCounters
 
 
@@ -52,16 +54,35 @@ class NearPlace:
     edges: list[str]
 
 
+@with_config(ConfigDict(serialize_by_alias=True, validate_by_name=True))
+@dataclass(frozen=True)
+class Eta:
+    """The vehicle arrives between these instants with a chance of at least `eta_confidence`."""
+
+    from_: Annotated[LocalTime, Field(alias="from")]
+    to: LocalTime
+
+
 @dataclass(frozen=True)
 class StopReport:
-    """The time from the departure until the arrival at a stop, before any wait there."""
+    """A stop as it was given, and the time from the departure until the arrival there, before any wait.
 
+    `index` is its position among the query's stops.
+    """
+
+    id: str | None
+    index: int
     after_edges: int
     snapped: Snap | None
+    dwell_s: float
+    service: Service | None
+    earliest: LocalTime | None
+    latest: LocalTime | None
+    eta: Eta
     mean_s: float
     quantiles_s: dict[str, int]
     on_time_probability: float | None
-    travel_time: StepCdf
+    travel_time: Annotated[StepCdf | None, Field(exclude_if=lambda cdf: cdf is None)] = None
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,59 @@
 """The best route for an objective."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
 
 from planner.cancel import start_timer
+from planner.errors import NoRouteError
 from planner.routing.context import QueryContext, check_deadline
 from planner.routing.describe import caveats, describe_route, describe_snap, moves
+from planner.routing.goals import Goal
 from planner.routing.guiding import with_detail
-from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
+from planner.routing.ordering import Ordering, choose_order
+from planner.routing.query import RouteQuery
 from planner.routing.results import RouteReply
-from planner.search.objectives.cvar import Cvar
-from planner.search.objectives.frontier import Frontier
-from planner.search.objectives.leave_by import LeaveBy
+from planner.routing.stops import breaking_stop, describe_stops, likely_miss
+from planner.search.branch_and_bound import Search
+from planner.search.objectives.leave_by import MissedWindowError
 from planner.search.objectives.mean import Mean
 from planner.search.objectives.objective import Objective
-from planner.search.objectives.on_time import OnTime
 from planner.search.objectives.quantile import Quantile
+from planner.traffic.evaluation import Candidate
 
 
 def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
-    timer, confidence = start_timer(query.time_limit_s), query.confidence or DEFAULT_CONFIDENCE
-    arrive_by = query.arrive_by and context.instant(query.arrive_by, "arrive_by")
-    objective, start = _read_objective(context, query, arrive_by, confidence)
-    scenario = context.scenario(start, query, query.visits)
-    check_deadline(scenario.grid, arrive_by)
+    timer, goal = start_timer(query.time_limit_s), Goal.read(context, query)
+    scenario = context.scenario(goal.start, query, query.visits)
+    check_deadline(scenario.grid, goal.arrive_by)
 
-    places, search = context.start_search(query, scenario, timer, objective, query.max_states)
-    found, certificate = objective.solve(search, query.tolerance, query.max_routes)
+    ordering = choose_order(context, query, goal, scenario) if query.optimize_order else Ordering.given(query)
+    (journey, scenario), order = ordering.applied(query, scenario), ordering.order
+    stop_names = [query.visits[index].name(f"via[{index}]") for index in order]
 
-    routes, workspace, ends = [], context.workspace, list(query.ends.values())
+    guide = goal.objective(goal.last_due)
+    places, search = context.start_search(journey, scenario, timer, guide, query.max_states)
+    deadline = goal.deadline(search)
+    try:
+        found, certificate = goal.objective(deadline).solve(search, query.tolerance, query.max_routes)
+    except MissedWindowError as missed:
+        raise _impossible(search, missed.best, goal, stop_names) from None
+
+    routes, workspace, ends = [], context.workspace, list(journey.ends.values())
     for candidate in found:
-        route = describe_route(candidate, workspace, places, arrive_by, confidence)
+        stops = describe_stops(candidate, places, query.visits, order, query, goal.confidence)
+        route = describe_route(candidate, workspace, places, deadline, goal.confidence, stops)
         routes.append(with_detail(route, query, candidate, workspace, places, ends))
     return RouteReply(
-        objective=query.chosen_objective,
+        objective=goal.name,
         routes=routes,
         certificate=certificate,
         search=search.counters,
         snapped_origin=describe_snap(places[0]),
         snapped_destination=describe_snap(places[-1]),
         notes=caveats(context.network, any(route.assumed_share for route in routes))
-        + moves(zip(query.ends, places, strict=True)),
+        + moves(zip(["origin", *stop_names, "destination"], places, strict=True))
+        + ordering.notes
+        + likely_miss(found[0], stop_names),
     )
 
 
@@ -47,23 +61,21 @@ def quantile_or_mean(confidence: float | None) -> Objective:
     return Quantile(confidence) if confidence else Mean()
 
 
-def _read_objective(
-    context: QueryContext, query: RouteQuery, arrive_by: datetime | None, confidence: float
-) -> tuple[Objective, datetime]:
-    """The objective, and the departure that its search starts from."""
-    objective: Objective
-    match query.chosen_objective:
-        case "leave_by" if arrive_by:
-            duration_s = context.options.usual_duration_s + sum(visit.dwell_s for visit in query.visits)
-            return LeaveBy(arrive_by, confidence), arrive_by - timedelta(seconds=duration_s)
-        case "on_time" if arrive_by:
-            objective = OnTime(arrive_by)
-        case "quantile":
-            objective = Quantile(confidence)
-        case "cvar":
-            objective = Cvar(confidence)
-        case "frontier":
-            objective = Frontier()
-        case _:
-            objective = Mean()
-    return objective, context.instant(query.depart_at, "depart_at")
+def _impossible(search: Search, best: Candidate, goal: Goal, names: Sequence[str]) -> NoRouteError:
+    """A late departure misses windows that are not to blame, so the route is also tried from an early one."""
+    trip = search.trip
+    ample = timedelta(seconds=2 * int(search.initial.length + trip.least_dwell) * trip.scenario.grid.step_s)
+    early = trip.leaving_at(goal.start - ample).evaluate(best.path)
+
+    def chance(candidate: Candidate) -> float:
+        last = (
+            candidate.scenario.grid.step_by(goal.arrive_by) if goal.arrive_by else len(candidate.time.masses)
+        )
+        return round(candidate.chance(last), 3)
+
+    best = max(early, best, key=chance)
+    return NoRouteError(
+        f"no departure was found that meets every window with this confidence (the best chance found is "
+        f"{chance(best):.3g}): {breaking_stop(best, names, goal.confidence, goal.arrive_by)}; "
+        "widen that window, change the order of the stops or lower the confidence"
+    )

@@ -9,11 +9,13 @@ from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
 from planner.network.core import Network
 from planner.readers.definition import read_definition
+from planner.rounds.day import FreeEnd
 from planner.routing.context import QueryContext
 from planner.routing.departures import answer_departures
 from planner.routing.evaluate import answer_evaluation
 from planner.routing.matrix import answer_matrix
 from planner.routing.nearest import answer_nearest
+from planner.routing.ordering import answer_order
 from planner.routing.policy import answer_policy
 from planner.routing.query import (
     DeparturesQuery,
@@ -86,14 +88,26 @@ class Router:
             query: `origin` and `destination`, each a node id or `{"lon", "lat"}`, and any of `depart_at`,
                 `arrive_by`, `confidence`, `objective`, `via` and the other fields of `RouteQuery`.
         """
-        _load_search()
+        query = parse(RouteQuery, query)
+        (_load_ordering if query.optimize_order else _load_search)()
         return self._answer(answer_route, RouteQuery, query)
+
+    def order(self, query: RouteQuery | Fields, free_end: FreeEnd | None = None) -> list[int]:
+        """The positions in `via`, in the order that `optimize_order` would choose, without the route.
+
+        Args:
+            query: As for `route`.
+            free_end: `origin` or `destination`, if the round may begin or end at any stop in place of that.
+        """
+        _load_ordering()
+        return self._answer(partial(answer_order, free_end=free_end), RouteQuery, query)
 
     def evaluate(self, query: EvaluateQuery | Fields) -> EvaluatedRoute:
         """The exact figures of a given route or tour and, with `max_states`, bounds on its CDF.
 
         Args:
-            query: `edges`, and any of `depart_at`, `arrive_by`, `stops` and the rest of `EvaluateQuery`.
+            query: `edges` or a whole `route`, and any of `depart_at`, `arrive_by`, `stops` and the rest of
+                `EvaluateQuery`.
         """
         return self._answer(answer_evaluation, EvaluateQuery, query)
 
@@ -158,6 +172,7 @@ class Router:
 
 
 # Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.
+_STEADY = {"kind": "constant", "seconds": 60}
 _TINY_TRIP = {
     "origin": {"lon": 0.001, "lat": 0},
     "destination": "b",
@@ -171,14 +186,22 @@ def load_kernels() -> None:
     """All of them. A query loads only those that it needs."""
     _load_policy()
     _load_matrix()
+    _load_ordering()
     _tiny_router().consistency()
 
 
 @cache
 def _load_search() -> None:
     """A tour in changing traffic uses every kernel that a route can."""
-    tour = _TINY_TRIP | {"confidence": 0.95, "via": [{"at": "b", "earliest": "2027-01-01T00:00:10"}]}
-    _tiny_router()._answer(answer_route, RouteQuery, tour)
+    stop = {"at": "b", "earliest": "2027-01-01T00:00:10", "service": _STEADY}
+    _tiny_router()._answer(answer_route, RouteQuery, _TINY_TRIP | {"confidence": 0.95, "via": [stop]})
+
+
+@cache
+def _load_ordering() -> None:
+    """With too many stops to enumerate their orders."""
+    _load_search()
+    _tiny_router()._answer(partial(answer_order, free_end=None), RouteQuery, _TINY_TRIP | {"via": 8 * ["b"]})
 
 
 @cache
@@ -195,9 +218,8 @@ def _load_matrix() -> None:
 
 
 def _tiny_router() -> Router:
-    steady = {"kind": "constant", "seconds": 60}
     risky = {"kind": "pmf", "seconds": [30, 200], "probabilities": [0.9, 0.1]}
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
-    periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": steady}]
-    edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": steady}, {"periods": periods})]
+    periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": _STEADY}]
+    edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": _STEADY}, {"periods": periods})]
     return Router(read_definition({"nodes": nodes, "edges": edges}))

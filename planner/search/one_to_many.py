@@ -122,7 +122,7 @@ class OneToMany:
         scenario, workspace = self._scenario, self._workspace
         if len(scenario.probabilities) * float(horizons.max()) > _MAX_STATES:
             raise grid_too_fine("the trips are too long", scenario.grid.step_s)
-        parents, arcs, shares = self._branches_to(leaves)
+        parents, arcs, shares = self.branches_to(leaves)
         first_leaf = len(arcs) - len(horizons)
         forest = Forest(
             parent=parents,
@@ -150,7 +150,7 @@ class OneToMany:
         sum_down(parents, distances_m)
         return figures[first_leaf:], distances_m[first_leaf:]
 
-    def _branches_to(self, leaves: Leaves) -> tuple[Ints, Ints, Floats]:
+    def branches_to(self, leaves: Leaves) -> tuple[Ints, Ints, Floats]:
         """The parents, arcs and shares of the tree's paths to the leaves, which come last."""
         tree, has_vertex = self._tree, leaves.vertices != ROOT
         vertices, parents = np.empty((2, tree.touched[0]), np.int32)

@@ -1,12 +1,13 @@
 """OSRM's route service, as a route query with a stop at each inner coordinate."""
 
+from collections.abc import Sequence
 from functools import partial
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any
 
-from app.schemas.osrm import OsrmRoutes, RouteOptions
+from app.schemas.osrm import OsrmRoutes, RouteOptions, ShapeOptions
 from app.services.osrm.legs import osrm_route
-from app.services.osrm.places import far_notes, read_places
+from app.services.osrm.places import Places, far_notes, read_places
 from planner import Network, Router
 from planner.errors import InvalidInputError, TooLargeError
 from planner.guidance.maneuvers import Stretch
@@ -18,35 +19,45 @@ _TURN_AT_STOPS = {"default": None, "true": False, "false": True}  # by `continue
 
 
 def answer_routes(router: Router, coordinates: str, options: RouteOptions) -> OsrmRoutes:
-    places, network = read_places(coordinates, options), router.network
-    origin, *via, destination = places.points
-    if len(via) > MAX_STOPS:
-        raise TooLargeError(f"coordinates: a route may have {MAX_STOPS + 2}")
-    query = places.query(
-        RouteQuery,
-        origin=origin,
-        via=via,
-        destination=destination,
+    check_count(places := read_places(coordinates, options))
+    return route_through(
+        router,
+        places,
+        range(len(places.points)),
+        options,
         max_routes=1 + int({"true": 1, "false": 0}.get(options.alternatives, options.alternatives)),
         turn_at_stops=_TURN_AT_STOPS[options.continue_straight],
-        annotations=True,
     )
+
+
+def check_count(places: Places, spare: int = 0) -> None:
+    if len(places.points) > (most := MAX_STOPS + 2 - spare):
+        raise TooLargeError(f"coordinates: there may be {most}")
+
+
+def route_through(
+    router: Router, places: Places, order: Sequence[int], options: ShapeOptions, **fields: Any
+) -> OsrmRoutes:
+    """`order` has indices of the coordinates, and `fields` any more of a route query's."""
+    network, points = router.network, [places.points[index] for index in order]
+    ends_and_stops = {"origin": points[0], "via": points[1:-1], "destination": points[-1]}
+    query = places.query(RouteQuery, **ends_and_stops, **fields, annotations=True, compact=True)
     reply = router.route(query)
     best = reply.routes[0]
     snaps = [reply.snapped_origin, *(stop.snapped for stop in best.stops), reply.snapped_destination]
     # The origin is on the first edge, and each other place on the edge that it is reached by.
     driven = [network.edges.numbers.get(edge) for edge in best.edges[:1] + best.edges] or [None]
     edges = [driven[position] for position in (0, *(stop.after_edges for stop in best.stops), -1)]
-    waypoints = list(map(partial(places.waypoint, router), count(), snaps, edges))
+    waypoints = list(map(partial(places.waypoint, router), order, snaps, edges))
     ends = [waypoint.location for waypoint in waypoints[1:]]
     return OsrmRoutes(
         routes=[
-            osrm_route(router, _legs(network, route, places.points[1:], ends, options.confidence), options)
+            osrm_route(router, _legs(network, route, points[1:], ends, options.confidence), options)
             for route in reply.routes
         ],
         waypoints=None if options.skip_waypoints else waypoints,
         certificate=reply.certificate,
-        notes=reply.notes + far_notes(dict(enumerate(waypoints))),
+        notes=reply.notes + far_notes(dict(zip(order, waypoints, strict=True))),
     )
 
 

@@ -110,7 +110,7 @@ def share_out_variance(
                 step = int(elapsed[regime] + 0.5)
                 crossing = crossing_at(traffic, traversal, regime, step)
                 atoms = slice(crossing.begin, crossing.end)
-                mean, square = _moments(
+                mean, square = moments_of(
                     traffic.pmfs.steps[atoms], traffic.pmfs.masses[atoms], step - counted_from(crossing, step)
                 )
                 out[i] += probability * (square - mean**2)
@@ -131,12 +131,12 @@ def mean_fixed_arrival(
     """The mean arrival that a timetable fixes for an entry at `step`, or 0, and until when that holds."""
     crossing = crossing_at(traffic, traversals[number], regime, step)
     atoms = slice(crossing.begin, crossing.end)
-    mean, _ = _moments(traffic.pmfs.steps[atoms], traffic.pmfs.masses[atoms], 0)
+    mean, _ = moments_of(traffic.pmfs.steps[atoms], traffic.pmfs.masses[atoms], 0)
     return mean * crossing.is_fixed, crossing.until
 
 
 @summing
-def _moments(steps: Ints, masses: Floats, origin: int) -> tuple[float, float]:
+def moments_of(steps: Ints, masses: Floats, origin: int) -> tuple[float, float]:
     mean, square = 0.0, 0.0
     for atom in range(len(steps)):
         duration = float(steps[atom]) - origin

@@ -132,6 +132,8 @@ def call_page_and_osrm(call):
     assert call.with_example("find_advice", "demo").headline.startswith("Leave by")
     assert call("get_roads", "demo").sizes
     assert call("osrm_route", "demo", "-30,39.99;-30,40.01", steps=True).routes[0].legs[0].steps
+    assert len(call("osrm_trip", "demo", "-30,39.99;-30,40.01").trips[0].legs) == 2
+    assert [at.waypoint_index for at in call.with_example("osrm_post_trip", "demo").waypoints] == [0, 2, 1]
     assert call("osrm_table", "demo", "-30,39.99;-30,40.01").durations[0][0] == 0
     assert len(call("osrm_nearest", "demo", "-30,39.99", number=2).waypoints) == 2
     assert call.with_example("osrm_post_route", "demo").routes[0].legs[0].steps[1].intersections[0].in_ >= 0

@@ -254,7 +254,7 @@ def test_a_polyline_names_the_same_places_and_a_simplified_line_keeps_its_ends(s
         (f"route/v1/driving/{TWO}", "InvalidValue"),
         (f"route/v1/demo/{TWO}?radiuses=1;1000", "NoSegment"),
         ("table/v1/demo/-30,40;0,0?radiuses=;1000", "NoSegment"),
-        (f"route/v1/demo/{';'.join([TWO] * 14)}", "TooBig"),
+        (f"route/v1/demo/{';'.join([TWO] * 102)}", "TooBig"),
     ],
 )
 def test_faults_have_osrm_codes(service, address, code):

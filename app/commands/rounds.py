@@ -1,0 +1,144 @@
+"""Plan a vehicle's round of stops."""
+
+from contextlib import ExitStack
+from datetime import date as Day
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.commands import console, trips
+from app.commands.console import AsJson, NetworkName
+from app.commands.trips import kind_of, stored
+
+if TYPE_CHECKING:
+    from app.schemas.advice import Advice
+    from app.services.timetables import Timetable
+    from planner import Router
+
+commands = typer.Typer()
+
+
+def _place(name: str, default: str) -> Any:
+    return typer.Option(name, metavar="PLACE", help=f"LON,LAT or a node's id. Default: {default}.")
+
+
+@commands.command("round")
+def plan_round(
+    network: NetworkName,
+    file: Annotated[Path, console.input_file("Stops: id, lon, lat, dwell_s, dwell_sd_s, earliest, latest.")],
+    origin: Annotated[str | None, _place("--from", "the first row, which is then no stop")] = None,
+    destination: Annotated[str | None, _place("--to", "where the round began")] = None,
+    depart_at: Annotated[
+        str | None,
+        typer.Option(
+            "--depart-at", "--leave-at", metavar="TIME", help="Default: as late as the windows allow."
+        ),
+    ] = None,
+    arrive_by: trips.ArriveBy = None,
+    date: Annotated[
+        str | None, typer.Option(metavar="DAY", help="Of times without one: 2027-03-02, tomorrow or mon.")
+    ] = None,
+    confidence: trips.Confidence = None,
+    optimize_order: Annotated[
+        bool, typer.Option("--optimize-order", help="Choose the safest order, and then the quickest.")
+    ] = False,
+    dwell_s: Annotated[float | None, typer.Option(help="For stops that give none.")] = None,
+    eta_confidence: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="Of arriving between the times shown. Default: 90%.")
+    ] = None,
+    avoid: trips.Avoid = None,
+    closures: trips.Closures = None,
+    steps: trips.Steps = False,
+    vehicle: trips.VehicleKind = None,
+    height_m: trips.Size = None,
+    width_m: trips.Size = None,
+    length_m: trips.Size = None,
+    weight_t: trips.Size = None,
+    max_kph: trips.MaxSpeed = None,
+    time_limit_s: trips.TimeLimit = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw the map and timetable to a PNG, SVG or PDF.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give a round of stops its timetable, and say when to leave."""
+    from app.commands.typed import read_avoided, read_closures, read_confidence
+    from app.services.advice import advise
+    from app.services.timetables import timetable_of
+    from planner.fields import parse
+    from planner.routing.query import RouteQuery
+
+    with console.services(as_json) as services, ExitStack() as files:
+        kind = plot and kind_of(plot, trips.PICTURE_KINDS, "--plot")
+        picture = plot and files.enter_context(console.output_file(plot))
+        with console.progress_bar("Planning (the first run compiles for about a minute)"):
+            router = services.networks.router(stored(services, network))
+            fields, day = _read_round(
+                router, file, (origin, destination), (depart_at, arrive_by), date, dwell_s
+            )
+            fields |= console.given(
+                confidence=confidence and read_confidence(confidence),
+                eta_confidence=eta_confidence and read_confidence(eta_confidence, "--eta-confidence"),
+                closures=read_closures(closures or [], day) or None,
+                optimize_order=optimize_order,
+                time_limit_s=time_limit_s,
+            )
+            fields |= read_avoided(avoid or [], router.network)
+            fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
+            query = parse(RouteQuery, fields)
+            advice = advise(router.network, query, router.route(query))
+        timetable = timetable_of(query, advice.result.routes[0])
+        if as_json:
+            console.print_json(advice.result)
+        else:
+            _print_round(advice, timetable)
+        if picture and kind:
+            from app.commands.round_plot import plot_round
+
+            plot_round(router.network, advice, timetable, picture, kind)
+            console.remark(f"Drew {plot}.", "dim")
+
+
+def _read_round(
+    router: "Router",
+    file: Path,
+    ends: tuple[str | None, str | None],
+    times: tuple[str | None, str | None],
+    typed_day: str | None,
+    dwell_s: float | None,
+) -> tuple[dict[str, Any], Day]:
+    """The places and times of the query, and the day that times without a date are on."""
+    from datetime import UTC, datetime, timedelta
+
+    from app.commands.stop_tables import read_stops
+    from app.commands.typed import day_of, read_day, read_place, read_times
+    from planner.network.zones import to_utc
+
+    zone, now = router.model.zone, datetime.now(UTC)
+    start = None if typed_day is None else read_day(typed_day, zone)
+    instants = read_times(*times, zone, start)
+    day = start.date() if start else day_of(instants, zone)
+    visits, notes = read_stops(file, day, dwell_s)
+    if not (start or instants) and any(
+        at.latest and to_utc(at.latest, zone, "latest") < now for at in visits
+    ):
+        visits, notes = read_stops(file, day := day + timedelta(days=1), dwell_s)
+    if start and not instants and not any(visit.latest for visit in visits):
+        raise typer.BadParameter(
+            "with no `latest` in the file, give --depart-at or --arrive-by too", param_hint="--date"
+        )
+    for note in notes:
+        console.remark(note, "dim")
+
+    origin, destination = (end and read_place(end, router.network) for end in ends)
+    origin = origin or visits.pop(0).at
+    return {"origin": origin, "via": visits, "destination": destination or origin} | instants, day
+
+
+def _print_round(advice: "Advice", timetable: "Timetable") -> None:
+    trips.print_headline(advice)
+    console.print_table(timetable.headers, timetable.rows)
+    console.say("")
+    console.say(timetable.summary, "bold")
+    trips.print_proof(advice)

@@ -1,0 +1,136 @@
+"""Ordered rounds beside VROOM's orders and beside enumeration, and how long ordering takes.
+
+python -m benchmarks.rounds MAP {vroom,enumeration,speed} [--rounds N] [--stops N]
+"""
+
+import argparse
+import time
+from datetime import datetime, timedelta
+from itertools import permutations
+from statistics import median
+
+import numpy as np
+import vroom
+
+from benchmarks.trips import WEEKDAY, Query
+from planner import Router, read_network
+from planner.geometry import distances_m
+from planner.graph.vehicles import CAR
+from planner.routing.ordering import SAME_CHANCE
+
+START = datetime.fromisoformat(f"{WEEKDAY}T08:00")
+DWELL_S, WINDOW_S, HOUR_S = 240, 7200, 3600
+RADIUS_M = 6000  # of a van's district
+
+
+def random_round(router: Router, seed: int, count: int, window_s: int = WINDOW_S) -> Query:
+    """Stops in mid-street, with windows that some round can just meet on mean times.
+
+    That round is a sweep about the depot, and is then shuffled. Each window opens on a half of its length,
+    and holds the mean arrival.
+    """
+    rng, edges = np.random.default_rng(seed), router.network.edges
+    access = router._metrics.for_vehicle(CAR).access
+    usable = np.flatnonzero(access.snappable & access.components.leads_in & access.components.leads_out)
+    starts = edges.geometry.values[edges.geometry.first[usable]]
+    near = usable[distances_m(starts, np.tile(rng.choice(starts), (len(starts), 1))) < RADIUS_M]
+    depot, *points = (edges.geometry[edge][:2].mean(axis=0) for edge in rng.choice(near, count + 1))
+    turn = rng.uniform(0, 2 * np.pi)
+    points.sort(key=lambda point: (np.arctan2(*(point - depot)) + turn) % (2 * np.pi))
+    origin, *places = ({"lon": float(lon), "lat": float(lat)} for lon, lat in (depot, *points))
+    via = [{"at": place, "dwell_s": DWELL_S} for place in places]
+    query = {"origin": origin, "destination": origin, "depart_at": START, "via": via}
+    for stop, made in zip(via, first_route(router, query).stops, strict=True) if window_s else ():
+        opens = START + timedelta(seconds=window_s / 2 * (made.mean_s // (window_s / 2) - rng.integers(2)))
+        stop |= {"earliest": opens, "latest": opens + timedelta(seconds=window_s)}
+    return query | {"via": [via[index] for index in rng.permutation(count)]}
+
+
+def first_route(router: Router, query: Query):
+    return router.route(query | {"time_limit_s": 0}).routes[0]
+
+
+def score(router: Router, query: Query, order: list[int]) -> tuple[float, float]:
+    """The chance of meeting every window and the mean duration. All orders get their routes alike."""
+    route = first_route(router, query | {"via": [query["via"][index] for index in order]})
+    return 1.0 if route.every_window_probability is None else route.every_window_probability, route.mean_s
+
+
+def vroom_order(router: Router, query: Query, confidence: float | None) -> tuple[list[int], int]:
+    """The order, and how many stops VROOM left out. Those go where they add the least driving."""
+    places = [query["origin"], *(stop["at"] for stop in query["via"])]
+    asked = {"origins": places, "destinations": places, "depart_at": START, "confidence": confidence}
+    matrix = np.rint(router.matrix(asked | {"prove": False}).values_s).astype(np.uint32)
+    problem = vroom.Input()
+    problem.set_durations_matrix("car", matrix)
+    problem.add_vehicle(vroom.Vehicle(1, start=0, end=0, time_window=vroom.TimeWindow(0, 48 * HOUR_S)))
+    for number, stop in enumerate(query["via"], 1):
+        window = (max(int((stop[end] - START).total_seconds()), 0) for end in ("earliest", "latest"))
+        problem.add_job(
+            vroom.Job(number, number, default_service=DWELL_S, time_windows=[vroom.TimeWindow(*window)])
+        )
+    steps = problem.solve(exploration_level=5, nb_threads=1).routes
+    tour, seconds = [0, *steps[steps["type"] == "job"]["id"].astype(int), 0], matrix.astype(float)
+    for stop in (left_out := sorted(set(range(len(places))) - set(tour))):
+        detours = seconds[tour[:-1], stop] + seconds[stop, tour[1:]] - seconds[tour[:-1], tour[1:]]
+        tour.insert(int(detours.argmin()) + 1, stop)
+    return [place - 1 for place in tour[1:-1]], len(left_out)
+
+
+def beside_vroom(router: Router, rounds: int, stops: int) -> None:
+    scores = []
+    for seed in range(rounds):
+        query = random_round(router, seed, stops)
+        (on_means, _), (on_slow, left_out) = (vroom_order(router, query, level) for level in (None, 0.9))
+        orders = (router.order(query | {"time_limit_s": 600}), on_means, on_slow)
+        scores.append([score(router, query, order) for order in orders])
+        print(seed, *(f"{chance:8.4f} {s / 60:4.0f} min" for chance, s in scores[-1]), f"{left_out} left out")
+    chances, durations_s = np.transpose(scores)
+    for name, own, own_s in zip(("Ours", "VROOM, means", "VROOM, 90%"), chances, durations_s, strict=True):
+        safer = (own > chances[0] + SAME_CHANCE).sum()
+        print(
+            f"{name}: mean chance {own.mean():.4f}, least {own.min():.4f}, "
+            f"{own_s.mean() / 60:.0f} min, safer in {safer}"
+        )
+
+
+def beside_enumeration(router: Router, rounds: int, stops: int) -> None:
+    """From four stops up. Every other round has windows, of half an hour so that they matter."""
+    equal = []
+    for seed in range(rounds):
+        count = 4 + seed // 2 % (stops - 3)
+        query = random_round(router, seed, count, HOUR_S // 2 * (seed % 2))
+        chance, mean_s = score(router, query, router.order(query | {"time_limit_s": 600}))
+        scores = [score(router, query, list(order)) for order in permutations(range(count))]
+        likeliest = max(scores)[0]
+        quickest_s = min(other_s for other, other_s in scores if other >= likeliest - SAME_CHANCE)
+        equal.append(chance >= likeliest - SAME_CHANCE and mean_s <= quickest_s + 1e-6)
+        print(seed, count, f"{chance:.4f} {mean_s:.0f} s, best {likeliest:.4f} {quickest_s:.0f} s")
+    print(f"The best order in {sum(equal)} of {rounds}")
+
+
+def speed(router: Router, rounds: int, stops: int) -> None:
+    for window_s in (0, WINDOW_S):
+        times_s = []
+        for seed in range(rounds):
+            query, began = random_round(router, seed, stops, window_s), time.process_time()
+            router.order(query | {"time_limit_s": 600})
+            times_s.append(time.process_time() - began)
+        print(f"Windows of {window_s} s: median {median(times_s):.1f} s of CPU, most {max(times_s):.1f} s")
+
+
+def main() -> None:
+    parts = {"vroom": beside_vroom, "enumeration": beside_enumeration, "speed": speed}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("map")
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--rounds", type=int, default=20)
+    parser.add_argument("--stops", type=int, default=25)
+    arguments = parser.parse_args()
+    router = Router(read_network(arguments.map))
+    router.order(random_round(router, 0, 2))  # so that no timing includes loading kernels
+    parts[arguments.part](router, arguments.rounds, arguments.stops)
+
+
+if __name__ == "__main__":
+    main()

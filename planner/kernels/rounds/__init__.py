@@ -1,0 +1,1 @@
+"""Estimates that guide the ordering of stops."""

@@ -1,0 +1,1 @@
+"""Propose orders for the stops of a round. `routing/ordering.py` judges them exactly."""
