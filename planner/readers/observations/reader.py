@@ -14,6 +14,7 @@ from planner.errors import InvalidInputError
 from planner.network.core import Network
 from planner.readers.inflation import check_inflation
 from planner.readers.npmrds import SEGMENT_COLUMNS
+from planner.readers.observations.named_edges import NamedEdges
 from planner.readers.observations.node_chains import NodeChains
 from planner.readers.observations.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
 from planner.readers.observations.readings import READING, TRIP_KEYS, Readings, make_readings
@@ -22,7 +23,6 @@ from planner.readers.observations.sources import LinkColumn, PlainColumn, Progre
 from planner.readers.observations.uber import UBER_COLUMNS, UberReader
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
-from planner.readers.tables.cells import whole_id
 from planner.readers.tables.table import Rows, Table
 from planner.readers.tables.zips import is_zip, unzipped
 from planner.units import DAY_S
@@ -105,6 +105,7 @@ class _Reader:
     def __init__(self, network: Network, readings: Readings, counts: RowCounts) -> None:
         self._network, self._readings, self._counts = network, readings, counts
         self._zone = ZoneInfo(network.settings.timezone)
+        self._named = NamedEdges(network)
         self.link_speeds: LinkSpeeds | None = None
 
     @cached_property
@@ -144,10 +145,8 @@ class _Reader:
     def _read_links(self, rows: Rows, verdicts: Verdicts) -> None:
         id_column, time_column, *_ = rows.values
         positions, ids = rows.distinct(id_column)
-        numbers = self._network.edges.numbers
-        edge = np.array(
-            [numbers.get(text, numbers.get(whole_id(text), -1)) for text in ids.fill_null("").to_pylist()]
-        )[positions]
+        parts = self._named.parts(ids.fill_null("").to_pylist()).take(positions)
+        edge = parts.values[parts.first[:-1]]
         verdicts.reject(np.asarray(ids.is_null())[positions], f"{id_column} is blank")
         verdicts.unmatched(edge < 0, "the network has no edge {}", id_column)
 
@@ -158,7 +157,7 @@ class _Reader:
             clock_s, f"{time_column} {{}} is not a date and time from 1990 to 2099", time_column
         )
         measures = [column for column in rows.values if column in _TIMES | _SPEEDS]
-        seconds, length_m = np.full(len(rows), np.nan), self._network.edges.length_m[edge]
+        seconds, length_m = np.full(len(rows), np.nan), self._named.lengths_m(parts)
         for column in measures:
             if np.isnan(seconds).any():
                 value = rows.numbers(column)
@@ -179,7 +178,9 @@ class _Reader:
         verdicts.reject(is_too_fast, f"{measures[0]} {{}} gives an impossible speed", measures[0])
 
         good = verdicts.close()
-        readings = make_readings(edge[good], np.floor(clock_s[good]), seconds[good])
+        parts = parts.take(good)
+        edge, entry_s, own_s = self._named.shared_out(parts, np.floor(clock_s[good]), seconds[good])
+        readings, good = make_readings(edge, entry_s, own_s), np.repeat(good, parts.sizes)
         keys = None
         if "trip_id" in rows.values:
             positions, trips = rows.distinct("trip_id")

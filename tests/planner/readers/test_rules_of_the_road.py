@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from planner import Router, read_network
+from planner import Router, fit, read_network
 from planner.errors import NoRouteError
 from planner.export import to_definition
 from tests.support.maps import CROSSROADS, POINTS, STREET
@@ -132,6 +132,20 @@ def test_an_id_names_the_same_stretch_after_a_driveway_is_added():
     january, february = stretches(stored("jan")), stretches(stored("feb"))
     assert january.keys() - february.keys() == {"100:1-3", "100:3-1"}
     assert all(february.get(edge, nodes) == nodes for edge, nodes in january.items())
+
+
+@pytest.mark.parametrize("month", ["jan", "feb"])
+def test_observations_describe_the_same_road_on_a_later_map(tmp_path, month):
+    rows = [
+        f"{edge},2027-01-{day:02}T{hour}:00,{seconds}"
+        for day in range(4, 30)
+        for hour in ("08", "11", "14")
+        for edge, seconds in (("100:1-3", 80), ("100:3-4", 8), ("100:1-5", 9), ("101:1-3", 99))
+    ]
+    (file := tmp_path / "january.csv").write_text("\n".join(["edge_id,time,travel_time_s", *rows]))
+    network, _ = fit(stored(month), file)
+    assert network.edges.sample_size.sum() == 78 * {"jan": 2, "feb": 3}[month]
+    assert drive(network, 1, 4).mean_s - network.settings.leg_delay_s == pytest.approx(88, abs=5)
 
 
 def test_no_id_changes_its_stretch_as_a_ring_is_edited(read_map):
