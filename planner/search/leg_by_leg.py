@@ -87,7 +87,8 @@ class _Regime:
             stop, at_end, arrivals = trip.scenario.stops[number - 1], arrivals, self._arrivals(number - 1)
             dwell = self._dwell(stop)
             waited = np.maximum(arrivals[0], stop.opens(trip.scenario.grid))
-            departures = np.convolve(np.bincount(waited - waited[0], arrivals[1]), dwell.masses[0])
+            ready = np.bincount(waited - waited[0], arrivals[1]).astype(np.float64)
+            departures = np.convolve(ready, dwell.masses[0])
             leaving = self._over_leg(number, curves, int(waited[0]) + dwell.first, departures, at_end)
             curves = [self._over_stop(stop, dwell, curve, arrivals[0]) for curve in leaving]
         return float(self._over_leg(0, curves, 0, np.ones(1), arrivals)[0].values[0])
