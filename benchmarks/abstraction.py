@@ -20,9 +20,9 @@ from threadpoolctl import threadpool_limits
 from planner.errors import TooLargeError
 from planner.inference.models import ModelDefinition, build_model, export_model, read_model
 
-TOLERANCES = [0.4, 0.2, 0.1, 0.05, 0.02, 0.01]
+TOLERANCES = [0.5, 0.2, 0.05, 0.01]
 SAMPLING_S = [0.1, 1.0]
-REPEATS = 3
+REPEATS = 2
 LATE = {"train0_station0": "10"}
 
 
@@ -85,7 +85,6 @@ def sampled(definition, target, evidence, seconds):
     for limit in seconds:
         start, engine = process_time(), pyagrum.WeightedSampling(network)
         engine.setEvidence(evidence)
-        engine.addTarget(target)
         engine.setEpsilon(1e-12)
         engine.setMinEpsilonRate(1e-12)
         engine.setMaxTime(limit)
@@ -102,7 +101,8 @@ def compare(title, definition, evidence, axes, target=None):
         lower, upper = np.array([reply.bounds[target].cdf_lower, reply.bounds[target].cdf_upper])
         return milliseconds, (upper - lower).max(), lower, upper
 
-    curve, last = [bounded(tolerance=tolerance) for tolerance in TOLERANCES], bounded()
+    tolerances = TOLERANCES if axes else [0.05]
+    curve, last = [bounded(tolerance=tolerance) for tolerance in tolerances], bounded()
     try:
         exact_ms, reply = timed(definition, query)
         truth = np.cumsum(list(reply.posteriors[target].values()))
@@ -110,7 +110,7 @@ def compare(title, definition, evidence, axes, target=None):
     except TooLargeError:
         exact_ms, truth = None, (last[2] + last[3]) / 2
     samples = [(ms, abs(cdf - truth).max()) for ms, cdf in sampled(definition, target, evidence, SAMPLING_S)]
-    shown = [curve[TOLERANCES.index(0.05)], bounded(tolerance=0.05, split="most_probable"), last]
+    shown = [curve[tolerances.index(0.05)], bounded(tolerance=0.05, split="most_probable"), last]
     cells = [f"{exact_ms:,.0f}" if exact_ms else "refused"]
     cells += [f"{ms:,.0f} ({figure:.3f})" for ms, figure, *_ in [*shown, *samples]]
     print(f"| {title} | {' | '.join(cells)} |", flush=True)
@@ -143,8 +143,8 @@ def main():
     arguments, figure = parser.parse_args(), Figure(figsize=(6.5, 4.2), layout="constrained")
     pyagrum.setNumberOfThreads(1)
     axes = figure.subplots()
-    print("| Network | Exact | Bounds to 0.05 | By most probable | Bounds to the end | Sampled | Longer |")
-    print("|---|---|---|---|---|---|---|")
+    titles = ["Network", "Exact", "Bounds to 0.05", "The same by `most_probable`", "Bounds to the end"]
+    print(f"| {' | '.join(titles)} | Sampled | Longer |\n{'|---' * 7}|")
     for shape in ((3, 8, 60), (4, 6, 40), (4, 8, 60), (4, 8, 70), (5, 8, 30), (5, 8, 60)):
         title = "{} trains, {} stations, {} states".format(*shape)
         compare(title, railway(*shape), LATE, axes if shape in ((4, 8, 60), (5, 8, 30), (5, 8, 60)) else None)

@@ -48,7 +48,7 @@ def order_variables(scopes: Sequence[Scope], sizes: Sequence[int], kept: Collect
 
 def _depth_first(scopes: Sequence[Scope], way: int) -> Callable[[Neighbours, int], float]:
     """Scores that put each table's last variable after its others, following its first or last one back."""
-    inputs = {scope[-1]: scope[:-1][::way] for scope in scopes if scope}
+    inputs = {scope[-1]: scope[:-1][::way] for scope in reversed(scopes) if scope}
     ranks: dict[int, int] = {}
     stack = [variable for scope in scopes for variable in scope]
     while stack:

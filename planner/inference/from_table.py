@@ -103,6 +103,8 @@ def _discover(sheet: Sheet, options: TableOptions) -> tuple[Definition, Learning
     if not sheet.is_ordered:
         if options.step_s:
             raise InvalidInputError("step_s: only an FHHMM has steps; set kind to fhhmm")
+        if sheet.has_times and not sheet.is_long:
+            sheet.notes.append("A network has no steps, so the times were left out.")
         codes = as_examples(sheet, variables)
         return discover_network(variables, codes[(codes != MISSING).any(axis=1)], shapes, options)
     step_s = options.step_s or _usual_step(sheet)

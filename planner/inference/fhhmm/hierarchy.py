@@ -5,7 +5,8 @@ A move at some level needs the source to exit every level below it, and the targ
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import combinations
+from time import monotonic
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,7 +21,6 @@ from planner.inference.names import look_up, numbered
 from planner.inference.tables import conditional, ratio, read_table
 
 _SWEEPS = 3
-_MAX_SWAPS_TRIED = 500
 _ARRANGEMENTS = 3
 
 
@@ -78,7 +78,7 @@ class Tree:
             above = above + here
         return type(self)(tiers)
 
-    def arrangement(self, counts: Floats, rng: np.random.Generator) -> Longs:
+    def arrangement(self, counts: Floats, rng: np.random.Generator, deadline: float) -> Longs:
         """Which of some unnamed states to put at each leaf, so that the tree best explains their moves."""
         groups = self.tiers[max(len(self.tiers) - 2, 0)].level.of_leaf
 
@@ -92,7 +92,9 @@ class Tree:
             while best > last:
                 last = best
                 swaps = ([a, b] for a, b in combinations(range(len(order)), 2) if groups[a] != groups[b])
-                for swap in islice(swaps, _MAX_SWAPS_TRIED):
+                for swap in swaps:
+                    if monotonic() > deadline:
+                        break
                     swapped = order.copy()
                     swapped[swap] = order[swap[::-1]]
                     if (found := score(swapped)) > best + 1e-9:

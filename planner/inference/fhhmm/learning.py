@@ -98,7 +98,7 @@ class Learner:
         counts, fitted = self.sequences.counts(chain).links, {}
         for number, tree in trees.items():
             moves = counts[number] + 1 / counts[number].size
-            order = tree.arrangement(moves, self.rng)
+            order = tree.arrangement(moves, self.rng, self.deadline)
             groups = tree.tiers[max(len(tree.tiers) - 2, 0)].level.of_leaf
             for group in np.unique(groups):
                 order[groups == group] = np.sort(order[groups == group])

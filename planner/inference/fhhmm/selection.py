@@ -93,7 +93,7 @@ class _Choice:
             )
             self._grow(count)
             self.was_hurried |= monotonic() > self._learner.deadline
-            if len(simplest_good(self.trials).shapes) < count:
+            if len(simplest_good(self.trials).shapes) < count or monotonic() > self._deadline:
                 break
         self._learner.deadline = self._deadline
         flat = chosen = simplest_good(self.trials)

@@ -72,7 +72,7 @@ class Sheet:
             raise InvalidInputError("file: it has a header but no rows")
         self._sample = sample.take(np.arange(min(len(sample), _SAMPLE_ROWS)))
         self._roles = roles = self._find_roles(is_ordered)
-        self.is_long = bool(roles.channel)
+        self.is_long, self.has_times = bool(roles.channel), bool(roles.time)
         self.is_ordered = bool(roles.time or roles.sequence) if is_ordered is None else is_ordered
         others = [title for title in self._table.columns if title not in vars(roles).values()]
         if self.is_long:
