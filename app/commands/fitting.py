@@ -20,12 +20,12 @@ commands = typer.Typer()
 _Files = Annotated[
     list[Path], console.input_file("Pings, trips or readings: CSV, Parquet, GPX or a zip of them.")
 ]
-_Columns = Annotated[
+Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=THEIRS", help="The file's name for a column, as in edge_id=link."),
 ]
-_DateOrder = Annotated[str | None, typer.Option(help="day_first or month_first, for dates like 02/03/2027.")]
-_DecimalMark = Annotated[str | None, typer.Option(help="point or comma, for numbers like 1,234.")]
+DateOrder = Annotated[str | None, typer.Option(help="day_first or month_first, for dates like 02/03/2027.")]
+DecimalMark = Annotated[str | None, typer.Option(help="point or comma, for numbers like 1,234.")]
 _StopSeconds = Annotated[
     float | None, typer.Option(help="For pings: standing this long ends a trip. Default: 180.")
 ]
@@ -42,9 +42,9 @@ def fit(
         str | None,
         typer.Option(help="PT, DE-BW, dates with commas between them, or none. Default: by the time zone."),
     ] = None,
-    column: _Columns = None,
-    date_order: _DateOrder = None,
-    decimal_mark: _DecimalMark = None,
+    column: Columns = None,
+    date_order: DateOrder = None,
+    decimal_mark: DecimalMark = None,
     stop_s: _StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
@@ -52,7 +52,7 @@ def fit(
     from app.jobs.matching import matching_executor
     from app.schemas.fitting import holiday_options
 
-    options = _options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
+    options = reading_options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
     with console.services(as_json) as services, _progress("Fitting") as progress:
         options |= holiday_options(holidays) | {"executor": matching_executor(services.settings)}
         summary = services.networks.fit(network, list(files), name=name, progress=progress, **options)
@@ -75,9 +75,9 @@ def backtest(
     files: _Files,
     plot: Annotated[Path | None, typer.Option(help="Save the reliability plot: .svg, .png or .pdf.")] = None,
     max_journeys: Annotated[int | None, typer.Option(help="Default: 3000.")] = None,
-    column: _Columns = None,
-    date_order: _DateOrder = None,
-    decimal_mark: _DecimalMark = None,
+    column: Columns = None,
+    date_order: DateOrder = None,
+    decimal_mark: DecimalMark = None,
     stop_s: _StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
@@ -89,7 +89,7 @@ def backtest(
 
     if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf"):
         raise typer.BadParameter("name a .svg, .png or .pdf file", param_hint="--plot")
-    options = _options(
+    options = reading_options(
         column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s, max_journeys=max_journeys
     )
     with console.services(as_json) as services, _progress("Testing") as progress, ExitStack() as stack:
@@ -114,7 +114,7 @@ def backtest(
     _say_rows(report)
 
 
-def _options(pairs: list[str] | None, **given: Any) -> dict[str, Any]:
+def reading_options(pairs: list[str] | None, **given: Any) -> dict[str, Any]:
     if any("=" not in pair for pair in pairs or ()):
         raise typer.BadParameter("write it as OURS=THEIRS, such as edge_id=link", param_hint="--column")
     columns = dict(pair.split("=", 1) for pair in pairs or ())

@@ -10,7 +10,7 @@ import typer
 
 from app.commands import console
 from app.commands.console import NetworkName
-from app.commands.fitting import _Columns, _DateOrder, _DecimalMark, _options
+from app.commands.fitting import Columns, DateOrder, DecimalMark, reading_options
 from app.commands.trips import kind_of, stored
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def match(
     ] = None,
     noise_m: Annotated[float | None, typer.Option(help="The GPS error. Default: estimated.")] = None,
     max_kph: Annotated[float | None, typer.Option(help="The highest speed believed. Default: 250.")] = None,
-    column: _Columns = None,
-    date_order: _DateOrder = None,
-    decimal_mark: _DecimalMark = None,
+    column: Columns = None,
+    date_order: DateOrder = None,
+    decimal_mark: DecimalMark = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the trips or, with -o, the report.")] = False,
 ) -> None:
     """Find the roads that GPS pings were sent from, and cut them into trips."""
@@ -47,7 +47,7 @@ def match(
     from planner.matching.reports import MatchReport
     from planner.routing.match import match_files
 
-    options = _options(column, date_order=date_order, decimal_mark=decimal_mark)
+    options = reading_options(column, date_order=date_order, decimal_mark=decimal_mark)
     options |= console.given(stop_s=stop_s, noise_m=noise_m, max_kph=max_kph)
     report, first_pings = MatchReport(), []
     first_trips: list[MatchedTrip] = []

@@ -31,7 +31,7 @@ _KEPT_ROUTERS = 4
 _REPLY = TypeAdapter(RouteReply)
 _log = logging.getLogger(__name__)
 
-_networks: dict[str, bytes] = {}  # the file of each job's network
+network_files: dict[str, bytes] = {}  # the file of each job's network
 
 
 class Row(NamedTuple):
@@ -58,15 +58,15 @@ class Answers(NamedTuple):
 
 
 def receive_network(job_id: str, file: bytes) -> None:
-    _networks[job_id] = file
+    network_files[job_id] = file
 
 
 def forget_network(job_id: str) -> None:
-    _networks.pop(job_id, None)
+    network_files.pop(job_id, None)
 
 
 def answer_chunk(context: JobContext, rows: list[Row]) -> Answers:
-    router, answers, start = _router(_networks[context.job_id]), [], time.monotonic()
+    router, answers, start = _router(network_files[context.job_id]), [], time.monotonic()
     for row in rows:
         answers.append(_answer(router, context, row))
         if time.monotonic() - start > CHUNK_LIMIT_S:

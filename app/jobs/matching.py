@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from io import BytesIO
 
 from app.errors import OverloadedError
-from app.jobs.chunks import _networks
+from app.jobs.chunks import network_files
 from app.jobs.workers import UnreachableError
 from app.settings import Settings
 from planner.arrays import Records
@@ -48,7 +48,7 @@ def _on_cluster(
 
 
 def _match_chunk(work_id: str, options: MatchOptions, pings: Records) -> Batch:
-    return match_batch(_roads(_networks[work_id]), pings, options)
+    return match_batch(_roads(network_files[work_id]), pings, options)
 
 
 @lru_cache(2)

@@ -95,12 +95,12 @@ def _write_jsonl(blocks: Blocks) -> Iterator[bytes]:
 
 
 def _write_csv(blocks: Blocks) -> Iterator[bytes]:
-    yield _csv_rows([_COLUMNS])
+    yield csv_rows([_COLUMNS])
     for lines in blocks:
-        yield _csv_rows(map(kept_as_text, _figures(_read_line(line)).values()) for line in lines)
+        yield csv_rows(map(kept_as_text, _figures(_read_line(line)).values()) for line in lines)
 
 
-def _csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
+def csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
     csv.writer(text := StringIO()).writerows(rows)
     return text.getvalue().encode()
 

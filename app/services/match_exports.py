@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, NamedTuple
 import msgspec
 
 from app.schemas.matching import TripFormat
-from app.services.job_exports import _csv_rows, kept_as_text
+from app.services.job_exports import csv_rows, kept_as_text
 from planner.matching.reports import MatchReport
 from planner.routing.match import MatchedTrip
 
@@ -49,7 +49,7 @@ def _write_csv(batches: Batches, _: MatchReport, file: BinaryIO) -> None:
             [*(kept_as_text(fields[column]) for column in _COLUMNS), json.dumps(fields["edges"])]
             for fields in map(_fields, trips)
         ]
-        file.write(_csv_rows(rows if number else [[*_COLUMNS, "edges"], *rows]))
+        file.write(csv_rows(rows if number else [[*_COLUMNS, "edges"], *rows]))
 
 
 def _write_parquet(batches: Batches, _: MatchReport, file: BinaryIO) -> None:
