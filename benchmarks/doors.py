@@ -149,7 +149,7 @@ def left_out(data):
         fares = some(fares[fares.is_fair], 800)
         for variation in (0, 0.05, 0.1, 0.15, 0.2):
             promised = promises(with_settings(network, leg_delay_s=0, level_variation=variation), fares)
-            for leg_s in (0, 15, 30, 45, 60):  # a fit finds no more, and every short hop pays it
+            for leg_s in (0, 15, 30, 45, 60, 75, 90):
                 late_s[name, leg_s, variation] = fares, promised + leg_s
                 late = np.log(fares.travel_time_s.to_numpy()[:, None] / (promised + leg_s))
                 loss = np.nanmean(np.maximum(CONFIDENCES * late, (CONFIDENCES - 1) * late))
