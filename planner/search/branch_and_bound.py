@@ -107,7 +107,17 @@ class Search:
             reference = trip.evaluate(self.initial.path)
         except TooLargeError:
             return utility.maximum
-        return min(bound_leg_by_leg(trip, reference, utility, incumbent.margin), utility.maximum)
+        bound = min(bound_leg_by_leg(trip, reference, utility, incumbent.margin), utility.maximum)
+        if bound > incumbent.cutoff and trip.must_meet_windows and has_windows:
+            # The quickest whole trip may come to a stop the long way round, and miss its window.
+            chances = [
+                time.chance_within(stop.closes(trip.scenario.grid))
+                for stop, time in zip(stops, reference.stop_times, strict=True)
+            ]
+            riskiest = stops[chances.index(min(chances))]
+            if other := find_initial_solution(trip, self.initial.confidence, urgent=riskiest):
+                _offer(incumbent, trip, other.path)
+        return bound
 
     def _bound_corridor(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
         trip, allowance = self.trip, self.trip.options.shares.implausible_steps * incumbent.margin

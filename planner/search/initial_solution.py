@@ -13,6 +13,7 @@ from planner.kernels.time.weights import MEAN_WEIGHT
 from planner.search.shortest_paths import LegCosts, shortest_path
 from planner.search.trip import Trip, only_direction
 from planner.traffic.scenario import mean_costs
+from planner.traffic.stops import Stop
 from planner.traffic.timetables import with_timetables
 
 
@@ -25,11 +26,12 @@ class InitialSolution:
 
 
 def find_initial_solution(
-    trip: Trip, confidence: float | None, longest_wait: float = inf
+    trip: Trip, confidence: float | None, longest_wait: float = inf, urgent: Stop | None = None
 ) -> InitialSolution | None:
     """`None` if no route joins the trip's places without a longer wait, in steps.
 
-    It is a dynamic programme over the directions in which the stops are passed.
+    It is a dynamic programme over the directions in which the stops are passed. The `urgent` stop is
+    reached in the direction that is soonest, even if the rest of the trip is then longer.
     """
     scenario, grid, step, all_means = trip.scenario, trip.scenario.grid, 0, []
     span, length = trip.options.initial_span_s // grid.step_s, 0.0
@@ -55,6 +57,7 @@ def find_initial_solution(
         legs = [(*legs[direction], path.leg) for direction, path in zip(before, paths, strict=True)]
         length, lags = length + least, np.array([path.length - least for path in paths])
         if stop:
+            lags = np.where(lags > 0, inf, 0.0) if stop is urgent else lags
             step = min(
                 max(step + int(least), stop.opens(grid)) + round(stop.dwell_weights(grid)[MEAN_WEIGHT]),
                 MAX_TRIP_STEPS,

@@ -206,9 +206,9 @@ def test_a_round_of_25_stops_is_proven_in_little_memory(city, shared):
     for objective in ("on_time", "quantile", "mean"):
         reply = router.route(query | {"depart_at": "2027-03-02T07:15", "objective": objective})
         assert reply.certificate.status == "proven"
-    # At the latest departure several windows bind at once, and the legs' bounds leave a small gap.
-    latest = router.route(query).certificate
-    assert 0.995 * latest.value <= latest.bound <= latest.value
+    # The last window binds, and the quickest whole trip comes to that stop the long way round.
+    for leaving in ({}, {"depart_at": "2027-03-02T07:30"}):
+        assert router.route(query | leaving).certificate.status == "proven"
 
 
 def test_a_stopped_search_says_which_limit_it_met(heidelberg):
