@@ -20,6 +20,7 @@ from planner.routing.ordering import SAME_CHANCE
 
 START = datetime.fromisoformat(f"{WEEKDAY}T08:00")
 DWELL_S, WINDOW_S, HOUR_S = 240, 7200, 3600
+EASING_STEP = 0.25
 RADIUS_M = 6000  # of a van's district
 
 
@@ -56,35 +57,46 @@ def score(router: Router, query: Query, order: list[int]) -> tuple[float, float]
     return 1.0 if route.every_window_probability is None else route.every_window_probability, route.mean_s
 
 
-def vroom_order(router: Router, query: Query, confidence: float | None) -> tuple[list[int], int]:
-    """The order, and how many stops VROOM left out. Those go where they add the least driving."""
+def matrix_of(router: Router, query: Query, confidence: float | None) -> np.ndarray:
     places = [query["origin"], *(stop["at"] for stop in query["via"])]
     asked = {"origins": places, "destinations": places, "depart_at": START, "confidence": confidence}
-    matrix = np.rint(router.matrix(asked | {"prove": False}).values_s).astype(np.uint32)
-    problem = vroom.Input()
-    problem.set_durations_matrix("car", matrix)
-    problem.add_vehicle(vroom.Vehicle(1, start=0, end=0, time_window=vroom.TimeWindow(0, 48 * HOUR_S)))
-    for number, stop in enumerate(query["via"], 1):
-        window = (max(int((stop[end] - START).total_seconds()), 0) for end in ("earliest", "latest"))
-        problem.add_job(
-            vroom.Job(number, number, default_service=DWELL_S, time_windows=[vroom.TimeWindow(*window)])
-        )
-    steps = problem.solve(exploration_level=5, nb_threads=1).routes
-    tour, seconds = [0, *steps[steps["type"] == "job"]["id"].astype(int), 0], matrix.astype(float)
-    for stop in (left_out := sorted(set(range(len(places))) - set(tour))):
-        detours = seconds[tour[:-1], stop] + seconds[stop, tour[1:]] - seconds[tour[:-1], tour[1:]]
-        tour.insert(int(detours.argmin()) + 1, stop)
-    return [place - 1 for place in tour[1:-1]], len(left_out)
+    return np.array(router.matrix(asked | {"prove": False}).values_s)
+
+
+def vroom_order(query: Query, matrix: np.ndarray, means: np.ndarray) -> tuple[list[int], bool]:
+    """The order, and whether it fits on `matrix`.
+
+    VROOM leaves out stops that would be late, so the times are eased towards the means, and then below
+    them, until it takes all.
+    """
+    easing = 0.0
+    while True:
+        seconds = means + (1 - easing) * (matrix - means) if easing <= 1 else means / easing**0.25
+        problem = vroom.Input()
+        problem.set_durations_matrix("car", np.rint(seconds).astype(np.uint32))
+        problem.add_vehicle(vroom.Vehicle(1, start=0, end=0, time_window=vroom.TimeWindow(0, 48 * HOUR_S)))
+        for number, stop in enumerate(query["via"], 1):
+            ends = (max(int((stop[end] - START).total_seconds()), 0) for end in ("earliest", "latest"))
+            windows = [vroom.TimeWindow(*ends)]
+            problem.add_job(vroom.Job(number, number, default_service=DWELL_S, time_windows=windows))
+        solution = problem.solve(exploration_level=5, nb_threads=1)
+        if not solution.unassigned:
+            steps = solution.routes
+            return (steps[steps["type"] == "job"]["id"].astype(int) - 1).tolist(), not easing
+        easing += EASING_STEP
 
 
 def beside_vroom(router: Router, rounds: int, stops: int) -> None:
     scores = []
     for seed in range(rounds):
         query = random_round(router, seed, stops)
-        (on_means, _), (on_slow, left_out) = (vroom_order(router, query, level) for level in (None, 0.9))
+        means, slow = (matrix_of(router, query, confidence) for confidence in (None, 0.9))
+        (on_means, _), (on_slow, fits) = (vroom_order(query, matrix, means) for matrix in (means, slow))
         orders = (router.order(query | {"time_limit_s": 600}), on_means, on_slow)
         scores.append([score(router, query, order) for order in orders])
-        print(seed, *(f"{chance:8.4f} {s / 60:4.0f} min" for chance, s in scores[-1]), f"{left_out} left out")
+        print(
+            seed, *(f"{chance:8.4f} {s / 60:4.0f} min" for chance, s in scores[-1]), "" if fits else "eased"
+        )
     chances, durations_s = np.transpose(scores)
     for name, own, own_s in zip(("Ours", "VROOM, means", "VROOM, 90%"), chances, durations_s, strict=True):
         safer = (own > chances[0] + SAME_CHANCE).sum()

@@ -55,6 +55,13 @@ def test_a_trip_is_as_quick_as_any_order(service, roundtrip, source, destination
     assert np.allclose([waypoint["location"] for waypoint in reply["waypoints"]], PLACES, rtol=0, atol=0.002)
 
 
+def test_a_route_may_have_two_hundred_stops(service):  # noqa: F811
+    places = [[-30.0, round(39.98 + 0.0002 * number, 4)] for number in range(202)]
+    [whole], [direct] = (ask(service, "route", each).json()["routes"] for each in (places, places[::201]))
+    assert len(whole["legs"]) == 201
+    assert whole["duration"] == pytest.approx(direct["duration"], rel=0.05)  # the stops are on the way
+
+
 def test_faulty_trips_get_osrm_s_codes(service):  # noqa: F811
     assert service.get("/trip/v1/demo/-30,40;-30,40.01?roundtrip=false").json()["code"] == "NotImplemented"
     assert ask(service, "trip", scattered(202)).json()["code"] == "TooBig"
