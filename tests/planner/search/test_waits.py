@@ -112,6 +112,16 @@ def test_closures_that_have_ended_change_nothing(heidelberg, until):
     )
 
 
+def test_a_curve_out_of_time_still_has_every_departure_among_expired_closures(heidelberg):
+    curve = {"origin": "1737772954", "destination": "27193316", "time_limit_s": 0}
+    curve |= {"depart_from": DAY + "00:00", "depart_until": DAY + "23:55", "every_s": 300}
+    edges = heidelberg.network.edges.ids[:10_000]
+    ended = [closure(edge, "2027-03-01T08:00", "2027-03-01T09:00") for edge in edges]
+    departures = heidelberg.departures(curve | {"closures": ended}).departures
+    assert len(departures) == 288
+    assert departures == heidelberg.departures(curve).departures
+
+
 @pytest.mark.parametrize(
     ("origin", "stop", "destination", "opens"),
     [("2523776294", "1684579231", "1698401874", "08:30"), ("1399983566", "269775757", "266160619", "08:00")],
