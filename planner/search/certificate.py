@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from math import copysign
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 _ROUNDING = 1e-9
 # Keeps a closed gap within the tolerance after rounding.
@@ -18,7 +20,7 @@ class Certificate:
     value: float | None
     bound: float | None
     tolerance: float
-    stopped_by: Limit | None = None
+    stopped_by: Annotated[Limit | None, Field(exclude_if=lambda limit: limit is None)] = None
 
 
 @dataclass
