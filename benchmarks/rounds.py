@@ -1,17 +1,19 @@
-"""Ordered rounds beside VROOM's orders and beside enumeration, and how long ordering takes.
+"""Ordered rounds beside VROOM's orders and beside enumeration, and how long ordering and proving take.
 
-python -m benchmarks.rounds MAP {vroom,enumeration,speed} [--rounds N] [--stops N]
+python -m benchmarks.rounds MAP {vroom,enumeration,speed,proofs} [--rounds N] [--stops N]
 """
 
 import argparse
 import time
 from datetime import datetime, timedelta
 from itertools import permutations
+from resource import RUSAGE_SELF, getrusage
 from statistics import median
 
 import numpy as np
 import vroom
 
+from benchmarks.timing import spread, table_header, table_row, timed
 from benchmarks.trips import WEEKDAY, Query
 from planner import Router, read_network
 from planner.geometry import distances_m
@@ -24,10 +26,12 @@ EASING_STEP = 0.25
 RADIUS_M = 6000  # of a van's district
 
 
-def random_round(router: Router, seed: int, count: int, window_s: int = WINDOW_S) -> Query:
+def random_round(
+    router: Router, seed: int, count: int, window_s: int = WINDOW_S, shuffles: bool = True
+) -> Query:
     """Stops in mid-street, with windows that some round can just meet on mean times.
 
-    That round is a sweep about the depot, and is then shuffled. Each window opens on a half of its length,
+    That round is a sweep about the depot, and may be shuffled. Each window opens on a half of its length,
     and holds the mean arrival.
     """
     rng, edges = np.random.default_rng(seed), router.network.edges
@@ -44,7 +48,7 @@ def random_round(router: Router, seed: int, count: int, window_s: int = WINDOW_S
     for stop, made in zip(via, first_route(router, query).stops, strict=True) if window_s else ():
         opens = START + timedelta(seconds=window_s / 2 * (made.mean_s // (window_s / 2) - rng.integers(2)))
         stop |= {"earliest": opens, "latest": opens + timedelta(seconds=window_s)}
-    return query | {"via": [via[index] for index in rng.permutation(count)]}
+    return query | {"via": [via[index] for index in rng.permutation(count)]} if shuffles else query
 
 
 def first_route(router: Router, query: Query):
@@ -131,8 +135,20 @@ def speed(router: Router, rounds: int, stops: int) -> None:
         print(f"Windows of {window_s} s: median {median(times_s):.1f} s of CPU, most {max(times_s):.1f} s")
 
 
+def proofs(router: Router, rounds: int, stops: int) -> None:
+    """Rounds in their own order, with the default time limit."""
+    table_header("Objective", "Median / p95, ms", "Proven")
+    queries = [random_round(router, seed, stops, shuffles=False) for seed in range(rounds)]
+    for objective in ("mean", "quantile", "on_time"):
+        asked = [query | {"objective": objective} for query in queries]
+        times_ms, replies = zip(*(timed(router.route, query) for query in asked), strict=True)
+        proven = sum(reply.certificate.status == "proven" for reply in replies)
+        table_row(f"`{objective}`", spread(times_ms), f"{proven} of {rounds}")
+    print(f"Peak memory: {getrusage(RUSAGE_SELF).ru_maxrss >> 10} MB")
+
+
 def main() -> None:
-    parts = {"vroom": beside_vroom, "enumeration": beside_enumeration, "speed": speed}
+    parts = {"vroom": beside_vroom, "enumeration": beside_enumeration, "speed": speed, "proofs": proofs}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("map")
     parser.add_argument("part", choices=parts)
