@@ -80,7 +80,9 @@ def _advise(router: Router, query: RouteQuery, forecast: Forecast, deadline: dat
     reply = _route(router, query.model_copy(update=fields), forecast, forecast.row_at(deadline - allowed))
     if (reply.routes[0].on_time_probability or 0) < (query.confidence or DEFAULT_CONFIDENCE) - _ROUNDING:
         return replies[late]
-    certificate = replace(replies[early].certificate, status="stopped", value=allowed.total_seconds())
+    certificate = replace(
+        replies[early].certificate, status="stopped", value=allowed.total_seconds(), stopped_by="method"
+    )
     return replace(reply, objective="leave_by", certificate=certificate)
 
 
