@@ -8,6 +8,7 @@ import typer
 
 from app.commands import console
 from app.commands.console import AsJson
+from app.commands.fitting import DateOrder, DecimalMark
 from app.commands.stored_models import print_summary
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ Columns = Annotated[
 TimeColumn = Annotated[str | None, typer.Option(help="Default: time, or the like.")]
 ChannelColumn = Annotated[str | None, typer.Option(help="In a long table: says what each row reads.")]
 ValueColumn = Annotated[str | None, typer.Option(help="In a long table: the reading.")]
-DateOrder = Annotated[str | None, typer.Option(help="day_first or month_first, if the table leaves it open.")]
-DecimalMark = Annotated[str | None, typer.Option(help="point or comma, if the table leaves it open.")]
 
 _READINGS_SHOWN = 6
 

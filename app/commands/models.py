@@ -7,7 +7,8 @@ import typer
 
 from app.commands import console, learning, stored_models
 from app.commands.console import AsJson
-from app.commands.learning import ChannelColumn, Columns, DateOrder, DecimalMark, TimeColumn, ValueColumn
+from app.commands.fitting import DateOrder, DecimalMark
+from app.commands.learning import ChannelColumn, Columns, TimeColumn, ValueColumn
 
 if TYPE_CHECKING:
     from planner.inference.fhhmm.model import Fhhmm, SequenceReply

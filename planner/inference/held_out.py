@@ -7,12 +7,14 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from planner.arrays import Floats
+from planner.inference.options import LearningOptions
 from planner.inference.results import Candidate
 
 Fitted = TypeVar("Fitted")
 Shape = tuple[int, ...]  # a hidden variable's states, or a hierarchy's branches at each level
 
 HELD_OUT_EVERY = 4
+_CHOOSING_TOLERANCE = 1e-4
 _PATIENCE = 2
 
 
@@ -51,3 +53,9 @@ def hidden_names(count: int, taken: Sequence[str]) -> list[str]:
     while any(name.startswith(stem) for name in taken):
         stem += "_"
     return [stem] if count == 1 else [f"{stem}{number + 1}" for number in range(count)]
+
+
+def for_choosing(options: LearningOptions) -> LearningOptions:
+    """Rivals are fitted roughly. Without a pseudo-count, one held-out reading could be impossible."""
+    tolerance, pseudo_count = max(options.tolerance, _CHOOSING_TOLERANCE), options.pseudo_count or 1
+    return options.model_copy(update={"tolerance": tolerance, "pseudo_count": pseudo_count})

@@ -16,6 +16,7 @@ from planner.inference.held_out import (
     Shape,
     Trial,
     described,
+    for_choosing,
     has_stalled,
     hidden_names,
     simplest_good,
@@ -29,7 +30,6 @@ from planner.inference.structure import choose_parents
 
 _MAX_HIDDEN_STATES = 20
 _MAX_CHOOSING_EXAMPLES = 20_000
-_CHOOSING_TOLERANCE = 1e-4
 _CHOOSING_SHARE = 0.6  # of the time limit
 
 
@@ -65,13 +65,9 @@ def _choose_states(
         raise InvalidInputError("file: it has too few rows to choose the hidden states; give them as factors")
     drawn = _padded(np.random.default_rng(options.seed).permutation(codes)[:_MAX_CHOOSING_EXAMPLES], 1)
     held_out, seen = np.split(drawn, [len(drawn) // HELD_OUT_EVERY])
-    looser = {
-        "tolerance": max(options.tolerance, _CHOOSING_TOLERANCE),
-        "pseudo_count": options.pseudo_count or 1,
-    }
     trials: list[Trial[None]] = []
     for size in range(1, _MAX_HIDDEN_STATES + 1):
-        hurried = options.model_copy(update=looser | {"time_limit_s": deadline - monotonic()})
+        hurried = for_choosing(options).model_copy(update={"time_limit_s": deadline - monotonic()})
         learned, _ = learn_encoded(_with_hidden(variables, [(size,)], False), seen, hurried)
         trials.append(Trial([(size,)], None, size, log_likelihoods(learned, held_out)))
         if has_stalled(trials) or monotonic() > deadline:

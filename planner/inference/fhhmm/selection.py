@@ -25,6 +25,7 @@ from planner.inference.held_out import (
     Shape,
     Trial,
     described,
+    for_choosing,
     has_stalled,
     hidden_names,
     simplest_good,
@@ -38,7 +39,6 @@ _MAX_FACTORS, _MAX_FACTOR_STATES, _MAX_JOINT_STATES = 3, 12, 64  # when they are
 _MAX_LEAVES = 1000
 _MAX_CHOOSING_STEPS = 12_000
 _BLOCKS, _SHORTEST_BLOCK, _LONGEST_BLOCK = 60, 10, 200
-_CHOOSING_TOLERANCE = 1e-4
 _CHOOSING_SHARE = 0.75  # of the time limit
 
 
@@ -75,13 +75,8 @@ class _Choice:
         blocks = _blocks(sequences)
         self.held_out = Sequences(blocks[1::HELD_OUT_EVERY])
         seen = Sequences([block for number, block in enumerate(blocks) if number % HELD_OUT_EVERY != 1])
-        # Without a pseudo-count, one held-out reading could be impossible.
-        looser = {
-            "tolerance": max(options.tolerance, _CHOOSING_TOLERANCE),
-            "pseudo_count": options.pseudo_count or 1,
-        }
         self._deadline = monotonic() + _CHOOSING_SHARE * options.time_limit_s
-        self._learner = Learner(seen, options.model_copy(update=looser), self._deadline)
+        self._learner = Learner(seen, for_choosing(options), self._deadline)
         self._channels, self.trials, self.was_hurried = channels, list[Trial[Chain]](), False
 
     def make(self) -> Trial[Chain]:
