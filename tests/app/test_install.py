@@ -2,16 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from numba.core.caching import UserProvidedCacheLocator
 
-from planner.kernels.runtime import jit
-from planner.routing.router import load_kernels
 from tests.app.commands.test_commands import write_street_grid
 from tests.app.jobs.support import results, submit
 from tests.support.live import live_service
@@ -24,16 +20,6 @@ def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments, "--no-deps"], check=True)
 
 
-def lend_compiled_kernels(site, cache):
-    """numba files them under their source's path. Compiling the same source again would take a minute."""
-    load_kernels()
-    folder_for = UserProvidedCacheLocator.get_suitable_cache_subpath
-    for source in (path.relative_to(CHECKOUT) for path in CHECKOUT.glob("planner/kernels/*/*.py")):
-        digest = jit.source_digest(".".join(source.with_suffix("").parts))
-        if (own := jit.CACHE_ROOT / digest / folder_for(CHECKOUT / source)).exists():
-            shutil.copytree(own, cache / "kernels" / digest / folder_for(site / source))
-
-
 def listing(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
 
@@ -41,13 +27,12 @@ def listing(folder):
 @pytest.mark.slow
 def test_an_installed_wheel_imports_a_map_routes_and_serves_the_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    site, cache = tmp_path / "site", tmp_path / "cache"
+    site = tmp_path / "site"
     pip("wheel", CHECKOUT)
     pip("install", "--target", site, *tmp_path.glob("*.whl"))
     for path in (installed := listing(site)):
         path.chmod(path.stat().st_mode & ~0o222)
-    lend_compiled_kernels(site, cache)
-    environment = {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(cache), "BETIMES_WORKERS": "1"}
+    environment = {"PYTHONPATH": str(site), "BETIMES_WORKERS": "1"}
     finding = [sys.executable, "-c", "import app, planner; print(app.__file__, planner.__file__)"]
     assert subprocess.check_output(finding, env=os.environ | environment, text=True).count(str(site)) == 2
     subprocess.run([site / "bin/betimes", "--help"], env=os.environ | environment, check=True)

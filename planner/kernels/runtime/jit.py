@@ -13,6 +13,7 @@ import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
+from numba.core.caching import UserProvidedCacheLocator
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -45,6 +46,14 @@ def source_digest(module: str, root: Path = _SOURCE_ROOT) -> str:
     return hashlib.sha256(repr((source, imported, numba.config.BOUNDSCHECK)).encode()).hexdigest()[:16]
 
 
+class SharedLocator(UserProvidedCacheLocator):  # type: ignore[misc]
+    """Leaves the source's path out of the cache's, so that every install of the same source shares it."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return ""
+
+
 def _with_plain_integers(compiled: Any) -> Any:
     """Calls from other kernels share one compilation, not one for each constant and width of integer."""
     template_for = compiled.get_call_template
@@ -58,13 +67,14 @@ def _with_plain_integers(compiled: Any) -> Any:
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        others_folder = numba.config.CACHE_DIR
+        others = numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES
+        numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SharedLocator.__name__}"
         numba.config.CACHE_DIR = str(CACHE_ROOT / source_digest(function.__module__))
         try:
             compiler = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)
             return cast(Function, _with_plain_integers(compiler(function)))
         finally:
-            numba.config.CACHE_DIR = others_folder
+            numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = others
 
     return decorate
 
