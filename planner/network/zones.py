@@ -1,6 +1,6 @@
 """Time zones, and instants in them."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo, available_timezones
@@ -35,13 +35,14 @@ def country_of(zone: str) -> str | None:
 
 def to_utc(instant: datetime, zone: ZoneInfo, field: str) -> datetime:
     """Read an instant without an offset as local time, unless the clocks skip or repeat it."""
-    if instant.tzinfo is None:
+    if instant.tzinfo is not None:
+        return instant.astimezone(UTC)
+    offset = zone.utcoffset(instant) or timedelta()
+    if offset != zone.utcoffset(instant.replace(fold=1 - instant.fold)):
         first, second = (instant.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
-        if first.utcoffset() != second.utcoffset():
-            fault = "occurs twice" if first.timestamp() < second.timestamp() else "is skipped"
-            raise InvalidInputError(
-                f"{field}: {instant.isoformat()} {fault} in {zone.key} when the clocks change; "
-                f"give an offset, as in {first.isoformat()}"
-            )
-        instant = first
-    return instant.astimezone(UTC)
+        fault = "occurs twice" if first.timestamp() < second.timestamp() else "is skipped"
+        raise InvalidInputError(
+            f"{field}: {instant.isoformat()} {fault} in {zone.key} when the clocks change; "
+            f"give an offset, as in {first.isoformat()}"
+        )
+    return datetime.combine(instant.date(), instant.time(), UTC) - offset

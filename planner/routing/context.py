@@ -1,9 +1,8 @@
 """What a question is answered with, and the reading of the fields that all queries share."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from math import inf
 
@@ -12,23 +11,26 @@ import numpy as np
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, NoRouteError
 from planner.graph.places import Place
+from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.network.core import Network
 from planner.network.zones import to_utc
 from planner.routing.locating import Locator
 from planner.routing.query import Dwelling, Journey, ScenarioFields
 from planner.search.branch_and_bound import Search
+from planner.search.initial_solution import find_initial_solution
 from planner.search.objectives.objective import Objective
 from planner.search.options import SearchOptions
 from planner.search.trip import LegEnds, Trip
-from planner.traffic.clock import TimeGrid
-from planner.traffic.closures import ClosurePlan, Spans
+from planner.traffic.clock import EPOCH, TimeGrid
+from planner.traffic.closures import NO_CLOSED_EDGES, ClosedEdges, ClosurePlan
 from planner.traffic.metric import Metric
-from planner.traffic.scenario import Scenario
+from planner.traffic.scenario import LASTING_S, Scenario
 from planner.traffic.services import service_masses
 from planner.traffic.stops import Stop
 from planner.traffic.workspace import Workspace
 
-_USUAL_WAIT_S = 1800
+_USUAL_WAIT_S = 1800  # for a timed rule of the map
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,13 @@ class QueryContext:
     def keeps_direction(self, turn_at_stops: bool | None) -> bool:
         return not (self.network.settings.turns_at_stops if turn_at_stops is None else turn_at_stops)
 
-    @property
-    def longest_waits(self) -> list[float]:
-        """In steps, to be tried in turn. A point moves a little rather than wait long for a timed road."""
-        return [_USUAL_WAIT_S / self.metric.model.step_s, inf] if self.metric.access.schedules else [inf]
+    def longest_waits(self, scenario: Scenario) -> Iterator[float]:
+        """In steps, to be tried in turn. A point moves a little rather than wait longer."""
+        if self.metric.access.schedules:
+            yield _USUAL_WAIT_S / scenario.grid.step_s
+        if len(scenario.lasting_closures.edges):
+            yield LASTING_S / scenario.grid.step_s
+        yield inf
 
     def start_search(
         self,
@@ -78,12 +83,17 @@ class QueryContext:
         max_states: int | None = None,
     ) -> tuple[Sequence[Place], Search]:
         """Place a journey's ends and stops so that some route joins them."""
-        locator, confidence = Locator(self.metric.access, journey), objective.guiding_confidence(self.options)
-        for longest_wait in self.longest_waits:
+        locator = Locator(self.metric.access, journey, scenario)
+        confidence = objective.guiding_confidence(self.options)
+        for longest_wait in self.longest_waits(scenario):
             for places in locator.placings(journey.ends, self.keeps_direction(journey.turn_at_stops)):
                 trip = self.trip(scenario, places, locator, timer)
                 if search := Search.start(trip, confidence, max_states, longest_wait):
                     return places, search
+        if closed := _closed_in_the_way(trip):
+            raise NoRouteError(
+                f"every route from the origin to the destination meets a long closure: {closed}"
+            )
         given = [
             name
             for name in ("vehicle", "avoid", "avoid_edges", "closures")
@@ -116,20 +126,39 @@ class QueryContext:
             raise InvalidInputError(f"{field}.service: {fault}") from None
         return Stop(stop.dwell_s, earliest, latest, service)
 
-    def _closures(self, fields: ScenarioFields) -> dict[int, Spans]:
-        closures = defaultdict(list)
+    def _closures(self, fields: ScenarioFields) -> ClosedEdges:
+        rows, zone = [], self.metric.model.zone
         for number, closure in enumerate(fields.closures):
             field = f"closures[{number}]"
-            if closure.edge not in self.network.edges.numbers:
+            if (edge := self.network.edges.numbers.get(closure.edge)) is None:
                 raise InvalidInputError(f"{field}: the network has no edge {closure.edge!r}")
-            start, end = (
-                self.instant(closure.start, f"{field}.start"),
-                self.instant(closure.end, f"{field}.end"),
-            )
+            start = to_utc(closure.start, zone, field + ".start")
+            end = to_utc(closure.end, zone, field + ".end")
             if end < start:
                 raise InvalidInputError(f"{field}: end is before start")
-            closures[self.network.edges.numbers[closure.edge]].append((start, end))
-        return dict(closures)
+            rows.append((edge, start, end))
+        return ClosedEdges.of(rows) if rows else NO_CLOSED_EDGES
+
+
+def _closed_in_the_way(trip: Trip) -> str | None:
+    """Name the lasting closures on the route that would meet the fewest, if some route meets any."""
+    scenario, lasting, graph = trip.scenario, trip.scenario.lasting_closures, trip.metric.graph
+    if not len(lasting.edges):
+        return None
+    reopened = replace(scenario, closures=ClosurePlan(trip.metric, NO_CLOSED_EDGES))
+    surcharges = graph.surcharged(trip.surcharges, lasting.edges.astype(np.int32), float(MAX_TRIP_STEPS))
+    if not (found := find_initial_solution(replace(trip, scenario=reopened, surcharges=surcharges), None)):
+        return None
+    rows = np.flatnonzero(np.isin(lasting.edges, graph.edge[found.path.arcs]))[:_MOST_NAMED]
+    ids, grid = trip.metric.topology.network.edges.ids, scenario.grid
+
+    def shown(microseconds: int) -> str:
+        return f"{(EPOCH + timedelta(microseconds=microseconds)).astimezone(grid.zone):%Y-%m-%d %H:%M}"
+
+    return "; ".join(
+        f"the edge {ids[edge]!r} is closed from {shown(start)} until {shown(end)}"
+        for edge, (start, end) in zip(lasting.edges[rows], lasting.spans_us[rows].tolist(), strict=True)
+    )
 
 
 def with_restarts(scenario: Scenario, places: Sequence[Place]) -> Scenario:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice, product
 from math import inf
 
@@ -10,11 +11,13 @@ import numpy as np
 from planner.arrays import Flags, Ints
 from planner.errors import InvalidInputError, NoRouteError, OffNetworkError, UnknownNodeError
 from planner.graph.access import Access
+from planner.graph.components import Components, find_components
 from planner.graph.directions import heading_that_way, with_directed_stops, with_kerb_towards
 from planner.graph.places import Place
 from planner.kernels.graph.dijkstra import NO_SURCHARGES
 from planner.network.core import Network
 from planner.routing.query import End, Point, Searching
+from planner.traffic.scenario import Scenario
 
 # A point may be placed this much farther off than its nearest road, or twice as far as that road is.
 _FARTHEST_MOVE_M = 150.0
@@ -27,7 +30,9 @@ _MOST_ROADS_TRIED = 500
 class Locator:
     """Places the ends of one query, on the edges that its vehicle may use and that it does not avoid."""
 
-    def __init__(self, access: Access, query: Searching) -> None:
+    def __init__(self, access: Access, query: Searching, scenario: Scenario | None = None) -> None:
+        """With a scenario, points can also move off the roads that its lasting closures cut off."""
+        self._scenario = scenario
         self._access, self._topology, self._radius_m = access, access.topology, query.snap_radius_m
         self.allowed, self._snappable, self.surcharges = access.open_edges, access.snappable, NO_SURCHARGES
         if query.avoid_edges:
@@ -72,12 +77,12 @@ class Locator:
         return filter(None, directed)
 
     def choices(self, end: End, place: Place, is_left: bool, is_reached: bool) -> list[Place]:
-        """A place and, for a point on a cut-off stub or a timed road, a near one on the main body."""
+        """A place and, for a point on a cut-off stub or a closed road, a near one on the main body."""
         if not isinstance(end, Point):
             return [place]
-        components = self._access.components
-        if components.is_island[[point.edge for point in place.on_edges]].any():
+        if self._access.components.is_island[[point.edge for point in place.on_edges]].any():
             return [place]
+        components = self._components
         joined = (components.leads_in | (not is_left)) & (components.leads_out | (not is_reached))
         nearest = replace(place, snap_distance_m=(place.snap_distance_m or 0) - place.moved_m)
         other = self._placed(end, nearest, joined & self._snappable, not is_reached)
@@ -99,6 +104,17 @@ class Locator:
             yield from nearest_first(*choices)[1:]
         elif any(len(choice) > 1 for choice in choices):
             yield directed([choice[-1] for choice in choices])
+
+    @cached_property
+    def _components(self) -> Components:
+        access, scenario = self._access, self._scenario
+        if not (scenario and len(closed := scenario.lasting_closures.edges)):
+            return access.components
+        is_open = access.is_open & ~np.isin(access.graph.edge, closed)
+        left, usual = find_components(self._topology.network, access.graph, is_open), access.components
+        return replace(
+            usual, leads_in=usual.leads_in & left.leads_in, leads_out=usual.leads_out & left.leads_out
+        )
 
     def _placed(self, point: Point, nearest: Place, allowed: Flags, is_origin: bool) -> Place | None:
         """On an allowed edge that runs the point's way, and is not much farther off than the nearest road."""

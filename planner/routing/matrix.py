@@ -68,7 +68,7 @@ class _Matrix:
     def __init__(self, context: QueryContext, query: MatrixQuery) -> None:
         self._context, self._query, self._graph = context, query, context.metric.graph
         self._scenario = context.scenario(context.instant(query.depart_at, "depart_at"), query)
-        self._locator = locator = Locator(context.metric.access, query)
+        self._locator = locator = Locator(context.metric.access, query, self._scenario)
         self._tree = OneToMany(
             self._scenario, context.workspace, locator.surcharges, query.confidence, context.options
         )
@@ -86,7 +86,7 @@ class _Matrix:
         """Return the number of its cells that were to be proven and were not."""
         pairs: dict[int, _Pair] = {}
         # As for a single route, points move only where no route joins the nearest places.
-        for longest_wait in self._context.longest_waits:
+        for longest_wait in self._context.longest_waits(self._scenario):
             untried = {column: self._pairs(row, column) for column in self._empty_cells(row)}
             while trying := {
                 column: pair for column in self._empty_cells(row) if (pair := next(untried[column], None))

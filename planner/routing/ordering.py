@@ -71,7 +71,7 @@ def choose_order(
     )
 
     # The last placing has every point on a road that the others can be reached from.
-    locator = Locator(context.metric.access, query)
+    locator = Locator(context.metric.access, query, scenario)
     *_, places = locator.placings(query.ends, context.keeps_direction(query.turn_at_stops))
     legs = Legs(scenario, places, locator.surcharges, context.workspace, context.options)
     scenario, day = tabulate_day(scenario, legs, goal.arrive_by, goal.name == "leave_by", free_end)

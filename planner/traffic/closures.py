@@ -1,18 +1,45 @@
 """The closures that a query names, laid over those of the map's timed rules."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.arrays import Ragged, offsets
+from planner.arrays import Longs, Ragged, offsets
 from planner.kernels.closures import NO_CLOSURE
 from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.traffic.clock import EPOCH, TimeGrid
 from planner.traffic.metric import Metric
 
-Spans = list[tuple[datetime, datetime]]
 _MICROSECOND = timedelta(microseconds=1)
+_ENDLESS = MAX_TRIP_STEPS + 1  # no trip lasts longer, and so a closure that does is as good as permanent
+
+
+class ClosedEdges(NamedTuple):
+    """A row for each time that an edge is closed. Rows may overlap, and come in any order."""
+
+    edges: Longs
+    spans_us: Longs  # the start and the end, in microseconds since 1970
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[int, datetime, datetime]]) -> Self:
+        """From each row's edge, start and end."""
+        spans_us = [(instant - EPOCH) // _MICROSECOND for row in rows for instant in row[1:]]
+        edges = [row[0] for row in rows]
+        return cls(np.array(edges, np.int64), np.array(spans_us, np.int64).reshape(-1, 2))
+
+    def joined(self, other: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def lasting(self, grid: TimeGrid, steps: float) -> Self:
+        """Those that begin within so many steps of the departure, and then hold for longer than that."""
+        first, release = grid.steps_from(self.spans_us).T
+        rows = (first <= steps) & (release - first > steps)
+        return type(self)(self.edges[rows], self.spans_us[rows])
+
+
+NO_CLOSED_EDGES = ClosedEdges.of([])
 
 
 class ClosurePlan:
@@ -21,14 +48,15 @@ class ClosurePlan:
     It holds instants and not steps, so that all the departures of one query share it.
     """
 
-    def __init__(self, metric: Metric, by_edge: Mapping[int, Spans]) -> None:
-        self._calendar, self.arc_times = metric.calendar, metric.arc_times
-        self.is_empty, self._of_query = not (by_edge or metric.access.schedules), None
-        if not by_edge:
+    def __init__(self, metric: Metric, closed: ClosedEdges) -> None:
+        self._calendar, self.arc_times, self.closed = metric.calendar, metric.arc_times, closed
+        self.is_empty, self._of_query = not (len(closed.edges) or metric.access.schedules), None
+        if not len(closed.edges):
             return
+        edges, counts = np.unique(closed.edges, return_counts=True)
         graph, of_map, schedule_count = metric.graph, metric.arc_times.closure, len(metric.access.schedules)
         of_arc = of_map.copy() if len(of_map) else np.full(len(graph.edge), NO_CLOSURE, np.int32)
-        arcs = graph.arcs_on.take(np.array(list(by_edge), np.int64))
+        arcs = graph.arcs_on.take(edges)
         owners = np.repeat(np.arange(len(arcs)), arcs.sizes)
         pairs, number = np.unique(
             owners * (schedule_count + 1) + of_arc[arcs.values] + 1, return_inverse=True
@@ -36,11 +64,11 @@ class ClosurePlan:
         of_arc[arcs.values] = schedule_count + number
         self.arc_times = self.arc_times._replace(closure=of_arc)
         owners, schedules = np.divmod(pairs, schedule_count + 1)
-        spans_us = Ragged.of([_merged_us(spans) for spans in by_edge.values()], np.int64, width=2)
+        spans_us = Ragged(offsets(counts), closed.spans_us[np.argsort(closed.edges)])
         self._of_query = spans_us.take(owners), schedules - 1
 
     def spans(self, grid: TimeGrid) -> Ragged:
-        """By closure, in steps and in order. Those that have ended are left out."""
+        """By closure, in steps, apart and in order. Those that have ended are left out."""
         of_map = self._calendar.spans_s(grid.start)
         count, spans_us = len(of_map), of_map.values * 1_000_000
         closure = np.repeat(np.arange(count), of_map.sizes)
@@ -56,20 +84,16 @@ class ClosurePlan:
                 count + len(own),
                 np.concatenate([spans_us, own.values, also.values * 1_000_000]),
             )
-        # No trip lasts longer, and so a closure that does is as good as permanent.
-        steps = np.minimum(grid.steps_from(spans_us), MAX_TRIP_STEPS + 1)
-        kept = np.flatnonzero(steps[:, 0] < steps[:, 1])
-        kept = kept[np.lexsort((steps[kept, 0], closure[kept]))]
-        return Ragged(offsets(np.bincount(closure[kept], minlength=count)), steps[kept])
+        steps = np.minimum(grid.steps_from(spans_us), _ENDLESS)
+        kept = steps[:, 0] < steps[:, 1]
+        return _merged(steps[kept], closure[kept], count)
 
 
-def _merged_us(spans: Spans) -> list[list[int]]:
-    """Disjoint spans in microseconds since 1970."""
-    merged: list[list[int]] = []
-    for start, end in sorted(spans):
-        first, release = (start - EPOCH) // _MICROSECOND, (end - EPOCH) // _MICROSECOND
-        if merged and first <= merged[-1][1]:
-            merged[-1][1] = max(merged[-1][1], release)
-        else:
-            merged.append([first, release])
-    return merged
+def _merged(spans: Longs, closure: Longs, count: int) -> Ragged:
+    """By closure, with the spans that touch or overlap made one."""
+    # Each closure gets its own stretch of one line, so that all are merged together.
+    placed = np.sort(spans + (_ENDLESS + 1) * closure[:, None], axis=0)
+    is_kept = np.ones(placed.shape, np.bool_)
+    is_kept[1:, 0] = is_kept[:-1, 1] = placed[1:, 0] > placed[:-1, 1]
+    owners, steps = np.divmod(placed[is_kept].reshape(-1, 2), _ENDLESS + 1)
+    return Ragged(offsets(np.bincount(owners[:, 0], minlength=count)), steps)

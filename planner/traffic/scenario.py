@@ -22,10 +22,13 @@ from planner.kernels.time.tables import (
 )
 from planner.kernels.time.traversals import fill_traversals
 from planner.traffic.clock import TimeGrid, clock_from
-from planner.traffic.closures import ClosurePlan
+from planner.traffic.closures import ClosedEdges, ClosurePlan
 from planner.traffic.metric import Metric
 from planner.traffic.stops import Stop
 from planner.traffic.workspace import Workspace
+from planner.units import DAY_S
+
+LASTING_S = DAY_S  # nobody waits out a closure that is longer, if they can start or stop near by
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ class Scenario:
         first_span, spans, _ = self._closures
         own = spans[first_span[closure] : first_span[closure + 1]].tolist()
         return [first for first, release in own if first and release - first > steps]
+
+    @cached_property
+    def lasting_closures(self) -> ClosedEdges:
+        closed = self.closures.closed
+        return closed.lasting(self.grid, LASTING_S / self.grid.step_s) if len(closed.edges) else closed
 
     @cached_property
     def _clock(self) -> Clock:

@@ -34,7 +34,7 @@ from planner.search.options import SearchOptions
 from planner.search.trip import LegEnds, Trip
 from planner.search.value_function import pass_backward
 from planner.traffic.clock import TimeGrid
-from planner.traffic.closures import ClosurePlan
+from planner.traffic.closures import NO_CLOSED_EDGES, ClosurePlan
 from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
 from planner.traffic.scenario import Scenario
@@ -135,7 +135,7 @@ def test_a_corridor_s_distances_are_scipy_s_and_bound_the_chance_of_a_real_route
         metric,
         TimeGrid(town.start, 5, metric.model.zone),
         metric.model.regime_probabilities,
-        ClosurePlan(metric, {}),
+        ClosurePlan(metric, NO_CLOSED_EDGES),
     )
     ends = LegEnds(scenario, Place(nodes["0,0"]), Place(nodes["11,9"]))
     search = Search.start(

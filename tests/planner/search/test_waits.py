@@ -11,6 +11,7 @@ import pytest
 from planner import Router, read_definition
 from planner.cancel import start_timer
 from planner.demo import demo_city
+from planner.errors import NoRouteError
 from planner.search.options import SearchOptions
 from planner.traffic.memory import MemoryBudget, OutOfBudgetError
 from tests.support.towns import random_town
@@ -251,3 +252,31 @@ def test_searches_wait_for_memory_but_never_for_each_other():
         waiting.result()
     with pytest.raises(OutOfBudgetError):
         budget.reserve(large, 11, timer)
+
+
+def test_a_point_moves_off_a_road_that_is_closed_for_weeks_and_a_node_is_refused_with_the_cause():
+    places = {"a": (0, 0), "b": (0.01, 0), "c": (0.02, 0), "yard": (0.02, 0.001)}
+    minute = {"distribution": {"kind": "constant", "seconds": 60}}
+    pairs = [("a", "b"), ("b", "c"), ("c", "yard")]
+    document = {
+        "nodes": [{"id": name, "lon": lon, "lat": lat} for name, (lon, lat) in places.items()],
+        "edges": [
+            {"id": f"{tail}-{head}", "from": tail, "to": head} | minute
+            for pair in pairs
+            for tail, head in (pair, pair[::-1])
+        ],
+    }
+    router, point = Router(read_definition(document)), {"lon": 0.02, "lat": 0.0005}
+
+    def closed(until):
+        return {"depart_at": after(0), "closures": [closure("c-yard", after(-60), until)]}
+
+    trip = {"origin": "a", "destination": point}
+    assert router.route(closed(after(3600)) | trip).routes[0].mean_s == 3630
+    for until in ("2027-03-05T00:00", "2027-09-01T00:00"):
+        reply = router.route(closed(until) | trip)
+        assert reply.routes[0].edges == ["a-b", "b-c"]
+        assert any("destination" in note and "56 m" in note for note in reply.notes)
+        assert router.matrix(closed(until) | {"origins": ["a"], "destinations": [point]}).values_s == [[120]]
+    with pytest.raises(NoRouteError, match="'c-yard' is closed from 2027-03-02 07:59 until 2027-09-01"):
+        router.route(closed("2027-09-01T00:00") | trip | {"destination": "yard"})
