@@ -55,12 +55,27 @@ def _integer_as_text(value: Any) -> Any:
     return str(value) if type(value) is int else value
 
 
+def _read_instant(value: Any) -> datetime:
+    """pydantic alone would take a number for seconds since 1970, and a date for its midnight."""
+    try:
+        has_time = isinstance(value, str) and len(value) > len("2027-03-02")
+        instant = datetime.fromisoformat(value.upper()) if has_time else value
+    except ValueError:
+        instant = None
+    if not isinstance(instant, datetime):
+        raise ValueError("give an ISO 8601 date and time, such as 2027-03-02T08:00")
+    if not 1900 <= instant.year <= 2999:
+        raise ValueError("the year must be from 1900 to 2999")
+    return instant
+
+
 Text = Annotated[str, Field(strict=True, min_length=1, max_length=256, pattern=r"^[^\x00]*$")]
 Id = Annotated[Text, BeforeValidator(_integer_as_text, json_schema_input_type=str | int)]
 Number = Annotated[float, Field(strict=True)]
 Probability = Annotated[Number, Field(ge=0, le=1)]
 Longitude = Annotated[Number, Field(ge=-180, le=180)]
 Latitude = Annotated[Number, Field(ge=-90, le=90)]
+Instant = Annotated[datetime, BeforeValidator(_read_instant)]
 # Written with the zone's offset even where that is zero, for which pydantic would write Z.
 LocalTime = Annotated[
     datetime,

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter
 from app.commands.console import given
 from planner import Network
 from planner.errors import InvalidInputError
+from planner.fields import Instant
 from planner.graph.vehicles import Avoidable
-from planner.routing.query import Instant
 
 _DATED = TypeAdapter[datetime](Instant)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

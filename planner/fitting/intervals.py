@@ -38,10 +38,19 @@ class Timed:
 
     def intervals(self, paths: Paths) -> tuple[Stretches, Longs]:
         """The way between pings, and when the trip of each began."""
-        begin, end = self._pairs(self._thinned())
-        begin, end = (pings[~self._has_gap(begin, end)] for pings in (begin, end))
+        begin, end = self._neighbours()
         start_s = self._clock_s[self.trips.first_ping[self._trip[begin]]].astype(np.int64)
         return self._stretches(paths, begin, end), start_s
+
+    def dated_intervals(self, paths: Paths) -> tuple[Stretches, Floats, Longs]:
+        """The way between pings, when each began in UTC, and its trip."""
+        begin, end = self._neighbours()
+        return self._stretches(paths, begin, end), self._utc_s[begin], self._trip[begin]
+
+    def _neighbours(self) -> tuple[Longs, Longs]:
+        begin, end = self._pairs(self._thinned())
+        has_gap = self._has_gap(begin, end)
+        return begin[~has_gap], end[~has_gap]
 
     def _stretches(self, paths: Paths, begin: Longs, end: Longs) -> Stretches:
         trips, seconds = self.trips, self._utc_s[end] - self._utc_s[begin]

@@ -47,7 +47,7 @@ class Recordings:
     ) -> Self | None:
         """`None` if the files are of another layout."""
         if holds_trip_ends(files, options):
-            trips = _read_ends(Topology(network), files, options, report)
+            trips = read_ends(Topology(network), files, options, report)
             none = Paths(network).no_stretches()
             return cls(none, none.clock_s, np.zeros(len(network.edges.ids), np.int64), trips, None)
         if holds_pings(files, options.columns):
@@ -109,7 +109,7 @@ class _Sample:
         return stretches.take(is_kept), records[is_kept]
 
 
-def _read_ends(
+def read_ends(
     topology: Topology, files: Source | list[Source], options: ObservationOptions, report: Report
 ) -> Records:
     def is_near_road(points: Floats) -> Flags:

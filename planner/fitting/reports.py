@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from planner.fields import Instant
 from planner.fitting.calibration.journeys import JourneySource
 from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
@@ -27,6 +28,10 @@ class FitOptions(ObservationOptions):
         description="Dates, or a country or region as in PT or DE-BW. Default: the network's own, or else "
         "those of its time zone's country.",
     )
+
+
+class IntakeOptions(ObservationOptions):
+    time: Instant | None = Field(None, description="When the speeds of an OSRM file held. Default: now.")
 
 
 class BacktestOptions(ObservationOptions):

@@ -14,7 +14,7 @@ from typing_extensions import TypedDict  # pydantic needs this one before Python
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, OffNetworkError
-from planner.fields import Latitude, LocalTime, Longitude, parse
+from planner.fields import Instant, Latitude, LocalTime, Longitude, parse
 from planner.geometry import distances_m
 from planner.graph.topology import Topology
 from planner.matching.batches import Batch, add_to_report, match_batch
@@ -27,7 +27,6 @@ from planner.network.core import Network
 from planner.network.zones import to_utc
 from planner.readers.observations.sources import Progress, ReadOptions, Source, no_progress
 from planner.readers.pings.store import PING, TraceId
-from planner.routing.query import Instant
 from planner.routing.results import LineString
 from planner.routing.router import Router
 

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import ConfigDict, Discriminator, Field, StrictBool, Tag, model_validator
 
-from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, parse
+from planner.fields import Document, Id, Instant, Latitude, Longitude, Number, Probability, parse
 from planner.graph.vehicles import CAR, Avoidable, Vehicle
 from planner.network.definition import Cdf, Constant, Continuous, Pmf, Samples, check_sum
 from planner.network.zones import to_utc
@@ -20,21 +20,6 @@ FULLY_TOLD_STOPS = 25
 DEFAULT_CONFIDENCE = 0.95
 
 
-def _read_instant(value: Any) -> datetime:
-    """pydantic alone would take a number for seconds since 1970, and a date for its midnight."""
-    try:
-        has_time = isinstance(value, str) and len(value) > len("2027-03-02")
-        instant = datetime.fromisoformat(value.upper()) if has_time else value
-    except ValueError:
-        instant = None
-    if not isinstance(instant, datetime):
-        raise ValueError("give an ISO 8601 date and time, such as 2027-03-02T08:00")
-    if not 1900 <= instant.year <= 2999:
-        raise ValueError("the year must be from 1900 to 2999")
-    return instant
-
-
-Instant = Annotated[datetime, BeforeValidator(_read_instant)]
 MaxStates = Annotated[int, Field(strict=True, ge=1, le=1_000_000)]
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.arrays import Flags, Floats
 from planner.errors import InvalidInputError
 from planner.network.core import ASSUMED, Network
 from planner.readers.observations.node_chains import NodeChains, joined
@@ -31,16 +32,25 @@ class LinkSpeeds:
         good = verdicts.close()
         self._speed_kph[links.take(good).values] = np.repeat(speed_kph[good], links.sizes[good])
 
-    def applied(self, notes: list[str]) -> tuple[Network, int]:
-        """The network with these speeds, and how many of its edges took one."""
-        network, edge = self._chains.network, self._chains.edge_of_link
-        edges, count = network.edges, len(network.edges.ids)
+    def by_edge(self) -> tuple[Floats, Flags]:
+        """Each edge's speed, NaN if none is given or it is closed, and whether a speed of zero closes it.
+
+        The links of an edge that the file leaves out have the map's speed.
+        """
+        edges, edge = self._chains.network.edges, self._chains.edge_of_link
+        count = len(edges.ids)
         is_closed = np.bincount(edge, self._speed_kph == 0, count) > 0
         is_given = (np.bincount(edge, self._speed_kph > 0, count) > 0) & ~is_closed
         speed_kph = np.where(self._speed_kph > 0, self._speed_kph, edges.speed_kph[edge])
         pace = np.bincount(edge, self._chains.share_of_edge / speed_kph, count)
+        return 1 / np.where(is_given, pace, np.nan), is_closed
+
+    def applied(self, notes: list[str]) -> tuple[Network, int]:
+        """The network with these speeds, and how many of its edges took one."""
+        network, (speed_kph, is_closed) = self._chains.network, self.by_edge()
+        edges, is_given = network.edges, ~np.isnan(speed_kph)
         is_changed = is_given & (edges.profile == ASSUMED) & np.isnan(edges.typical_s)
-        speeds = np.where(is_changed, 1 / np.where(is_changed, pace, 1), edges.speed_kph)
+        speeds = np.where(is_changed, speed_kph, edges.speed_kph)
         notes.append("The file has no times and no spread, so it sets the speeds of the assumed model.")
         if (kept := int((is_given & ~is_changed).sum())) > 0:
             notes.append(f"{kept} edges have stated or fitted times, and keep them.")

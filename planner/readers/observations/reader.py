@@ -14,10 +14,11 @@ from planner.errors import InvalidInputError
 from planner.network.core import Network
 from planner.readers.inflation import check_inflation
 from planner.readers.npmrds import SEGMENT_COLUMNS
+from planner.readers.observations.clocks import Clock, local_clock
 from planner.readers.observations.named_edges import NamedEdges
 from planner.readers.observations.node_chains import NodeChains
 from planner.readers.observations.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
-from planner.readers.observations.readings import READING, TRIP_KEYS, Readings, make_readings
+from planner.readers.observations.readings import READING, TRIP_KEYS, Observer, Readings, make_readings
 from planner.readers.observations.row_counts import Layout, RowCounts
 from planner.readers.observations.sources import LinkColumn, PlainColumn, Progress, ReadOptions, Source
 from planner.readers.observations.uber import UBER_COLUMNS, UberReader
@@ -48,16 +49,8 @@ def read_observations(
     progress: Progress,
 ) -> LinkSpeeds | None:
     """Fill `readings` and `counts`. Files of bare speeds give no readings, and their speeds are returned."""
-    reader = _Reader(network, readings, counts)
-    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in _named(files)), 0
-    for table in tables_of(files, options):
-        # Each of many small files may be within the limit, and one row may give many readings.
-        for _ in reader.read(table):
-            size = max(unpacked_bytes + table.unpacked_bytes, len(readings) * READING.itemsize)
-            check_inflation(size, packed_bytes, table.label)
-            progress("reading", table.progress)
-        unpacked_bytes += table.unpacked_bytes
-        check_inflation(unpacked_bytes, packed_bytes, table.label)
+    reader = LinkReader(network, readings, counts)
+    reader.read_files(files, options, progress)
     if not (counts.matched and (len(readings) or reader.link_speeds)):
         raise no_rows_matched(counts)
     if reader.link_speeds and len(readings):
@@ -101,9 +94,13 @@ def tables_of(files: Source | list[Source], options: ReadOptions) -> Generator[T
                     yield table
 
 
-class _Reader:
-    def __init__(self, network: Network, readings: Readings, counts: RowCounts) -> None:
-        self._network, self._readings, self._counts = network, readings, counts
+class LinkReader:
+    """Reads the layouts that name roads. Bare speeds go to `link_speeds`, and the rest to `readings`."""
+
+    def __init__(
+        self, network: Network, readings: Observer, counts: RowCounts, clock: Clock = local_clock
+    ) -> None:
+        self._network, self._readings, self._counts, self._clock = network, readings, counts, clock
         self._zone = ZoneInfo(network.settings.timezone)
         self._named = NamedEdges(network)
         self.link_speeds: LinkSpeeds | None = None
@@ -114,9 +111,20 @@ class _Reader:
 
     @cached_property
     def _uber(self) -> UberReader:
-        return UberReader(self._chains, self._readings)
+        return UberReader(self._chains, self._readings, self._clock)
 
-    def read(self, table: Table) -> Iterator[Rows]:
+    def read_files(self, files: Source | list[Source], options: ReadOptions, progress: Progress) -> None:
+        packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in _named(files)), 0
+        for table in tables_of(files, options):
+            # Each of many small files may be within the limit, and one row may give many readings.
+            for _ in self._read(table):
+                size = max(unpacked_bytes + table.unpacked_bytes, len(self._readings) * READING.itemsize)
+                check_inflation(size, packed_bytes, table.label)
+                progress("reading", table.progress)
+            unpacked_bytes += table.unpacked_bytes
+            check_inflation(unpacked_bytes, packed_bytes, table.label)
+
+    def _read(self, table: Table) -> Iterator[Rows]:
         """Yields each batch when it has been taken in."""
         layout: Layout
         read_rows: Callable[[Rows, Verdicts], None]
@@ -151,16 +159,21 @@ class _Reader:
         verdicts.unmatched(edge < 0, "the network has no edge {}", id_column)
 
         instants = rows.instants(time_column)
-        # NPMRDS times are local even where they end in Z.
-        clock_s = instants.clock_s if id_column == "tmc_code" else instants.local_s(self._zone)
+        if id_column == "tmc_code":  # NPMRDS times are local even where they end in Z
+            instants = instants._replace(offset_s=np.full(len(rows), np.nan))
         verdicts.reject_undated(
-            clock_s, f"{time_column} {{}} is not a date and time from 1990 to 2099", time_column
+            instants.local_s(self._zone),
+            f"{time_column} {{}} is not a date and time from 1990 to 2099",
+            time_column,
         )
+        clock_s = self._clock(instants, self._zone, verdicts)
         measures = [column for column in rows.values if column in _TIMES | _SPEEDS]
         seconds, length_m = np.full(len(rows), np.nan), self._named.lengths_m(parts)
-        for column in measures:
+        measure = np.zeros(len(rows), np.int64)  # the first that each row gives
+        for number, column in enumerate(measures):
             if np.isnan(seconds).any():
                 value = rows.numbers(column)
+                measure[np.isnan(seconds) & ~np.isnan(value)] = number
                 if column in _SPEEDS:
                     is_unmeasured = np.isnan(length_m) & np.isnan(seconds) & (value > 0)
                     verdicts.reject(
@@ -168,14 +181,17 @@ class _Reader:
                     )
                     value = crossing_s(length_m, value * _SPEEDS[column])
                 seconds = np.where(np.isnan(seconds), value * _TIMES.get(column, 1), seconds)
-        reason = f"{measures[0]} {{}} does not give a travel time above 0 and within a day"
-        verdicts.reject(~((seconds > 0) & (seconds <= DAY_S)), reason, measures[0])
-        # A clock that counts whole seconds can cut one from a short edge's time.
         fastest_kph = np.nan_to_num(
             np.maximum(2 * self._network.edges.speed_kph[edge], FASTEST_KPH), nan=MAX_SPEED_KPH
         )
-        is_too_fast = 3.6 * length_m > fastest_kph * (seconds + (measures[0] in _TIMES))
-        verdicts.reject(is_too_fast, f"{measures[0]} {{}} gives an impossible speed", measures[0])
+        for number, column in enumerate(measures):
+            reason = f"{column} {{}} does not give a travel time above 0 and within a day"
+            verdicts.reject((measure == number) & ~((seconds > 0) & (seconds <= DAY_S)), reason, column)
+            # A clock that counts whole seconds can cut one from a short edge's time.
+            is_too_fast = 3.6 * length_m > fastest_kph * (seconds + (column in _TIMES))
+            verdicts.reject(
+                (measure == number) & is_too_fast, f"{column} {{}} gives an impossible speed", column
+            )
 
         good = verdicts.close()
         parts = parts.take(good)
@@ -184,7 +200,7 @@ class _Reader:
         keys = None
         if "trip_id" in rows.values:
             positions, trips = rows.distinct("trip_id")
-            keys = np.array(list(map(_trip_key, trips.to_pylist())))[positions[good]]
+            keys = np.array(list(map(trip_key, trips.to_pylist())))[positions[good]]
         self._readings.observe(readings, keys)
         if "regime" in rows.values:
             positions, names = rows.distinct("regime")
@@ -192,8 +208,8 @@ class _Reader:
                 if name := names[number].as_py():
                     is_own = positions[good] == number
                     own_keys = None if keys is None else keys[is_own]
-                    self._readings.of_regime(name).observe(readings[is_own], own_keys)
+                    self._readings.observe_regime(name, readings[is_own], own_keys)
 
 
-def _trip_key(trip: str | None) -> int:
+def trip_key(trip: str | None) -> int:
     return -1 if trip is None else int.from_bytes(blake2b(trip.encode(), digest_size=8).digest()) % TRIP_KEYS

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from tempfile import TemporaryFile
+from typing import Protocol
 
 import numpy as np
 
@@ -37,6 +38,17 @@ def make_readings(edge: Longs, clock_s: Floats | Longs, seconds: Floats) -> Reco
     rows = np.empty(len(edge), READING)
     rows["edge"], rows["seconds"], rows["clock_s"] = edge, np.maximum(seconds, LEAST_SECONDS), clock_s
     return rows
+
+
+class Observer(Protocol):
+    """What a reader hands its readings to."""
+
+    def __len__(self) -> int: ...
+
+    def observe(self, rows: Records, trip_keys: Longs | None = None) -> None: ...
+
+    def observe_regime(self, name: str, rows: Records, trip_keys: Longs | None) -> None:
+        """Those of the rows just observed that name this regime."""
 
 
 class Readings:
@@ -77,12 +89,12 @@ class Readings:
         """The finest part of a day that the readings can tell of."""
         return next((slot for slot in _SLOTS_S if self._interval_s % slot == 0), _SLOTS_S[-1])
 
-    def of_regime(self, name: str) -> "Readings":
+    def observe_regime(self, name: str, rows: Records, trip_keys: Longs | None) -> None:
         if name not in self.by_regime:
             if len(self.by_regime) == MAX_REGIMES:
                 raise TooLargeError(f"file: the column regime has over {MAX_REGIMES} names; use fewer")
             self.by_regime[name] = Readings(len(self.by_edge), self._calendar)
-        return self.by_regime[name]
+        self.by_regime[name].observe(rows, trip_keys)
 
     def observe(self, rows: Records, trip_keys: Longs | None = None) -> None:
         rows = rows.copy()

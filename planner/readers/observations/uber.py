@@ -7,11 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from planner.arrays import Floats, Longs
+from planner.readers.observations.clocks import Clock
 from planner.readers.observations.node_chains import NodeChains, joined
-from planner.readers.observations.readings import Readings, even_levels, make_readings
+from planner.readers.observations.readings import Observer, even_levels, make_readings
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
-from planner.readers.tables.cells import days_since_1970
+from planner.readers.tables.cells import Instants, days_since_1970
 from planner.readers.tables.table import Rows
 from planner.units import DAY_S
 
@@ -25,8 +26,8 @@ _LINKS_AT_ONCE = 1_000_000
 
 
 class UberReader:
-    def __init__(self, chains: NodeChains, readings: Readings) -> None:
-        self._chains, self._readings = chains, readings
+    def __init__(self, chains: NodeChains, readings: Observer, clock: Clock) -> None:
+        self._chains, self._readings, self._clock = chains, readings, clock
         self._links_of_segment = lru_cache(maxsize=1 << 20)(chains.along_way)
 
     def read(self, rows: Rows, verdicts: Verdicts) -> None:
@@ -35,8 +36,9 @@ class UberReader:
         rows.table.require(*_SEGMENT[:2], mean_column)
         links, segment = joined(rows, _SEGMENT, self._links_of_segment)
         verdicts.unmatched(links.sizes[segment] == 0, "no edge runs from node {} to node {}", *_SEGMENT[:2])
-        clock_s, days = _local_times(rows, ZoneInfo(chains.network.settings.timezone))
-        verdicts.reject_undated(clock_s, "its date or hour is unreadable")
+        zone, (instants, days) = ZoneInfo(chains.network.settings.timezone), _times(rows)
+        verdicts.reject_undated(instants.local_s(zone), "its date or hour is unreadable")
+        clock_s = self._clock(instants, zone, verdicts)
         mean = rows.numbers(mean_column)
         verdicts.reject(
             ~((mean >= 0.1) & (kph * mean <= FASTEST_KPH)), f"{mean_column} {{}} is not a speed", mean_column
@@ -72,17 +74,19 @@ class UberReader:
             )
 
 
-def _local_times(rows: Rows, zone: ZoneInfo) -> tuple[Floats, int]:
+def _times(rows: Rows) -> tuple[Instants, int]:
     """Each row's time, and on how many days from then a reading holds."""
     if "hour_of_day" in rows.values:
         rows.table.require("year", "quarter")
         month, day, hour = rows.numbers("quarter") * 3 - 1, np.ones(len(rows)), rows.numbers("hour_of_day")
     elif "utc_timestamp" in rows.values:
         instants = rows.instants("utc_timestamp")
-        return instants._replace(offset_s=np.nan_to_num(instants.offset_s)).local_s(zone), 1
+        return instants._replace(offset_s=np.nan_to_num(instants.offset_s)), 1
     else:
         rows.table.require("year", "month", "day", "hour")
         month, day, hour = map(rows.numbers, ("month", "day", "hour"))
     day_s = np.where((hour >= 0) & (hour < 24), hour * 3600, np.nan)
     clock_s = days_since_1970(rows.numbers("year"), month, day) * DAY_S + day_s
-    return clock_s, _DAYS_FOR_A_QUARTER if "hour_of_day" in rows.values else 1
+    return Instants(
+        clock_s, np.full(len(rows), np.nan)
+    ), _DAYS_FOR_A_QUARTER if "hour_of_day" in rows.values else 1

@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from planner.arrays import Floats, Longs
+from planner.arrays import Longs
 from planner.readers.inflation import check_inflation
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import Progress, ReadOptions, Source
 from planner.readers.observations.verdicts import Verdicts
 from planner.readers.pings.gpx import GpxTable, is_gpx
 from planner.readers.pings.store import PING, PingStore, TraceId
-from planner.readers.tables.cells import Instants, as_datetime, whole_id
+from planner.readers.tables.cells import whole_id
 from planner.readers.tables.table import Rows, Table
 from planner.readers.tables.zips import is_zip, unzipped
 
@@ -26,7 +26,6 @@ _TIME, _LON, _LAT = (
     ("lat", "latitude"),
 )
 _IDS, _ROAD_IDS = TraceId._fields, ("edge_id", "tmc_code")
-_OFFSET_HOLDS_S = 900
 
 
 def holds_pings(files: Source | list[Source], columns: Mapping[Any, str] | None = None) -> bool:
@@ -94,7 +93,7 @@ def _read_rows(rows: Rows, columns: list[str], zone: ZoneInfo, store: PingStore,
     verdicts, (time, lon, lat) = Verdicts(rows, counts), columns
     pings, instants = np.zeros(len(rows), PING), rows.instants(time)
     verdicts.reject_undated(instants.clock_s, f"{time} {{}} is not a date and time from 1990 to 2099", time)
-    pings["utc_s"] = _utc_s(instants, zone)
+    pings["utc_s"] = instants.utc_s(zone)
     unsure = f"{time} {{}} is skipped or occurs twice in {zone.key}; give its offset"
     verdicts.reject(np.isnan(pings["utc_s"]), unsure, time)
     for field, column, limit in (("lon", lon, 180), ("lat", lat, 90)):
@@ -124,16 +123,3 @@ def _read_rows(rows: Rows, columns: list[str], zone: ZoneInfo, store: PingStore,
 def _ids(rows: Rows, column: str) -> tuple[Longs, list[str | None]]:
     positions, texts = rows.distinct(column)
     return positions.astype(np.int64), [text and whole_id(text) for text in texts.to_pylist()]
-
-
-def _utc_s(instants: Instants, zone: ZoneInfo) -> Floats:
-    """NaN where a local time is skipped or occurs twice."""
-    offset_s, is_local = instants.offset_s.copy(), np.isnan(instants.offset_s) & ~np.isnan(instants.clock_s)
-    spells, spell = np.unique(instants.clock_s[is_local] // _OFFSET_HOLDS_S, return_inverse=True)
-    offsets_s = np.full(len(spells), np.nan)
-    for i, clock_s in enumerate((spells * _OFFSET_HOLDS_S).tolist()):
-        offset, other = (zone.utcoffset(as_datetime(clock_s).replace(fold=fold)) for fold in (0, 1))
-        if offset is not None and offset == other:
-            offsets_s[i] = offset.total_seconds()
-    offset_s[is_local] = offsets_s[spell]
-    return instants.clock_s - offset_s

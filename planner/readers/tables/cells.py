@@ -54,6 +54,18 @@ class Instants(NamedTuple):
         local_s[known] = utc_s[known] + offsets_s[spells.indices.to_numpy()]
         return local_s
 
+    def utc_s(self, zone: ZoneInfo) -> Floats:
+        """Seconds from 1970 in UTC. NaN where a local time is skipped or occurs twice in `zone`."""
+        offset_s, is_local = self.offset_s.copy(), np.isnan(self.offset_s) & ~np.isnan(self.clock_s)
+        spells, spell = np.unique(self.clock_s[is_local] // _OFFSET_HOLDS_S, return_inverse=True)
+        offsets_s = np.full(len(spells), np.nan)
+        for i, clock_s in enumerate((spells * _OFFSET_HOLDS_S).tolist()):
+            offset, other = (zone.utcoffset(as_datetime(clock_s).replace(fold=fold)) for fold in (0, 1))
+            if offset is not None and offset == other:
+                offsets_s[i] = offset.total_seconds()
+        offset_s[is_local] = offsets_s[spell]
+        return self.clock_s - offset_s
+
     def iso(self) -> list[str | None]:
         """Each in ISO 8601, with an offset if it had one."""
         return [

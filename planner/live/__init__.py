@@ -1,0 +1,1 @@
+"""Today's traffic: readings and incidents, and what follows from them."""
