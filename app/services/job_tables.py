@@ -15,8 +15,8 @@ from app.schemas.routes import RouteRequest
 from app.services.job_inputs import FAULT, MAX_PLACES, Batch, Place, all_pairs, check_size, read_defaults
 from planner.errors import InvalidInputError, TooLargeError
 from planner.network.roads import Size
-from planner.readers.tables.batches import column_key
 from planner.readers.tables.table import Rows, Table
+from planner.readers.tables.titles import column_key
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}

@@ -37,7 +37,7 @@ def fit(
 
     Args:
         network: The roads that were observed. It is not changed.
-        files: One path or several, in any layout of docs/observations.md.
+        files: Paths or DataFrames, in any layout of docs/observations.md.
         name: The new network's name. By default, the old one's.
         progress: Called now and then with the name of a stage and the share of it that is done.
         executor: Where pings are matched. By default, on a thread for each core.

@@ -29,6 +29,7 @@ from planner.readers.observations.sources import Progress, ReadOptions, Source, 
 from planner.readers.pings.store import PING, TraceId
 from planner.routing.results import LineString
 from planner.routing.router import Router
+from planner.values import Frame, plain
 
 MAX_POINTS = 100_000
 _MAX_FIELDS = 100  # pydantic would report each unknown one
@@ -109,7 +110,7 @@ def match(
     Args:
         network: The roads. A `Router` keeps its index between calls, and so is quicker for many.
         pings: One vehicle's points, each `{"lon", "lat", "time"}`, or the fields of `MatchQuery`; or one or
-            more CSV, Parquet or GPX files.
+            more DataFrames, or CSV, XLSX, Parquet or GPX files.
         progress: For files, is told the stage and the share of it that is done.
         executor: For files, where the work is done. Default: a thread for each core.
         options: `stop_s`, `noise_m` and `max_kph`. For points also `annotations`, and for files `columns`,
@@ -117,12 +118,14 @@ def match(
     """
     topology = network.topology if isinstance(network, Router) else Topology(network)
     first = next(iter(pings), None) if isinstance(pings, list) else pings
-    if isinstance(first, str | PathLike) or (isinstance(first, tuple) and isinstance(first[0], PathLike)):
+    if isinstance(first, str | PathLike | Frame) or (
+        isinstance(first, tuple) and isinstance(first[0], PathLike)
+    ):
         report, files = MatchReport(), cast(list[Source], pings)
         batches = match_files(topology, files, report, progress, executor, **options)
         return MatchReply([trip for _, trips in batches for trip in trips], report)
     fields = dict(pings) if isinstance(pings, Mapping | MatchQuery) else {"points": pings}
-    return answer_match(topology, parse(MatchQuery, fields | options))
+    return answer_match(topology, parse(MatchQuery, plain(fields | options)))
 
 
 def match_files(
@@ -138,7 +141,7 @@ def match_files(
         ReadOptions, {name: options.pop(name) for name in ReadOptions.model_fields if name in options}
     )
     ids: list[TraceId] = []
-    chosen = parse(MatchOptions, options)
+    chosen = parse(MatchOptions, plain(options))
     for trips in match_pings(
         topology,
         files,

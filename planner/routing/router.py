@@ -44,6 +44,7 @@ from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
 from planner.traffic.pool import WorkspacePool
 from planner.traffic.workspace import Workspace
+from planner.values import given_fields, plain
 
 Fields = Mapping[str, Any]
 Query = TypeVar("Query", bound=ScenarioFields)
@@ -54,9 +55,10 @@ _DEFAULT_OPTIONS = SearchOptions()
 class Router:
     """Answers queries on a network, from any number of threads.
 
-    A query is a mapping of the fields in docs/routes.md, or a model from `planner.routing.query`. An end
-    that is not on the network raises `UnknownNodeError` or `OffNetworkError`, and ends that no route joins
-    raise `NoRouteError`. A search that runs out of time still answers, as `stopped`.
+    A query is the fields in docs/routes.md as keywords, a mapping or a DataFrame's row, or else a model from
+    `planner.routing.query`. An end that is not on the network raises `UnknownNodeError` or `OffNetworkError`,
+    and ends that no route joins raise `NoRouteError`. A search that runs out of time still answers, as
+    `stopped`.
 
     Args:
         network: The roads and their travel times, as from `read_network` or `fit`.
@@ -81,82 +83,92 @@ class Router:
         with self._workspaces.borrow() as workspace:
             return check_consistency(self.network, self.model, workspace)
 
-    def route(self, query: RouteQuery | Fields) -> RouteReply:
+    def route(self, query: RouteQuery | Fields | None = None, **fields: Any) -> RouteReply:
         """The best route for the query's objective, with a certificate.
 
         Args:
             query: `origin` and `destination`, each a node id or `{"lon", "lat"}`, and any of `depart_at`,
                 `arrive_by`, `confidence`, `objective`, `via` and the other fields of `RouteQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
-        query = parse(RouteQuery, query)
+        query = parse(RouteQuery, _merged(query, fields))
         (_load_ordering if query.optimize_order else _load_search)()
         return self._answer(answer_route, RouteQuery, query)
 
-    def order(self, query: RouteQuery | Fields, free_end: FreeEnd | None = None) -> list[int]:
+    def order(
+        self, query: RouteQuery | Fields | None = None, free_end: FreeEnd | None = None, **fields: Any
+    ) -> list[int]:
         """The positions in `via`, in the order that `optimize_order` would choose, without the route.
 
         Args:
             query: As for `route`.
             free_end: `origin` or `destination`, if the round may begin or end at any stop in place of that.
+            fields: The same as keywords, which outrank those of `query`.
         """
         _load_ordering()
-        return self._answer(partial(answer_order, free_end=free_end), RouteQuery, query)
+        return self._answer(partial(answer_order, free_end=free_end), RouteQuery, _merged(query, fields))
 
-    def evaluate(self, query: EvaluateQuery | Fields) -> EvaluatedRoute:
+    def evaluate(self, query: EvaluateQuery | Fields | None = None, **fields: Any) -> EvaluatedRoute:
         """The exact figures of a given route or tour and, with `max_states`, bounds on its CDF.
 
         Args:
             query: `edges` or a whole `route`, and any of `depart_at`, `arrive_by`, `stops` and the rest of
                 `EvaluateQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
-        return self._answer(answer_evaluation, EvaluateQuery, query)
+        return self._answer(answer_evaluation, EvaluateQuery, _merged(query, fields))
 
-    def departures(self, query: DeparturesQuery | Fields) -> DeparturesReply:
+    def departures(self, query: DeparturesQuery | Fields | None = None, **fields: Any) -> DeparturesReply:
         """The best route's chance and quantiles for each of a span of departures.
 
         Args:
             query: `origin`, `destination`, `depart_from` and `depart_until`, and any of `every_s`,
                 `arrive_by`, `confidence` and the other fields of `DeparturesQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
         _load_search()
-        return self._answer(answer_departures, DeparturesQuery, query)
+        return self._answer(answer_departures, DeparturesQuery, _merged(query, fields))
 
-    def matrix(self, query: MatrixQuery | Fields) -> MatrixReply:
+    def matrix(self, query: MatrixQuery | Fields | None = None, **fields: Any) -> MatrixReply:
         """The least mean or quantile from each origin to each destination.
 
         Args:
             query: `origins` and `destinations`, and any of `depart_at`, `confidence`, `prove` and the
                 other fields of `MatrixQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
         _load_matrix()
-        return self._answer(answer_matrix, MatrixQuery, query)
+        return self._answer(answer_matrix, MatrixQuery, _merged(query, fields))
 
-    def reach(self, query: ReachQuery | Fields) -> ReachReply:
+    def reach(self, query: ReachQuery | Fields | None = None, **fields: Any) -> ReachReply:
         """The edges and areas that are reached within each budget, with a given confidence.
 
         Args:
             query: `origin` and `budgets_s`, and any of `depart_at`, `confidence` and the other fields of
                 `ReachQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
-        return self._answer(answer_reach, ReachQuery, query)
+        return self._answer(answer_reach, ReachQuery, _merged(query, fields))
 
-    def policy(self, query: PolicyQuery | Fields) -> PolicyReply:
+    def policy(self, query: PolicyQuery | Fields | None = None, **fields: Any) -> PolicyReply:
         """The next edge by node and clock time, and how much that gains over the best fixed route.
 
         Args:
             query: `origin`, `destination` and `arrive_by`, and any of `depart_at` and the other fields of
                 `PolicyQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
         _load_policy()
-        return self._answer(answer_policy, PolicyQuery, query)
+        return self._answer(answer_policy, PolicyQuery, _merged(query, fields))
 
-    def nearest(self, query: NearestQuery | Fields) -> list[NearPlace]:
+    def nearest(self, query: NearestQuery | Fields | None = None, **fields: Any) -> list[NearPlace]:
         """The nearest place on each of the roads nearest to a point, which the vehicle may use.
 
         Args:
             query: `point`, and any of `count`, `vehicle` and the other fields of `NearestQuery`.
+            fields: The same as keywords, which outrank those of `query`.
         """
-        return self._answer(answer_nearest, NearestQuery, query)
+        return self._answer(answer_nearest, NearestQuery, _merged(query, fields))
 
     def _answer(
         self, answer: Callable[[QueryContext, Query], Reply], kind: type[Query], given: Query | Fields
@@ -169,6 +181,15 @@ class Router:
             finally:
                 workspace.arena.rewind()
                 workspace.arena.ran_out = False
+
+
+def _merged(query: Query | Fields | None, fields: Fields) -> Query | Fields:
+    if isinstance(query, ScenarioFields):
+        if not fields:
+            return query
+        query = {name: getattr(query, name) for name in query.model_fields_set}
+    given = given_fields(query) if hasattr(query, "iloc") else plain(query)
+    return (given or {}) | plain(fields) if fields or query is None else given
 
 
 # Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.

@@ -44,7 +44,7 @@ def backtest(
 
     Args:
         network: The one whose promises are tested.
-        files: One path or several, in any layout of docs/observations.md, from days that were not fitted.
+        files: Paths or DataFrames, in any layout of docs/observations.md, from days that were not fitted.
         progress: Called now and then with the name of a stage and the share of it that is done.
         executor: Where pings are matched. By default, on a thread for each core.
         options: How to read the files, and how many journeys to test: the fields of `BacktestOptions`.

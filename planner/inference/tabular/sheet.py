@@ -23,8 +23,9 @@ from planner.inference.names import States, listed
 from planner.inference.options import Layout
 from planner.inference.tabular.columns import Column
 from planner.inference.tabular.times import Times, read_times
-from planner.readers.tables.batches import MAX_COLUMNS, column_key
+from planner.readers.tables.batches import MAX_COLUMNS
 from planner.readers.tables.table import Rows, Table
+from planner.readers.tables.titles import column_key
 
 _MAX_CELLS = 10_000_000
 _TIME_TITLES = ("time", "timestamp", "datetime", "measurement_tstamp", "date", "step")

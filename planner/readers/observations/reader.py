@@ -1,10 +1,8 @@
 """Read observed travel times and speeds in any supported layout (docs/observations.md)."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
 from functools import cached_property
 from hashlib import blake2b
-from pathlib import Path
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -15,6 +13,7 @@ from planner.network.core import Network
 from planner.readers.inflation import check_inflation
 from planner.readers.npmrds import SEGMENT_COLUMNS
 from planner.readers.observations.clocks import Clock, local_clock
+from planner.readers.observations.members import members_of, packed_size
 from planner.readers.observations.named_edges import NamedEdges
 from planner.readers.observations.node_chains import NodeChains
 from planner.readers.observations.osrm_speeds import OSRM_COLUMNS, LinkSpeeds
@@ -25,7 +24,6 @@ from planner.readers.observations.uber import UBER_COLUMNS, UberReader
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
 from planner.readers.tables.table import Rows, Table
-from planner.readers.tables.zips import is_zip, unzipped
 from planner.units import DAY_S
 
 _NPMRDS = ("tmc_code", "measurement_tstamp", "travel_time_seconds", "travel_time_minutes", "speed")
@@ -71,27 +69,19 @@ def no_rows_matched(counts: RowCounts) -> InvalidInputError:
     )
 
 
-def _named(files: Source | list[Source]) -> list[tuple[Path, str]]:
-    listed = files if isinstance(files, list) else [files]
-    return [file if isinstance(file, tuple) else (Path(file), Path(file).name) for file in listed]
-
-
 def tables_of(files: Source | list[Source], options: ReadOptions) -> Generator[Table, None, None]:
-    for path, name in _named(files):
-        with ExitStack() as stack:
-            is_archive = is_zip(path)
-            for member, label in stack.enter_context(unzipped(path, name)) if is_archive else [(path, name)]:
-                table = Table(
-                    member,
-                    _KNOWN,
-                    dict(options.columns.items()),
-                    headless=_OSRM,
-                    date_order=options.date_order,
-                    decimal_mark=options.decimal_mark,
-                    label=label,
-                )
-                if not (is_archive and "tmc" in table.columns):
-                    yield table
+    for content, label, is_zipped in members_of(files):
+        table = Table(
+            content,
+            _KNOWN,
+            dict(options.columns.items()),
+            headless=_OSRM,
+            date_order=options.date_order,
+            decimal_mark=options.decimal_mark,
+            label=label,
+        )
+        if not (is_zipped and "tmc" in table.columns):
+            yield table
 
 
 class LinkReader:
@@ -114,7 +104,7 @@ class LinkReader:
         return UberReader(self._chains, self._readings, self._clock)
 
     def read_files(self, files: Source | list[Source], options: ReadOptions, progress: Progress) -> None:
-        packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in _named(files)), 0
+        packed_bytes, unpacked_bytes = packed_size(files), 0
         for table in tables_of(files, options):
             # Each of many small files may be within the limit, and one row may give many readings.
             for _ in self._read(table):

@@ -7,12 +7,13 @@ from typing import Literal
 from pydantic import Field
 
 from planner.fields import Document, Text
+from planner.values import Frame
 
 LinkColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id", "regime"]
 PlainColumn = Literal[
     LinkColumn, "lon", "lat", "vehicle_id", "origin_lon", "origin_lat", "destination_lon", "destination_lat"
 ]
-Source = Path | str | tuple[Path, str]  # a file, or a file and the name to call it by
+Source = Path | str | tuple[Path, str] | Frame  # a file, a file and the name to call it by, or a DataFrame
 Progress = Callable[
     [str, float], None
 ]  # reading, matching, fitting or testing, and the share of it that is done

@@ -1,7 +1,7 @@
 """Read GPS pings from tables and GPX files (docs/matching.md)."""
 
 from collections.abc import Generator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +10,7 @@ import numpy as np
 
 from planner.arrays import Longs
 from planner.readers.inflation import check_inflation
+from planner.readers.observations.members import members_of, packed_size
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import Progress, ReadOptions, Source
 from planner.readers.observations.verdicts import Verdicts
@@ -17,7 +18,6 @@ from planner.readers.pings.gpx import GpxTable, is_gpx
 from planner.readers.pings.store import PING, PingStore, TraceId
 from planner.readers.tables.cells import whole_id
 from planner.readers.tables.table import Rows, Table
-from planner.readers.tables.zips import is_zip, unzipped
 
 # The names that each column goes by, the first of them our own.
 _TIME, _LON, _LAT = (
@@ -30,10 +30,8 @@ _IDS, _ROAD_IDS = TraceId._fields, ("edge_id", "tmc_code")
 
 def holds_pings(files: Source | list[Source], columns: Mapping[Any, str] | None = None) -> bool:
     """Whether the first file is GPX, or a table that gives coordinates and names no roads."""
-    with closing(
-        _tables(_named(files)[:1], ReadOptions.model_construct(columns=dict(columns or {})))
-    ) as tables:
-        found = set(next(tables).columns) if files else set()
+    with closing(_tables(files, ReadOptions.model_construct(columns=dict(columns or {})))) as tables:
+        found = set(next((table.columns for table in tables), []))
     return bool(found & set(_LON) and found & set(_LAT)) and not found & set(_ROAD_IDS)
 
 
@@ -46,9 +44,8 @@ def read_pings(
     progress: Progress,
 ) -> None:
     """Fill `store` and `counts`. A table's times without an offset are local to `zone`."""
-    named = _named(files)
-    packed_bytes, unpacked_bytes = sum(path.stat().st_size for path, _ in named), 0
-    for table in _tables(named, options):
+    packed_bytes, unpacked_bytes = packed_size(files), 0
+    for table in _tables(files, options):
         columns = [
             next((name for name in names if name in table.columns), "") for names in (_TIME, _LON, _LAT)
         ]
@@ -69,24 +66,15 @@ def read_pings(
         unpacked_bytes += table.unpacked_bytes
 
 
-def _named(files: Source | list[Source]) -> list[tuple[Path, str]]:
-    listed = files if isinstance(files, list) else [files]
-    return [file if isinstance(file, tuple) else (Path(file), Path(file).name) for file in listed]
-
-
-def _tables(files: list[tuple[Path, str]], options: ReadOptions) -> Generator[Table, None, None]:
+def _tables(files: Source | list[Source], options: ReadOptions) -> Generator[Table, None, None]:
     known = {*_TIME, *_LON, *_LAT, *_IDS, *_ROAD_IDS}
     mapping: dict[str, str] = dict(options.columns.items())
-    for path, name in files:
-        with ExitStack() as stack:
-            for member, label in (
-                stack.enter_context(unzipped(path, name)) if is_zip(path) else [(path, name)]
-            ):
-                if is_gpx(member, label):
-                    yield GpxTable(member, label)
-                else:
-                    order, mark = options.date_order, options.decimal_mark
-                    yield Table(member, known, mapping, date_order=order, decimal_mark=mark, label=label)
+    for content, label, _ in members_of(files):
+        if isinstance(content, Path) and is_gpx(content, label):
+            yield GpxTable(content, label)
+        else:
+            order, mark = options.date_order, options.decimal_mark
+            yield Table(content, known, mapping, date_order=order, decimal_mark=mark, label=label)
 
 
 def _read_rows(rows: Rows, columns: list[str], zone: ZoneInfo, store: PingStore, counts: RowCounts) -> None:

@@ -1,13 +1,15 @@
-"""Cut CSV and Parquet files into batches of raw cells. `planner.readers.tables.table` gives them meaning."""
+"""Cut CSV, XLSX and Parquet files into batches of raw cells, to which `Table` gives meaning."""
 
 import csv
 import gzip
 import io
 import re
+import weakref
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple, TextIO
 
 import charset_normalizer
@@ -21,6 +23,8 @@ from planner.arrays import Flags, Longs
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.inflation import check_inflation
 from planner.readers.tables.cells import whole_id
+from planner.readers.tables.titles import HEAD_LINES, column_key
+from planner.readers.tables.workbooks import save_as_csv
 
 MAX_COLUMNS = 2000
 PARQUET_MARK, ZIP_MARK = b"PAR1", b"PK\x03\x04"
@@ -28,8 +32,7 @@ _GZIP_MARK, _OLD_WORKBOOK_MARK = b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 _MAX_ROW_CHARACTERS = 4 << 20
 _BLOCK_CHARACTERS = 8 << 20
 _HEAD_BYTES = 1 << 18
-_HEAD_LINES = 50
-_BATCH_ROWS = 1 << 18
+BATCH_ROWS = 1 << 18
 _DELIMITERS = ",;\t|"
 _ENCODINGS = ["utf_8", "cp1252", "utf_16"]
 
@@ -47,10 +50,6 @@ class _Line(NamedTuple):
     cells: list[str]
 
 
-def column_key(title: str) -> str:
-    return "".join(filter(str.isalnum, title.casefold()))
-
-
 def is_packed(head: bytes) -> bool:
     return head.startswith((_GZIP_MARK, PARQUET_MARK))
 
@@ -62,7 +61,7 @@ class CsvFile:
         with self._bytes() as (stream, _):
             head = stream.read(_HEAD_BYTES)
         if head.startswith((ZIP_MARK, _OLD_WORKBOOK_MARK)):
-            raise InvalidInputError(f"{label}: it is a workbook or an archive; save the table as CSV")
+            raise InvalidInputError(f"{label}: it is an archive or an old workbook; save it as CSV or XLSX")
         self._encoding = _encoding(head)
         candidates = _possible_headers(head.decode(self._encoding, "replace"))
         if not candidates:
@@ -169,7 +168,7 @@ def _encoding(head: bytes) -> str:
 
 
 def _possible_headers(head: str) -> list[_Line]:
-    lines = re.split(r"\r\n|\r|\n", head.removeprefix("\ufeff"), maxsplit=_HEAD_LINES)[:_HEAD_LINES]
+    lines = re.split(r"\r\n|\r|\n", head.removeprefix("\ufeff"), maxsplit=HEAD_LINES)[:HEAD_LINES]
     return [
         _Line(number, delimiter, _split(line[: csv.field_size_limit()], delimiter))
         for number, line in enumerate(lines, 1)
@@ -184,6 +183,14 @@ def _begins_with_ids(cells: list[str]) -> bool:
 
 def _split(row: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([row], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+class WorkbookFile(CsvFile):
+    def __init__(self, path: Path, label: str, keys: Collection[str], headless: Sequence[str]) -> None:
+        folder = TemporaryDirectory()
+        weakref.finalize(self, folder.cleanup)
+        save_as_csv(path, sheet := Path(folder.name, "sheet"), label, keys)
+        super().__init__(sheet, label, keys, headless)
 
 
 class ParquetFile:
@@ -206,7 +213,7 @@ class ParquetFile:
                     f"{self._label}: the column {name:.80} must hold text, numbers or times"
                 )
         with self._open(names) as file:
-            for batch in file.iter_batches(_BATCH_ROWS, columns=names, use_threads=False):
+            for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
                 lines = np.arange(done, done + len(batch)) + 1
                 done += len(batch)
                 columns = [batch[name] for name in names]

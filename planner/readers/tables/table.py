@@ -1,4 +1,4 @@
-"""The one reader of users' tables: CSV, gzipped CSV and Parquet, a batch of rows at a time.
+"""The one reader of users' tables: CSV, gzipped CSV, XLSX, Parquet and DataFrames, a batch of rows at a time.
 
 >>> table = Table("trips.csv", ["id", "depart_at"])  # doctest: +SKIP
 >>> for rows in table.batches():  # doctest: +SKIP
@@ -17,8 +17,12 @@ import pyarrow.compute as pc
 from planner.arrays import Flags, Floats, Ints, Longs
 from planner.errors import InvalidInputError
 from planner.readers.tables import cells
-from planner.readers.tables.batches import PARQUET_MARK, CsvFile, ParquetFile, column_key
+from planner.readers.tables.batches import PARQUET_MARK, CsvFile, ParquetFile, WorkbookFile
 from planner.readers.tables.cells import DateOrder, DecimalMark, Instants
+from planner.readers.tables.frames import FrameFile
+from planner.readers.tables.titles import column_key
+from planner.readers.tables.workbooks import is_workbook
+from planner.values import Frame
 
 _MAX_NUMBER = 1e100
 
@@ -34,7 +38,7 @@ class Table:
 
     def __init__(
         self,
-        path: Path | str,
+        path: Path | str | Frame,
         known: Collection[str],
         mapping: Mapping[str, str] | None = None,
         *,
@@ -46,11 +50,7 @@ class Table:
         self.label, mapping = label, mapping or {}
         names = {column_key(name): name for name in known if name not in mapping}
         names |= {column_key(theirs): ours for ours, theirs in mapping.items()}
-        with Path(path).open("rb") as file:
-            is_parquet = file.read(len(PARQUET_MARK)) == PARQUET_MARK
-        self._file = (
-            ParquetFile(Path(path), label) if is_parquet else CsvFile(Path(path), label, names, headless)
-        )
+        self._file = _opened(path, label, names, headless)
         self.header = self._file.header
         self._positions: dict[str, list[int]] = {}
         for position, title in enumerate(self.header):
@@ -125,7 +125,7 @@ class Rows:
     """Consecutive rows. Cells are trimmed, and a column that was not read is blank."""
 
     table: Table
-    lines: Longs  # from 1, as a spreadsheet numbers them; in Parquet, the row's position
+    lines: Longs  # from 1, as a spreadsheet numbers them; in Parquet or a DataFrame, the row's position
     is_overlong: Flags  # it has more cells than the header, so they may be in the wrong columns
     values: dict[str, pa.Array]
 
@@ -178,6 +178,17 @@ class Rows:
 
     def _column(self, column: str) -> pa.Array:
         return self.values[column] if column in self.values else pa.nulls(len(self), pa.string())
+
+
+def _opened(
+    source: Path | str | Frame, label: str, keys: Collection[str], headless: Sequence[str]
+) -> CsvFile | FrameFile | ParquetFile:
+    if isinstance(source, Frame):
+        return FrameFile(source, label)
+    with (path := Path(source)).open("rb") as file:
+        if file.read(len(PARQUET_MARK)) == PARQUET_MARK:
+            return ParquetFile(path, label)
+    return (WorkbookFile if is_workbook(path) else CsvFile)(path, label, keys, headless)
 
 
 def _is_numeric(values: pa.Array) -> bool:

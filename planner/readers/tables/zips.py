@@ -11,6 +11,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.inflation import check_inflation
 from planner.readers.tables.batches import ZIP_MARK, is_packed
+from planner.readers.tables.workbooks import is_workbook
 
 _TABLE_ENDINGS = (".csv", ".csv.gz", ".parquet")
 _MAX_TABLES = 1000
@@ -20,7 +21,7 @@ _SMALL_BYTES = 1 << 16
 
 def is_zip(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(len(ZIP_MARK)) == ZIP_MARK
+        return file.read(len(ZIP_MARK)) == ZIP_MARK and not is_workbook(path)
 
 
 @contextmanager
@@ -39,9 +40,7 @@ def unzipped(path: Path, label: str = "file") -> Iterator[list[tuple[Path, str]]
         except (BadZipFile, RuntimeError, EOFError, zlib.error, UnicodeError) as error:
             raise InvalidInputError(f"{label}: the zip file cannot be unpacked: {error!s:.200}") from None
         if not tables:
-            raise InvalidInputError(
-                f"{label}: it is a workbook, or a zip file without a table; save it as CSV"
-            )
+            raise InvalidInputError(f"{label}: the zip file holds no CSV or Parquet table")
         yield tables
 
 

@@ -1,0 +1,84 @@
+"""Cut a table in memory into batches: a DataFrame of pandas or Polars, or anything else that gives Arrow."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from planner.errors import InvalidInputError
+from planner.readers.tables.batches import BATCH_ROWS, Batch
+from planner.values import Frame, plain
+
+
+class FrameFile:
+    """A named index counts as columns, and a GeoDataFrame's points as `lon` and `lat`."""
+
+    delimiter, unpacked_bytes = "", 0
+
+    def __init__(self, frame: Frame, label: str) -> None:
+        self._label = label
+        if hasattr(frame, "iloc"):
+            self._columns = _pandas_columns(frame)
+        else:
+            table = pa.table(frame)
+            self._columns = list(zip(table.column_names, table.columns, strict=True))
+        self.header = [title for title, _ in self._columns]
+
+    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+        columns = [self._cells(*self._columns[position]) for position in positions]
+        count = len(columns[0]) if columns else 0
+        for start in range(0, count, BATCH_ROWS):
+            lines = np.arange(start, min(start + BATCH_ROWS, count)) + 1
+            parts = [column.slice(start, BATCH_ROWS).combine_chunks() for column in columns]
+            yield Batch(lines, np.zeros(len(lines), np.bool_), parts, lines[-1] / count)
+
+    def _cells(self, title: str, column: Any) -> pa.ChunkedArray:
+        if not isinstance(column, pa.ChunkedArray):
+            column = pa.table([_arrow(column)], [title])[0]
+        kind = column.type
+        if pa.types.is_dictionary(kind):
+            return self._cells(title, column.cast(kind.value_type))
+        if pa.types.is_duration(kind):
+            return pc.divide(
+                column.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False), 1e9
+            )
+        if pa.types.is_nested(kind):
+            return pa.chunked_array([_texts(column.to_pylist())])
+        if "binary" in str(kind):
+            raise InvalidInputError(f"{self._label}: the column {title:.80} must hold text, numbers or times")
+        return column.cast(pa.string()) if "string" in str(kind) or pa.types.is_null(kind) else column
+
+
+def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
+    columns = [(str(title), column) for title, column in frame.items()]
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    columns += [(str(name), frame.index.get_level_values(name).to_series()) for name in levels]
+    shapes = frame.geometry if getattr(frame, "active_geometry_name", None) else None
+    is_placed = {"lon", "lng", "long", "longitude"} & {title.lower() for title, _ in columns}
+    if shapes is not None and not is_placed and (shapes.dropna().geom_type == "Point").all():
+        points = shapes.to_crs(4326) if shapes.crs else shapes
+        columns = [(title, column) for title, column in columns if title != shapes.name]
+        columns += [("lon", points.x), ("lat", points.y)]
+    return columns
+
+
+def _arrow(column: Any) -> pa.Array | pa.ChunkedArray:
+    """Python objects may be of mixed kinds, which Arrow would refuse."""
+    if column.dtype.name in ("object", "geometry"):
+        return _texts(
+            None if is_blank else cell for cell, is_blank in zip(column, column.isna(), strict=True)
+        )
+    return pa.array(column, from_pandas=True)
+
+
+def _texts(cells: Any) -> pa.Array:
+    return pa.array([_text(plain(cell)) for cell in cells], pa.string())
+
+
+def _text(cell: Any) -> str | None:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, default=str)
+    return None if cell is None else str(cell)

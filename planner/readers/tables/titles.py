@@ -1,0 +1,7 @@
+"""Where a table's header may be, and when two titles are the same."""
+
+HEAD_LINES = 50
+
+
+def column_key(title: str) -> str:
+    return "".join(filter(str.isalnum, title.casefold()))
