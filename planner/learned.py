@@ -8,16 +8,17 @@ proportional to its mean. So a route has the same spread however finely the map 
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 from scipy.special import ndtri
 
 from planner.arrays import Floats, Ints, Longs
 from planner.distributions import MAX_REGIMES, Distributions, Kind
 from planner.fields import Document, Number
-from planner.units import WEEK_S
+from planner.units import DAY_S, WEEK_S
 
 SLOT_S = 1800
-SLOTS = WEEK_S // SLOT_S
+DAY_SLOTS, WEEK_SLOTS = DAY_S // SLOT_S, WEEK_S // SLOT_S
+SLOTS = WEEK_SLOTS + DAY_SLOTS  # the week, then a public holiday
 NO_PATTERN = -1
 MAX_TYPICAL_S = 86_400
 # Means lie on a ladder, so that edges share distributions. A pattern's rounding is common to many edges and
@@ -28,7 +29,7 @@ DELAY_SHARE = 0.7
 _LEAST_S = 0.1
 
 _Rungs = Annotated[int, Field(strict=True, ge=-MAX_RUNGS, le=MAX_RUNGS)]
-_Pattern = Annotated[list[_Rungs], Field(min_length=SLOTS, max_length=SLOTS)]
+_Pattern = Annotated[list[_Rungs], Field(min_length=WEEK_SLOTS, max_length=SLOTS)]
 
 
 class Spread(Document):
@@ -50,12 +51,20 @@ class LearnedTraffic(Document):
     """Written by a fit, for the edges that have `typical_s` and `pattern`."""
 
     patterns: Annotated[list[_Pattern], Field(min_length=1, max_length=64)] = Field(
-        description="For each half-hour from Monday 00:00, the power of 1.02 that multiplies typical_s."
+        description="For each half-hour from Monday 00:00, the power of 1.02 that multiplies typical_s. "
+        "Those of a holiday may follow the week's."
     )
     spread: Spread = Spread()
     regime_levels: (
         Annotated[list[Annotated[Number, Field(ge=0.1, le=10)]], Field(max_length=MAX_REGIMES)] | None
     ) = Field(None, description="The factor on every learned mean in each named regime.")
+
+    @field_validator("patterns")
+    @classmethod
+    def _check_days(cls, patterns: list[list[int]]) -> list[list[int]]:
+        if any(len(pattern) % DAY_SLOTS for pattern in patterns):
+            raise ValueError(f"each must have {WEEK_SLOTS} half-hours, or {SLOTS} with a holiday's")
+        return patterns
 
     def factors(self, probabilities: Floats, is_named: bool) -> Floats:
         """On the floor and on the delay: a row for each regime, or one for all."""

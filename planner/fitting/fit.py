@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planner.fields import parse
-from planner.fitting.holidays import AsSundays, usual_holidays
+from planner.fitting.holidays import usual_holidays
 from planner.fitting.reports import FitOptions, FitReport
 from planner.network.core import Network
 from planner.network.definition import Settings
@@ -53,18 +53,14 @@ def fit(
     chosen, report = parse(FitOptions, options), FitReport()
     holidays = usual_holidays(network) if chosen.holidays is None else chosen.holidays
     changes = {"name": name or network.settings.name, "holidays": holidays}
-    parent, as_sundays = (
-        replace(network, settings=parse(Settings, dict(network.settings) | changes)),
-        AsSundays(holidays),
-    )
+    parent = replace(network, settings=parse(Settings, dict(network.settings) | changes))
     if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
-        fitted = fit_trips(parent, recorded.counted(as_sundays), report, progress)
+        fitted = fit_trips(parent, recorded, report, progress)
     else:
-        with closing(Readings(len(parent.edges.ids), as_sundays)) as readings:
+        with closing(Readings(len(parent.edges.ids))) as readings:
             if speeds := read_observations(parent, files, chosen, readings, report, progress):
                 fitted, report.fitted_edges = speeds.applied(report.notes)
                 settings = fitted.settings.model_copy(update={"holidays": network.settings.holidays})
                 return Fit(replace(fitted, settings=settings), report)
             fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
-    report.holidays = sorted({*report.holidays, *as_sundays.seen})
     return Fit(fitted, report)

@@ -24,7 +24,7 @@ from planner.fitting.learning.patterns import with_free_flow
 from planner.fitting.neighbours import infer_from_neighbours, without_delays_into
 from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, Network
-from planner.network.week import DAYS
+from planner.network.week import DAYS, HOLIDAY
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress
 from planner.units import DAY_S
@@ -63,11 +63,11 @@ def fit_readings(parent: Network, readings: Readings, report: FitReport, progres
         else modelled
     )
     similar = road_classes(edges.road_class, edges.speed_kph) * 16 + modelled.clip(0, 15).astype(np.int32)
-    seasonal = learn_seasonal_profile(readings, modelled, similar, parent.assumed)
+    seasonal = learn_seasonal_profile(readings, modelled, similar, parent)
     sample = Periods(readings.sample(_SAMPLE_ROWS, _SAMPLE_EDGES), seasonal)
     shapes = Shapes.learn(sample, edges.length_m, len(readings))
     del sample
-    journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, seasonal.holidays)))
+    journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, seasonal.quiet_days)))
 
     dependence = Dependence(parent.correlation or parent.assumed.correlation)
     if len(journeys):
@@ -142,10 +142,10 @@ def _distributions(
 def _describe(report: FitReport, days: Longs, seasonal: SeasonalProfile, keeps_regimes: bool) -> None:
     report.days, report.first_day, report.last_day = len(days), as_date(days[0]), as_date(days[-1])
     report.half_life_days, report.drift = seasonal.half_life_days, round(seasonal.drift, 4)
-    report.holidays = list(map(as_date, seasonal.holidays))
-    kinds = seasonal.kind_of_weekday.tolist()
+    report.holidays = list(map(as_date, np.union1d(seasonal.holidays, seasonal.quiet_days)))
+    kinds = seasonal.kind_of_weekday[: len(DAYS) if len(seasonal.holidays) else HOLIDAY].tolist()
     report.kinds_of_day = [
-        [DAYS[day] for day in range(7) if kinds[day] == kind] for kind in dict.fromkeys(kinds)
+        [day for day, own in zip(DAYS, kinds, strict=False) if own == kind] for kind in dict.fromkeys(kinds)
     ]
     notes = {
         f"The readings are from only {report.days} of the days, so the times are widened for days not seen. "

@@ -15,7 +15,7 @@ from planner.arrays import Flags, Longs, Records
 from planner.errors import InvalidInputError
 from planner.fitting.calibration.doors import on_fastest_routes
 from planner.fitting.calibration.spread import Calibration, calibrate_spread, forecasts
-from planner.fitting.dates import as_date
+from planner.fitting.dates import as_date, holidays_among
 from planner.fitting.learning.earlier import (
     Earlier,
     faded,
@@ -112,6 +112,7 @@ def fit_trips(parent: Network, recorded: Recordings, report: FitReport, progress
         settings=network.settings.model_copy(update=changes),
         edges=replace(network.edges, sample_size=sample_size.astype(np.int32)),
     )
+    report.holidays = list(map(as_date, holidays_among(day, parent.settings.holidays)))
     _describe(report, day, recorded.passes > 0, is_free)
     return with_free_flow(network)
 

@@ -22,11 +22,10 @@ from planner.fitting.learning.earlier import (
     with_spread,
 )
 from planner.fitting.learning.likeness import likeness
-from planner.fitting.learning.means import slot_of
 from planner.fitting.learning.patterns import learned_network
 from planner.fitting.learning.regression import Prior, regress
 from planner.fitting.learning.stretches import Paths, Stretches, precision
-from planner.learned import DELAY_SHARE, Spread
+from planner.learned import DELAY_SHARE, WEEK_SLOTS, Spread
 from planner.network.core import ASSUMED, Network, TurnDelays
 from planner.readers.observations.readings import Readings
 from planner.regimes import derived_probabilities
@@ -73,8 +72,10 @@ def infer_from_neighbours(
                 regress(Stretches.join([others, *before]), prior, alike),
                 is_out[legs.edges.indices],
             )
-            moving_s[rows] *= np.exp(slowdown.at(legs.edges.indices[rows], slot_of(legs.clock_s[rows])))
-            levels[is_out] += slowdown.by_edge[is_out, 0] + slowdown.by_slot.mean()
+            moving_s[rows] *= np.exp(
+                slowdown.at(legs.edges.indices[rows], prior.means.slot(legs.clock_s[rows]))
+            )
+            levels[is_out] += slowdown.by_edge[is_out, 0] + slowdown.by_slot[:WEEK_SLOTS].mean()
 
     foretold, correlation = (
         forecasts(network, moving_s, legs),

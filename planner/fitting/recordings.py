@@ -1,7 +1,7 @@
 """What files of pings, or of trips' ends, hold for a fit or a back-test."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -55,15 +55,6 @@ class Recordings:
                 network, _matched(network, files, options, report, progress, executor), report
             )
         return None
-
-    def counted(self, calendar: Callable[[Longs], Longs]) -> Self:
-        """With each time replaced by that under which it counts."""
-        trips, intervals = (
-            self.trips.copy(),
-            replace(self.intervals, clock_s=calendar(self.intervals.clock_s)),
-        )
-        trips["clock_s"] = calendar(trips["clock_s"])
-        return replace(self, intervals=intervals, start_s=calendar(self.start_s), trips=trips)
 
     @classmethod
     def _of_batches(cls, network: Network, batches: Iterator[Timed], report: Report) -> Self:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from planner.arrays import Floats, Longs
-from planner.fitting.learning.means import WeeklyMeans, slot_of
+from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.stretches import Stretches
 from planner.network.core import Network
 
@@ -21,7 +21,7 @@ def shared_out(
     """
     edge, share, first = stretches.edges.indices, stretches.edges.data, stretches.edges.indptr
     stretch = np.repeat(np.arange(len(stretches)), np.diff(first))
-    expected_s = share * means.at(edge, slot_of(stretches.clock_s)[stretch]).astype(np.float64)
+    expected_s = share * means.at(edge, means.slot(stretches.clock_s)[stretch]).astype(np.float64)
     on_edges_s = np.maximum(np.bincount(stretch, expected_s, len(stretches)), 1e-9)
     delays_s = stretches.turns @ network.turn_delays.seconds + stretches.rests * network.settings.leg_delay_s
     # A delay is an average. A vehicle that met only green lights did not drive its edges in no time.

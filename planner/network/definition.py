@@ -277,7 +277,9 @@ class Settings(Document):
         0, description="How unsure the level of the assumed times is, as a coefficient of variation."
     )
     holidays: Holidays | None = Field(
-        None, description="Dates, or a country or region as in PT or DE-BW. These days have Sunday's periods."
+        None,
+        description="Dates, or a country or region as in PT or DE-BW. An edge has its periods for the "
+        "day holiday then, or else Sunday's.",
     )
     attribution: Text | None = Field(None, description="Credit for the data, to show beside it.")
     synthetic: StrictBool = Field(False, description="The roads are made up.")

@@ -1,4 +1,4 @@
-"""Public holidays, on which a network's roads follow their Sunday's periods."""
+"""The dates of public holidays."""
 
 from datetime import date
 from functools import lru_cache

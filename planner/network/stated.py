@@ -12,7 +12,15 @@ from scipy.special import gammaincc
 from planner.distributions import Distributions, Kind
 from planner.network import definition
 from planner.network.core import UNTAGGED, Network, Profiles
-from planner.network.week import DAILY, day_bits, day_names, format_clock, lay_out, parse_clock
+from planner.network.week import (
+    DAILY,
+    day_bits,
+    day_names,
+    format_clock,
+    lay_out,
+    lay_out_holiday,
+    parse_clock,
+)
 from planner.units import DAY_S, WEEK_S
 
 # A continuous distribution reaches beyond a week if more than this much of it lies there.
@@ -41,6 +49,11 @@ def in_force(timings: Sequence[Timing], regime: int) -> list[Timing]:
     """The periods tagged with a regime or, if there are none, the untagged ones."""
     tagged = [timing for timing in timings if timing.regime == regime]
     return tagged or [timing for timing in timings if timing.regime == UNTAGGED]
+
+
+def starts_of(timings: Sequence[Timing]) -> tuple[tuple[int, int], ...]:
+    """As `lay_out` takes them."""
+    return tuple((timing.start_s, timing.days) for timing in timings)
 
 
 def timings_of(profiles: Profiles, profile: int) -> list[Timing]:
@@ -136,9 +149,12 @@ class StatedTimes:
     def _check_week(self, timings: list[Timing], regime_name: str) -> None:
         if not timings:
             raise ValueError(f"no period applies in regime {regime_name!r}; add an untagged one")
-        week = lay_out(tuple((timing.start_s, timing.days) for timing in timings))
+        starts = starts_of(timings)
+        week, _ = lay_out(starts), lay_out_holiday(starts)
         if all(self._kinds[timing.distribution] != Kind.TIMETABLE for timing in timings):
             return
+        if any("holiday" in day_names(timing.days) for timing in timings):
+            raise ValueError("a timetable runs by the day of the week, so none of its days can be holiday")
         ends_s = [start_s for start_s, _ in week[1:]] + [week[0][0] + WEEK_S]
         for (start_s, number), end_s in zip(week, ends_s, strict=True):
             distribution = timings[number].distribution

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -47,32 +48,36 @@ class TimeGrid:
         return self.instant(step).astimezone(self.zone)
 
 
+class _Era(NamedTuple):
+    until_s: int  # since 1970
+    offset_s: int  # of the clock from UTC
+    is_holiday: bool
+
+
 def clock_from(start: datetime, zone: ZoneInfo, holidays: HolidayCalendar) -> Clock:
     start_s = (start - EPOCH) // timedelta(seconds=1)
-    eras = [era for era in _eras(zone, holidays, start_s // WEEK_S) if era[0] > start_s]
-    week_s = [start_s + _EPOCH_WEEK_S + offset_s for _, offset_s in eras]
-    until_s = [until_s - start_s for until_s, _ in eras[:-1]] + [NEVER]
-    return Clock(np.array(week_s), np.array(until_s), start.microsecond / 1e6)
+    eras = [era for era in _eras(zone, holidays, start_s // WEEK_S) if era.until_s > start_s]
+    week_s = [start_s + _EPOCH_WEEK_S + era.offset_s for era in eras]
+    until_s = [era.until_s - start_s for era in eras[:-1]] + [NEVER]
+    is_holiday = [era.is_holiday for era in eras]
+    return Clock(np.array(week_s), np.array(until_s), np.array(is_holiday), start.microsecond / 1e6)
 
 
 @lru_cache(maxsize=1024)
-def _eras(zone: ZoneInfo, holidays: HolidayCalendar, week: int) -> list[tuple[int, int]]:
-    """From a week of the epoch on, how far the clock is ahead of UTC, and the second until which it is.
+def _eras(zone: ZoneInfo, holidays: HolidayCalendar, week: int) -> list[_Era]:
+    """From a week of the epoch on. One ends when the clocks change, and when a holiday begins or ends."""
 
-    On a holiday it is set on to the Sunday.
-    """
-
-    def offset_s(second: int) -> int:
+    def state(second: int) -> tuple[int, bool]:
         local = (EPOCH + timedelta(seconds=second)).astimezone(zone)
-        days = 6 - local.weekday() if local.date() in holidays_in(holidays, local.year) else 0
-        return int((local.utcoffset() or timedelta()).total_seconds()) + days * DAY_S
+        offset = local.utcoffset() or timedelta()
+        return int(offset.total_seconds()), local.date() in holidays_in(holidays, local.year)
 
     start_s = week * WEEK_S
-    eras, current = [], offset_s(start_s)
+    eras, current = [], state(start_s)
     for day_s in range(start_s, start_s + _CLOCK_CHANGE_DAYS * DAY_S, DAY_S):
         rest = range(day_s, day_s + DAY_S + 1)
-        while offset_s(rest[-1]) != current:
-            rest = rest[bisect_left(rest, True, key=lambda s: offset_s(s) != current) :]
-            eras.append((rest[0], current))
-            current = offset_s(rest[0])
-    return [*eras, (NEVER, current)]
+        while state(rest[-1]) != current:
+            rest = rest[bisect_left(rest, True, key=lambda s: state(s) != current) :]
+            eras.append(_Era(rest[0], *current))
+            current = state(rest[0])
+    return [*eras, _Era(NEVER, current[0], False)]

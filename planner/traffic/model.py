@@ -1,5 +1,6 @@
 """A network's stated and assumed travel times, joined into the tables that kernels read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from planner.arrays import Floats, Ints, Longs, Ragged, Records, offsets
 from planner.assumed import distinct_roads
 from planner.distributions import Distributions, Kind
-from planner.errors import InvalidInputError, TooLargeError
+from planner.errors import TooLargeError
 from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures
 from planner.kernels.time.tables import (
     NO_SERVICES,
@@ -22,18 +23,18 @@ from planner.kernels.time.tables import (
     Services,
     Traffic,
 )
-from planner.learned import NO_PATTERN, SLOT_S, LearnedTraffic
+from planner.learned import NO_PATTERN, SLOT_S, WEEK_SLOTS, LearnedTraffic
 from planner.network.core import ASSUMED, Network
 from planner.network.holidays import HolidayCalendar
-from planner.network.stated import in_force, timings_of
-from planner.network.week import lay_out
+from planner.network.stated import in_force, starts_of, timings_of
+from planner.network.week import Layout, lay_out, lay_out_holiday, sunday_of
 from planner.regimes import derived_probabilities
 from planner.traffic.copula import gaussian_copula
-from planner.units import WEEK_S
+from planner.units import DAY_S, WEEK_S
 
 _MAX_GRID_POINTS = 1_000_000_000
 _MAX_ASSUMED_PROFILES = 50_000
-_Week = list[tuple[int, int]]
+_Schedule = tuple[Layout, Layout | None]  # the week, and a holiday if that is not like any other day
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,6 @@ def build_model(network: Network) -> TravelModel:
             f"edges: over {_MAX_ASSUMED_PROFILES:,} differ in time, class or signals; check signals"
         )
     stated = network.distributions
-    if settings.holidays and (stated.kind == Kind.TIMETABLE).any():
-        raise InvalidInputError("holidays: a timetable cannot run into or out of one; leave out either")
     assumed = network.assumed.distributions(roads, factors, network.assumed_correlation)
     edge_profile = edges.profile.copy()
     edge_profile[is_assumed] = len(network.profiles.first_period) - 1 + road_of_edge
@@ -135,13 +134,13 @@ def _with_learned(model: TravelModel, network: Network, learned: LearnedTraffic)
     edge_profile = model.edge_profile.copy()
     edge_profile[is_learned] = model.profile_count + road
 
-    levels, weeks = [], []
+    levels, weeks = [], list[_Schedule]()
     for powers in learned.patterns:
         own_levels, level = np.unique(powers, return_inverse=True)
-        starts = np.flatnonzero(np.diff(level, prepend=-1)).tolist()
+        week, holiday = _changes(level[:WEEK_SLOTS]), _changes(level[WEEK_SLOTS:])
         levels.append(own_levels.tolist())
-        weeks.append(_wrapped([(start * SLOT_S, int(level[start])) for start in starts]))
-    periods = Ragged.of(weeks, np.int32, width=2)
+        weeks.append((week, holiday or sunday_of(week)))
+    periods, holiday_schedule = _periods(weeks, bool(model.holidays))
 
     factors = learned.factors(probabilities, is_named=bool(network.settings.regimes))
     tracks = np.arange(len(rung) * len(factors))
@@ -158,6 +157,7 @@ def _with_learned(model: TravelModel, network: Network, learned: LearnedTraffic)
         "first_period": periods.first[1:] + old.first_period[-1],
         "period_start_s": periods.values[:, 0],
         "period_slot": periods.values[:, 1],
+        "holiday_schedule": holiday_schedule + len(old.holiday_schedule),
     }
     joined = (np.concatenate([own, added[name]], dtype=own.dtype) for name, own in old._asdict().items())
     variants = model.first_variant[-1] + 1 + np.arange(len(rungs) * len(factors))
@@ -202,8 +202,10 @@ def _joined(first: Distributions, second: Distributions) -> Distributions:
 
 def _schedules(network: Network, regime_count: int, assumed_slots: Longs) -> Schedules:
     """`assumed_slots` holds a distribution for each assumed road, delay factor and level."""
-    weeks = [network.assumed.week()]
-    schedule_of: dict[tuple[tuple[int, int], ...], int] = {}
+    assumed_week = tuple(network.assumed.week())
+    weeks: list[_Schedule] = [(assumed_week, sunday_of(assumed_week))]
+    timetables = set(np.flatnonzero(network.distributions.kind == Kind.TIMETABLE).tolist())
+    schedule_of: dict[tuple[tuple[tuple[int, int], ...], bool], int] = {}
     track_schedule: list[int] = []
     track_slots: list[list[int]] = []
     tracks_per_profile = regime_count if network.settings.regimes else 1
@@ -212,19 +214,20 @@ def _schedules(network: Network, regime_count: int, assumed_slots: Longs) -> Sch
         timings = timings_of(network.profiles, profile)
         for regime in range(tracks_per_profile):
             periods = in_force(timings, regime)
-            starts = tuple((period.start_s, period.days) for period in periods)
-            if starts not in schedule_of:
-                schedule_of[starts] = len(weeks)
-                weeks.append(lay_out(starts))
-            track_schedule.append(schedule_of[starts])
             track_slots.append([period.distribution for period in periods])
+            # A timetabled period names arrivals on the days after its own, so it ignores holidays.
+            key = starts, is_timetabled = starts_of(periods), not timetables.isdisjoint(track_slots[-1])
+            if key not in schedule_of:
+                schedule_of[key] = len(weeks)
+                weeks.append((lay_out(starts), None if is_timetabled else lay_out_holiday(starts)))
+            track_schedule.append(schedule_of[key])
 
     roads, factors, levels = assumed_slots.shape
     stated_tracks = np.arange(len(track_slots)).reshape(profile_count, tracks_per_profile)
     assumed_tracks = len(track_slots) + np.arange(roads * factors).reshape(roads, factors)
     by_regime = [np.broadcast_to(t, (len(t), regime_count)) for t in (stated_tracks, assumed_tracks)]
     slots = Ragged.of(track_slots, np.int32)
-    periods_by_week = Ragged.of([_wrapped(week) for week in weeks], np.int32, width=2)
+    periods_by_week, holiday_schedule = _periods(weeks, bool(network.settings.holidays))
     return Schedules(
         track=np.ascontiguousarray(np.concatenate(by_regime), np.int32),
         track_schedule=np.array(track_schedule + [0] * (roads * factors), np.int32),
@@ -233,9 +236,27 @@ def _schedules(network: Network, regime_count: int, assumed_slots: Longs) -> Sch
         first_period=periods_by_week.first,
         period_start_s=periods_by_week.values[:, 0].copy(),
         period_slot=periods_by_week.values[:, 1].copy(),
+        holiday_schedule=holiday_schedule,
     )
 
 
-def _wrapped(week: _Week) -> _Week:
+def _changes(levels: Longs) -> Layout:
+    """`levels` are by half-hour."""
+    starts = np.flatnonzero(np.diff(levels, prepend=-1))
+    return tuple(zip((starts * SLOT_S).tolist(), levels[starts].tolist(), strict=True))
+
+
+def _periods(schedules: Sequence[_Schedule], has_holidays: bool) -> tuple[Ragged, Ints]:
+    """Those of the weeks, then of weeks that are all holidays; and each schedule's number for a holiday."""
+    weeks, of_holiday = [week for week, _ in schedules], list(range(len(schedules)))
+    for number, (_, holiday) in enumerate(schedules):
+        if holiday and has_holidays:
+            of_holiday[number] = len(weeks)
+            of_holiday.append(len(weeks))
+            weeks.append(tuple((day * DAY_S + s, slot) for day in range(7) for s, slot in holiday))
+    return Ragged.of(list(map(_wrapped, weeks)), np.int32, width=2), np.array(of_holiday, np.int32)
+
+
+def _wrapped(week: Layout) -> list[tuple[int, int]]:
     (first_s, first_slot), (last_s, last_slot) = week[0], week[-1]
     return [(last_s - WEEK_S, last_slot), *week, (first_s + WEEK_S, first_slot)]

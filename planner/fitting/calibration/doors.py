@@ -39,11 +39,13 @@ def on_fastest_routes(network: Network, trips: Records) -> tuple[Stretches, Long
 
     These are the routes that a search starts from. To prove them best would take several times as long.
     """
-    model = replace(build_model(network), holidays=())  # the trips are moved to one ordinary week
+    # The trips are moved to one ordinary week, and a holiday after it.
+    model = replace(build_model(network), holidays=(_A_MONDAY.date() + timedelta(weeks=1),))
     metric = Metrics(Topology(network), model).for_vehicle(CAR)
     context = QueryContext(metric, Workspace(metric.model, metric.graph), SearchOptions())
     middle_s = trips["clock_s"] + trips["seconds"].astype(np.int64) // 2
-    slot, rows, edges, shares = slot_of(middle_s), [], [np.empty(0, np.int32)], [np.empty(0)]
+    slot = slot_of(middle_s, network.settings.holidays)
+    rows, edges, shares = [], [np.empty(0, np.int32)], [np.empty(0)]
     order = np.argsort(slot, kind="stable")  # so that each half-hour's costs are found once
     for row, ends in zip(order.tolist(), ends_of(trips[order]), strict=True):
         stop_if_cancelled()

@@ -10,6 +10,8 @@ from planner.fitting.estimation.atoms import LEVELS, Atoms
 from planner.fitting.estimation.periods import Periods
 from planner.fitting.estimation.seasonality import SeasonalProfile
 from planner.fitting.estimation.shapes import Shapes
+from planner.fitting.learning.means import slot_of
+from planner.learned import SLOTS
 from planner.readers.observations.readings import LAST_DAY, Readings
 from planner.readers.observations.sources import Progress
 from planner.units import DAY_S
@@ -68,7 +70,7 @@ def _hold_out(
 def _modelled_by_level(forecaster: Forecaster, legs: Records) -> Floats:
     """What the network foretold before the fit. Legs share that if their roads and half-hours are alike."""
     profile = forecaster.router.model.edge_profile[legs["edge"]].astype(np.int64)
-    key = profile * 336 + legs["clock_s"] // 1800 % 336
+    key = profile * SLOTS + slot_of(legs["clock_s"], forecaster.network.settings.holidays)
     _, example, number = np.unique(key, return_index=True, return_inverse=True)
     times = [
         forecaster.route([edge], clock_s).travel_time

@@ -4,10 +4,10 @@ import numpy as np
 
 from planner.arrays import Longs
 from planner.distributions import Kind
-from planner.fitting.dates import as_day
+from planner.fitting.dates import as_day, day_of_week
 from planner.network.core import ASSUMED, UNTAGGED, Network
-from planner.network.stated import in_force, timings_of
-from planner.network.week import lay_out
+from planner.network.stated import in_force, starts_of, timings_of
+from planner.network.week import lay_out, lay_out_holiday
 from planner.readers.observations.readings import Readings, even_levels, make_readings
 from planner.units import DAY_S, WEEK_S
 
@@ -39,14 +39,17 @@ def replay_history(network: Network, readings: Readings) -> Longs:
     owner = np.repeat(np.arange(len(table.kind)), np.diff(table.first_point))
     reached = np.cumsum(table.probabilities / np.bincount(owner, table.probabilities)[owner])
     before = np.r_[0.0, reached][table.first_point]
+    weekdays = day_of_week(np.arange(first_day, end_day), network.settings.holidays)
     random, batch, rows = np.random.default_rng(0), [], 0
     for edge in np.flatnonzero(counts).tolist():
         timings = timings_of(network.profiles, network.edges.profile[edge])
         timings = in_force(timings, UNTAGGED) or in_force(timings, 0)
-        starts_s, numbers = np.array(lay_out(tuple((t.start_s, t.days) for t in timings))).T
+        week, holiday = lay_out(starts_of(timings)), lay_out_holiday(starts_of(timings))
+        starts_s, numbers = np.array([*week, *((WEEK_S + s, number) for s, number in holiday)]).T
         slot = random.integers(days[edge] * DAY_S // slot_s, size=counts[edge])
         clock_s = first_day * DAY_S + slot * slot_s
-        period = numbers[np.searchsorted(starts_s, (clock_s + 3 * DAY_S) % WEEK_S, "right") - 1]
+        week_s = weekdays[slot * slot_s // DAY_S] * DAY_S + clock_s % DAY_S
+        period = np.r_[week[-1][1], numbers][np.searchsorted(starts_s, week_s, "right")]
         distribution = np.array([timing.distribution for timing in timings])[period]
         order = np.argsort(distribution, kind="stable")
         order = order[table.kind[distribution[order]] == Kind.PMF]

@@ -14,7 +14,7 @@ from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, UNTAGGED, Network
 from planner.network.definition import Settings
 from planner.network.stated import Shape, StatedTimes, Timing, timings_of
-from planner.network.week import DAILY
+from planner.network.week import DAILY, HOLIDAY, SUNDAY
 from planner.units import WEEK_S
 
 _MASS_UNITS = 100_000
@@ -40,7 +40,9 @@ class FittedProfiles:
             distribution_of_period
         ]
         kind, slot = np.divmod(periods.slot, self._seasonal.slots_per_day)
-        bits = np.bincount(self._seasonal.kind_of_weekday, 1 << np.arange(7)).astype(np.int64)
+        kinds = self._seasonal.kind_of_weekday
+        kinds = kinds[:HOLIDAY] if kinds[HOLIDAY] == kinds[SUNDAY] else kinds  # that goes without saying
+        bits = np.bincount(kinds, 1 << np.arange(len(kinds))).astype(np.int64)
         days = bits[kind] if len(bits) > 1 else np.full(len(kind), DAILY)
         is_change = (slot == 0) | (np.diff(distribution, prepend=-1) != 0)
         columns = (slot * self._seasonal.slot_s, days, np.full(len(slot), UNTAGGED), distribution)

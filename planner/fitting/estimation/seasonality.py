@@ -9,12 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs
-from planner.assumed import AssumedTraffic
-from planner.fitting.dates import weekday
-from planner.fitting.estimation.days import DAYTIME, Hours, holidays, kinds_of_day
+from planner.fitting.dates import day_of_week, weekday
+from planner.fitting.estimation.days import DAYTIME, Hours, kinds_of_day, quiet_days
 from planner.fitting.estimation.drift import edge_drift, half_life_days, weekly_levels
 from planner.fitting.estimation.partition import period_starts
-from planner.readers.observations.readings import Readings
+from planner.network.core import Network
+from planner.network.week import HOLIDAY, SUNDAY
+from planner.readers.observations.readings import LAST_DAY, Readings
 from planner.units import DAY_S
 
 _ASSUMED_PEAK = 0.25
@@ -31,11 +32,12 @@ class SeasonalProfile:
     """The kinds of day lie end to end, each cut into slots."""
 
     slot_s: int
-    kind_of_weekday: Longs
+    kind_of_weekday: Longs  # the eighth is a public holiday
     starts: Longs  # the slots at which every edge begins a period
     course: Floats  # by slot, how much slower than usual the network is
     usual: Floats  # by edge, what its model and similar roads lead one to expect
-    holidays: Longs
+    holidays: Longs  # the public ones that were observed
+    quiet_days: Longs  # other workdays that lacked their peaks
     today: int
     half_life_days: int
     drift: float  # the deviation of an edge's level some weeks ahead
@@ -45,32 +47,36 @@ class SeasonalProfile:
         return DAY_S // self.slot_s
 
     @cached_property
-    def _slot_of_week(self) -> Longs:
-        by_weekday = self.kind_of_weekday[:, None] * self.slots_per_day + np.arange(self.slots_per_day)
-        return by_weekday[weekday(np.arange(7))].ravel()
+    def _first_slot(self) -> Longs:
+        """By day since 1970."""
+        weekdays = weekday(np.arange(LAST_DAY + 1))
+        weekdays[self.holidays] = HOLIDAY
+        return self.kind_of_weekday[weekdays] * self.slots_per_day
 
     @cached_property
     def is_rush(self) -> Flags:
         """By slot: whether the network is well on the way from its daytime level to its worst."""
-        by_hour = self.course.reshape(-1, 24, self.slots_per_day // 24)[self.kind_of_weekday]
+        by_hour = self.course.reshape(-1, 24, self.slots_per_day // 24)[self.kind_of_weekday[:HOLIDAY]]
         usual, worst = np.quantile(by_hour[:, DAYTIME], [0.5, 0.98])
         return self.course > usual + max((worst - usual) / 4, _IGNORED_ERROR / 2)
 
     def slot(self, clock_s: Longs) -> Longs:
-        return self._slot_of_week[clock_s // self.slot_s % len(self._slot_of_week)]
+        day, slot = np.divmod(clock_s // self.slot_s, self.slots_per_day)
+        return self._first_slot.take(day, mode="clip") + slot
 
     def weight(self, day: Longs) -> Floats:
         recency = np.maximum(0.5 ** (np.maximum(self.today - day, 0) / self.half_life_days), _LEAST_WEIGHT)
-        return np.where(np.isin(day, self.holidays), _LEAST_WEIGHT, recency)
+        return np.where(np.isin(day, self.quiet_days), _LEAST_WEIGHT, recency)
 
 
 def learn_seasonal_profile(
-    readings: Readings, modelled: Floats, similar: Ints, assumed: AssumedTraffic
+    readings: Readings, modelled: Floats, similar: Ints, network: Network
 ) -> SeasonalProfile:
     """`modelled` is each edge's time before the fit. Edges with the same `similar` are alike."""
     slot_s, days = readings.slot_s, readings.days
     slots = DAY_S // slot_s
-    assumed_course = _ASSUMED_PEAK * assumed.peak_shares(slot_s)
+    assumed_course = _ASSUMED_PEAK * network.assumed.peak_shares(slot_s)[[*range(7), SUNDAY]]
+    weekdays = day_of_week(days, network.settings.holidays)
     # A few rows with a mistyped year must not make all others old.
     today = int(np.searchsorted(np.cumsum(readings.by_day), 0.995 * len(readings)))
     day_number = np.cumsum(readings.by_day > 0) - 1
@@ -78,7 +84,7 @@ def learn_seasonal_profile(
     weekly = []
     for chunk in readings.chunks():
         edge, (day, slot) = chunk["edge"], np.divmod(chunk["clock_s"] // slot_s, slots)
-        excess = np.log(chunk["seconds"]) - modelled[edge] - assumed_course[weekday(day), slot]
+        excess = np.log(chunk["seconds"]) - modelled[edge] - assumed_course[weekdays[day_number[day]], slot]
         count = np.bincount(edge, minlength=len(offset))
         offset += np.bincount(edge, excess, len(offset)) / np.maximum(count, 1)
         excess = (excess - offset[edge]).clip(-_FURTHEST_EXCESS, _FURTHEST_EXCESS)
@@ -88,12 +94,12 @@ def learn_seasonal_profile(
         weekly.append(weekly_levels(chunk, excess, count, today))
 
     weights, sums, squares = totals.reshape(3, len(days), slots)
-    sums = sums + weights * assumed_course[weekday(days)]
+    sums = sums + weights * assumed_course[weekdays]
     variance = squares.sum() / max(weights.sum(), 1)
-    is_holiday = holidays(Hours.of(weekday(days), weights, sums))
-    weights[is_holiday] = sums[is_holiday] = 0.0
-    kinds = kinds_of_day(Hours.of(weekday(days), weights, sums))
-    starts, course = _course(kinds, weekday(days), weights, sums, assumed_course, variance)
+    is_quiet = quiet_days(Hours.of(weekdays, weights, sums))
+    weights[is_quiet] = sums[is_quiet] = 0.0
+    kinds = kinds_of_day(Hours.of(weekdays, weights, sums))
+    starts, course = _course(kinds, weekdays, weights, sums, assumed_course, variance)
     usual = modelled + _offset_of_similar(offset, readings.by_edge > 0, similar)
     levels = np.concatenate(weekly)
     return SeasonalProfile(
@@ -102,7 +108,8 @@ def learn_seasonal_profile(
         starts,
         course,
         usual,
-        days[is_holiday],
+        days[weekdays == HOLIDAY],
+        days[is_quiet],
         today,
         half_life_days(levels),
         edge_drift(levels),

@@ -1,26 +1,30 @@
-"""What a network expects each edge to take, in each half-hour of the week."""
+"""What a network expects each edge to take, in each half-hour of the week and of a public holiday."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Singles
+from planner.fitting.dates import day_of_week
 from planner.fitting.learning.stretches import Stretches
-from planner.learned import SLOT_S, SLOTS
+from planner.learned import DAY_SLOTS, SLOT_S, SLOTS, WEEK_SLOTS
 from planner.network.core import Network
+from planner.network.holidays import HolidayCalendar
 from planner.traffic.model import build_model, distribution_means_s
-from planner.units import DAY_S, WEEK_S
+from planner.units import WEEK_S
 
 _LEAST_S = 0.01
 
 
-def slot_of(clock_s: Longs) -> Longs:
-    return (clock_s + 3 * DAY_S) % WEEK_S // SLOT_S  # 1970 began on a Thursday
+def slot_of(clock_s: Longs, holidays: HolidayCalendar | None) -> Longs:
+    day, slot = np.divmod(clock_s // SLOT_S, DAY_SLOTS)
+    return day_of_week(day, holidays) * DAY_SLOTS + slot
 
 
 class WeeklyMeans(NamedTuple):
     edge_profile: Ints
     seconds: Singles  # by profile and half-hour
+    holidays: HolidayCalendar
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -31,11 +35,15 @@ class WeeklyMeans(NamedTuple):
         starts_s = schedules.period_start_s + np.repeat(apart_s, np.diff(schedules.first_period))
         middles_s = apart_s[:, None] + np.arange(SLOT_S // 2, WEEK_S, SLOT_S)
         slots = schedules.period_slot[np.searchsorted(starts_s, middles_s, "right") - 1]
+        slots = np.hstack([slots, slots[schedules.holiday_schedule, -DAY_SLOTS:]])
         seconds = np.zeros((len(schedules.track), SLOTS), np.float32)
         for probability, track in zip(model.regime_probabilities.tolist(), schedules.track.T, strict=True):
             slot = schedules.first_slot[track, None] + slots[schedules.track_schedule[track]]
             seconds += probability * means_s[schedules.slot_distribution[slot]]
-        return cls(model.edge_profile, np.maximum(seconds, _LEAST_S))
+        return cls(model.edge_profile, np.maximum(seconds, _LEAST_S), model.holidays)
+
+    def slot(self, clock_s: Longs) -> Longs:
+        return slot_of(clock_s, self.holidays)
 
     def at(self, edge: Ints | Longs, slot: Ints | Longs) -> Singles:
         return self.seconds[self.edge_profile[edge], slot]
@@ -43,10 +51,11 @@ class WeeklyMeans(NamedTuple):
     def along(self, stretches: Stretches) -> Floats:
         """The time on each stretch's edges."""
         edges = stretches.edges
-        slot = np.repeat(slot_of(stretches.clock_s), np.diff(edges.indptr))
+        slot = np.repeat(self.slot(stretches.clock_s), np.diff(edges.indptr))
         return np.add.reduceat(edges.data * self.at(edges.indices, slot), edges.indptr[:-1], dtype=np.float64)
 
     @property
     def typical_s(self) -> Floats:
         """By edge, the geometric mean over the week."""
-        return np.asarray(np.exp(np.log(self.seconds).mean(axis=1, dtype=np.float64))[self.edge_profile])
+        logarithms = np.log(self.seconds[:, :WEEK_SLOTS]).mean(axis=1, dtype=np.float64)
+        return np.asarray(np.exp(logarithms)[self.edge_profile])

@@ -8,7 +8,7 @@ from scipy.cluster.vq import vq
 from planner.arrays import Floats, Ints, Longs, Singles
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.regression import Prior, Slowdown
-from planner.learned import MAX_RUNGS, MAX_TYPICAL_S, NO_PATTERN, RUNG, LearnedTraffic
+from planner.learned import MAX_RUNGS, MAX_TYPICAL_S, NO_PATTERN, RUNG, SLOTS, WEEK_SLOTS, LearnedTraffic
 from planner.network.core import ASSUMED, Network
 
 _MAX_PATTERNS = 48
@@ -27,7 +27,8 @@ def learned_network(
 
     def curves(rows: Longs) -> tuple[Singles, Singles]:
         logs = np.log(prior.means.seconds[prior.means.edge_profile[rows]]) + slowdown.by_week(rows)
-        return logs.mean(axis=1), logs - logs.mean(axis=1, keepdims=True)
+        level = logs[:, :WEEK_SLOTS].mean(axis=1)
+        return level, logs[:, : SLOTS if network.settings.holidays else WEEK_SLOTS] - level[:, None]
 
     weight = np.cumsum(np.sqrt(use[free] + 1))
     sample = free[np.searchsorted(weight, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * weight[-1])]
@@ -36,7 +37,7 @@ def learned_network(
     for rows in np.array_split(free, -(-len(free) // _EDGES_AT_ONCE)):
         level, curve = curves(rows)
         pattern[rows] = vq(curve, RUNG * patterns, check_finite=False)[0]
-        level = level - RUNG * patterns.mean(axis=1)[pattern[rows]]
+        level = level - RUNG * patterns[:, :WEEK_SLOTS].mean(axis=1)[pattern[rows]]
         typical_s[rows] = np.minimum(np.exp(level, dtype=np.float64), MAX_TYPICAL_S).round(2)
 
     profile = np.where(prior.is_free, ASSUMED, edges.profile).astype(np.int32)

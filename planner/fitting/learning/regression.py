@@ -18,7 +18,7 @@ from planner.arrays import Flags, Floats, Longs, Singles
 from planner.cancel import stop_if_cancelled
 from planner.fitting.learning.curves import GROUP_CURVES, HOUR_OF_SLOT, HOURS, NETWORK_CURVES
 from planner.fitting.learning.likeness import Grouping, Likeness
-from planner.fitting.learning.means import WeeklyMeans, slot_of
+from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.stretches import Stretches
 from planner.learned import SLOT_S
 
@@ -88,7 +88,7 @@ class _Problem:
     """Effects are in units of their prior deviations: levels, hourly ones, the network's, then delays."""
 
     def __init__(self, stretches: Stretches, prior: Prior, groupings: list[Grouping]) -> None:
-        driven, slot = stretches.edges, slot_of(stretches.clock_s)
+        driven, slot = stretches.edges, prior.means.slot(stretches.clock_s)
         is_seen = prior.is_free & (np.bincount(driven.indices, minlength=len(prior.is_free)) > 0)
         seen = np.flatnonzero(is_seen)
         slot_of_part = np.repeat(slot.astype(np.int32), np.diff(driven.indptr))
@@ -106,7 +106,7 @@ class _Problem:
         times, self._time = np.unique(stretches.clock_s // SLOT_S, return_inverse=True)
         spell = np.unique(times * SLOT_S // _SPELL_S, return_inverse=True)[1]
         spells = _one_each(spell, np.full(len(times), _SPELL_DEVIATION), spell.max() + 1)
-        weekly = csr_array(NETWORK_CURVES.T)[slot_of(times * SLOT_S)]
+        weekly = csr_array(NETWORK_CURVES.T)[prior.means.slot(times * SLOT_S)]
         self._by_time = hstack([weekly, spells], format="csr", dtype=np.float32)
 
         kinds = _one_each(prior.turn_kind, prior.turn_s, prior.turn_kind.max(initial=-1) + 1)

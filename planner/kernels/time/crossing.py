@@ -55,9 +55,10 @@ class Crossing(NamedTuple):
 def period_at(traffic: Traffic, profile: int, regime: int, elapsed_s: int) -> Period:
     schedules, clock = traffic.schedules, traffic.clock
     track = schedules.track[profile, regime]
-    schedule = schedules.track_schedule[track]
+    schedule, era = schedules.track_schedule[track], _era_at(clock, elapsed_s)
+    if clock.is_holiday[era]:
+        schedule = schedules.holiday_schedule[schedule]
     first, last = schedules.first_period[schedule], schedules.first_period[schedule + 1] - 1
-    era = _era_at(clock, elapsed_s)
     week_s = (clock.week_s[era] + elapsed_s) % WEEK_S
     period = last_at_most(schedules.period_start_s, first, last, week_s)
     start_s = elapsed_s - week_s + schedules.period_start_s[period]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Longs, Records
+from planner.arrays import Flags, Floats, Ints, Longs, Records
 from planner.distributions import Distributions
 from planner.kernels.closures import Closures
 from planner.units import DAY_S, WEEK_S
@@ -43,6 +43,7 @@ class Schedules(NamedTuple):
     # Seconds from Monday 00:00. A schedule's starts run from last week's last to next week's first.
     period_start_s: Ints
     period_slot: Ints
+    holiday_schedule: Ints  # by schedule: the one that takes its place on a public holiday
 
 
 class Copula(NamedTuple):
@@ -57,6 +58,7 @@ class Clock(NamedTuple):
 
     week_s: Longs
     until_s: Longs
+    is_holiday: Flags
     fraction_s: float  # the part of a second that the readings leave out
 
 

@@ -1,6 +1,6 @@
 """Observations kept on disk and read back a few edges at a time, so that memory does not grow with them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import Protocol
 
@@ -52,9 +52,7 @@ class Observer(Protocol):
 
 
 class Readings:
-    def __init__(self, edge_count: int, calendar: Callable[[Longs], Longs] = np.asarray) -> None:
-        """`calendar` gives the time under which an observation counts."""
-        self._calendar = calendar
+    def __init__(self, edge_count: int) -> None:
         self.by_regime: dict[str, Readings] = {}  # those that name one are also here
         self.by_edge = np.zeros(edge_count, np.int64)
         self.by_day = np.zeros(LAST_DAY + 1, np.int64)
@@ -93,12 +91,10 @@ class Readings:
         if name not in self.by_regime:
             if len(self.by_regime) == MAX_REGIMES:
                 raise TooLargeError(f"file: the column regime has over {MAX_REGIMES} names; use fewer")
-            self.by_regime[name] = Readings(len(self.by_edge), self._calendar)
+            self.by_regime[name] = Readings(len(self.by_edge))
         self.by_regime[name].observe(rows, trip_keys)
 
     def observe(self, rows: Records, trip_keys: Longs | None = None) -> None:
-        rows = rows.copy()
-        rows["clock_s"] = self._calendar(rows["clock_s"])
         self.add(rows)
         if trip_keys is not None:
             self._add_to_trips(rows, trip_keys)

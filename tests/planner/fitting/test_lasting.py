@@ -111,6 +111,66 @@ def test_a_holiday_begins_at_local_midnight_even_on_the_day_that_the_clocks_chan
         read_definition(document | {"holidays": "QQ"})
 
 
+def test_holidays_that_are_unlike_sundays_become_a_kind_of_day_and_outlast_a_refit(file):
+    def means(network):
+        network = read_definition(to_definition(network))
+        return [crossing(network, at, day).mean_s for day in (56, 62, 63) for at in ("03:00", "12:00")]
+
+    time, day, hour = moments(35, every_min=10)
+    is_busy = np.isin(day, (25, 28)) & (np.abs(hour - 13) < 4)  # Good Friday and Easter Monday
+    write(file, edge_id=0, time=time, travel_time_s=np.where(is_busy, 200, np.where(day % 7 >= 5, 60, 90)))
+    network, report = fit(
+        road(timezone="Europe/London"), file, holidays=["2027-03-26", "2027-03-29", "2027-05-03"]
+    )
+    assert ["holiday"] in report.kinds_of_day
+    assert means(network) == pytest.approx([90, 90, 60, 60, 90, 200], rel=0.08)
+
+    time, day, _ = moments(7, every_min=10, first_day=35)
+    write(file, edge_id=0, time=time, travel_time_s=np.where(day % 7 >= 5, 60, 90))
+    assert means(fit(network, file).network) == pytest.approx([90, 90, 60, 60, 90, 200], rel=0.08)
+
+
+def test_pings_of_one_holiday_teach_the_next_and_leave_sundays_alone(file):
+    city = City(2, side=8, holidays=["2027-03-08", "2027-05-03"])
+    routes = city.rounds(0.5)
+    trips = [
+        (edges, passed_s[0] + (passed_s - passed_s[0]) * (1.5 if passed_s[0] // 86_400 == 7 else 1))
+        for edges, passed_s in city.trips(routes, 1000)
+    ]
+    network, report = fit(city.network, city.write_pings(file, trips))
+    assert report.holidays == [date(2027, 3, 8)]
+    network, edges = read_definition(to_definition(network)), list(map(str, routes[0]))
+    monday, sunday, holiday = (crossing(network, day=day, edges=edges).mean_s for day in (56, 62, 63))
+    assert [sunday / monday, holiday / monday] == pytest.approx([1, 1.5], rel=0.08)
+
+
+def test_a_road_has_its_own_periods_on_a_holiday_and_a_timetable_keeps_its_weekday():
+    sailing = {"kind": "arrival_cdf", "times": ["12:00"], "probabilities": [1], "timetabled": True}
+    ferry = [
+        {"start": "00:00", "days": ["mon"], "distribution": sailing},
+        period("11:00", 50_000, days=["mon"]),
+    ]
+    road_periods = [
+        period("00:00", 60),
+        period("08:00", 600, days=["holiday"]),
+        period("08:00", 5, days=["sun"]),
+    ]
+    document = {"edges": [edge("ab", road_periods), edge("bc", ferry)], "holidays": ["2027-03-08"]}
+    router = Router(read_definition(document))
+
+    def mean_s(destination, departure):
+        query = {"origin": "a", "destination": destination, "depart_at": f"2027-03-{departure}"}
+        return router.route(query).routes[0].mean_s
+
+    assert [mean_s("b", at) for at in ("01T09:00", "07T09:00", "08T07:00", "08T09:00")] == [60, 5, 60, 600]
+    assert [mean_s("c", at) for at in ("01T09:00", "08T09:00", "08T10:55")] == [10_800, 10_800, 50_600]
+    ferry[1]["days"] = ["mon", "holiday"]
+    with pytest.raises(InvalidInputError, match="timetable runs by the day of the week"):
+        read_definition(document | {"edges": [edge("bc", ferry)]})
+    with pytest.raises(InvalidInputError, match="all for holidays"):
+        read_definition(document | {"edges": [edge("ab", road_periods[1:2])]})
+
+
 def test_free_flow_comes_from_the_data(file):
     time, _, hour = moments(14, every_min=15)
     seconds = np.where(np.abs(hour - 8) < 1, 80, 40) * np.random.default_rng(0).lognormal(0, 0.05, len(time))
