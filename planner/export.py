@@ -1,4 +1,4 @@
-"""Write a network out again: in the JSON form, or as a graph for networkx and OSMnx."""
+"""Write a network out again: in the JSON form, as a graph for networkx and OSMnx, or as a GeoDataFrame."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -11,11 +11,14 @@ from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
 from planner.fields import Document
 from planner.network.core import ASSUMED, Network
 from planner.network.stated import describe_profile
+from planner.tabular import geoframe
 
 if TYPE_CHECKING:
+    import geopandas
     import networkx
 
 _ITEMS_PER_CHUNK = 500
+_COLUMNS = ("id", "from", "to", "name", "length_m", "speed_kph", "road_class", "sample_size")
 
 
 def to_definition(network: Network) -> dict[str, Any]:
@@ -55,6 +58,22 @@ def to_networkx(network: Network) -> "networkx.MultiDiGraph":
             edge["geometry"] = LineString(edge["geometry"]["coordinates"])
         graph.add_edge(edge.pop("from"), edge.pop("to"), **edge)
     return graph
+
+
+def to_geoframe(network: Network) -> "geopandas.GeoDataFrame":
+    """A row for each edge, without its travel times."""
+    return geoframe(
+        [
+            {name: edge.get(name) for name in _COLUMNS} | {"geometry": line_of(network, number)}
+            for number, edge in enumerate(_edges(network))
+        ]
+    )
+
+
+def line_of(network: Network, edge: int) -> dict[str, Any] | None:
+    """As GeoJSON."""
+    points = network.edges.geometry[edge].tolist()
+    return {"type": "LineString", "coordinates": points} if points else None
 
 
 def _settings(network: Network) -> dict[str, Any]:

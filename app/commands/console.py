@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
+from planner.printing import printable as printable
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -141,11 +143,6 @@ def progress_bar(description: str) -> Iterator[Callable[[float, float], None]]:
     ) as bar:
         task = bar.add_task(printable(description), total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-def printable(text: str) -> str:
-    """Names come from users' files, and must not steer the terminal."""
-    return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
 def _console(stderr: bool = False) -> "Console":

@@ -7,11 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.dates import DateFormatter, date2num
 from matplotlib.figure import Figure
 
-from app.commands.console import printable
-from app.commands.plot import INK, ROUTE_COLOURS, STYLE, draw_map, draw_titles
+from app.commands.plot import draw_titles
 from app.schemas.advice import Advice
 from app.services.timetables import Timetable
 from planner import Network
+from planner.drawing import INK, ROUTE_COLOURS, STYLE
+from planner.printing import printable
+from planner.routing.plot import draw_map
 from planner.routing.results import Route
 
 _ROWS_AT_FULL_SIZE = 36

@@ -1,8 +1,9 @@
 """What a back-test is asked, and what it and a fit say in return."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -14,6 +15,7 @@ from planner.network.definition import Holidays
 from planner.network.week import Day
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import ReadOptions
+from planner.tabular import Tabular
 
 ScoredModel = Literal["network", "independent", "mean"]
 
@@ -89,11 +91,14 @@ class Score:
     journeys: int = 0
 
 
-@dataclass
-class BacktestReport(Report):
+@dataclass(repr=False)
+class BacktestReport(Tabular, Report):
     journey_source: JourneySource = "trips"
     journeys: int = 0
     days: int = 0
     scores: list[Score] = field(default_factory=list)
     recommended: Score | None = None  # the promise of the recommended route between each trip's ends
     driven: Score | None = None  # that of the route which was driven
+
+    def tables(self) -> dict[str, Iterable[Any]]:
+        return {"promises": ({"model": s.model} | vars(p) for s in self.scores for p in s.promises)}

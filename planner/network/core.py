@@ -97,7 +97,7 @@ class TurnDelays(NamedTuple):
 NO_TURN_DELAYS = TurnDelays(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Network:
     """Roads and their travel times. Get one from `read_network`, `read_definition` or `fit`.
 
@@ -124,6 +124,13 @@ class Network:
     roads: Sequence[Road] = (PLAIN_ROAD,)
     turn_conditions: Mapping[int, Condition] = field(default_factory=dict)
     turn_delays: TurnDelays = NO_TURN_DELAYS
+
+    def __repr__(self) -> str:
+        name = f" {self.settings.name!r}" if self.settings.name else ""
+        return (
+            f"<Network{name} in {self.settings.timezone}: {len(self.nodes.ids):,} nodes and "
+            f"{len(self.edges.ids):,} edges, {self.assumed_edge_count:,} with assumed times>"
+        )
 
     @property
     def assumed_edge_count(self) -> int:

@@ -1,6 +1,6 @@
 """Which roads were driven: the queries and replies of map matching (docs/matching.md)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -29,6 +29,7 @@ from planner.readers.observations.sources import Progress, ReadOptions, Source, 
 from planner.readers.pings.store import PING, TraceId
 from planner.routing.results import LineString
 from planner.routing.router import Router
+from planner.tabular import Tabular, point_shape
 from planner.values import Frame, plain
 
 MAX_POINTS = 100_000
@@ -89,11 +90,15 @@ class MatchedPoint:
     along_m: float | None = None  # from the start of its trip
 
 
-@dataclass(frozen=True)
-class MatchReply:
+@dataclass(frozen=True, repr=False)
+class MatchReply(Tabular):
     trips: list[MatchedTrip]
     report: MatchReport
     points: list[MatchedPoint] | None = None  # with `annotations`, one for each that was given
+
+    def tables(self) -> dict[str, Iterable[Any]]:
+        points = (vars(at) | {"geometry": point_shape(at.lon, at.lat)} for at in self.points or ())
+        return {"trips": self.trips, "points": points}
 
 
 def match(

@@ -1,7 +1,8 @@
 """What a `Router` answers. These are also the HTTP replies."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
 
@@ -9,6 +10,12 @@ from planner.fields import LocalTime
 from planner.guidance.steps import Step
 from planner.routing.query import ObjectiveName, Service
 from planner.search.certificate import Certificate, SearchCounters
+from planner.tabular import Tabular, point_shape, without
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from planner.network.core import Network
 
 
 @dataclass(frozen=True)
@@ -105,8 +112,8 @@ class EdgeAnnotation:
     geometry: LineString | None
 
 
-@dataclass(frozen=True)
-class Route:
+@dataclass(frozen=True, repr=False)
+class Route(Tabular):
     """Its times and chances are exact. `nodes` holds those that it passes or ends on.
 
     `on_time_probability` is the chance of meeting `arrive_by` and every stop's window. The planning time
@@ -135,14 +142,44 @@ class Route:
     steps: list[Step] | None = None
     annotations: list[EdgeAnnotation] | None = None
 
+    def tables(self) -> dict[str, Iterable[Any]]:
+        cdf = zip(self.travel_time.seconds, self.travel_time.cdf, strict=True)
+        return {
+            "route": [without(self, "travel_time", "risks", "stops", "steps", "annotations", "bounds")],
+            "travel_time": ({"seconds": seconds, "cdf": chance} for seconds, chance in cdf),
+            "stops": (
+                without(stop, "travel_time")
+                | {"geometry": stop.snapped and point_shape(stop.snapped.lon, stop.snapped.lat)}
+                for stop in self.stops
+            ),
+            "steps": (
+                vars(step) | {"geometry": point_shape(*step.location or ())} for step in self.steps or ()
+            ),
+            "annotations": self.annotations or (),
+            "risks": self.risks,
+        }
 
-@dataclass(frozen=True)
+    def plot(self, network: "Network | None" = None) -> list["Axes"]:
+        """Its line, over the roads of `network` if that is given, and its chance of having arrived."""
+        return _plot([self], network)
+
+    def __repr__(self) -> str:
+        length = "" if self.distance_m is None else f", {self.distance_m / 1000:,.1f} km"
+        stops = f", {len(self.stops)} stops" if self.stops else ""
+        chance = "" if self.on_time_probability is None else f", {self.on_time_probability:.1%} on time"
+        return (
+            f"<Route leaving {self.depart_at.isoformat()}: mean {self.mean_s:,.0f} s, 95% within "
+            f"{self.quantiles_s['0.95']:,} s{chance}; {len(self.edges)} edges{length}{stops}>"
+        )
+
+
+@dataclass(frozen=True, repr=False)
 class EvaluatedRoute(Route):
     bounds: CdfBounds | None = None
 
 
-@dataclass(frozen=True)
-class RouteReply:
+@dataclass(frozen=True, repr=False)
+class RouteReply(Tabular):
     objective: ObjectiveName
     routes: list[Route]
     certificate: Certificate
@@ -151,6 +188,17 @@ class RouteReply:
     snapped_destination: Snap | None
     notes: list[str]
     regime_probabilities: dict[str, float] | None = None  # those that a model gave, if one was asked
+
+    def tables(self) -> dict[str, Iterable[Any]]:
+        """The routes, and the other tables of the best one."""
+        rows = [row for route in self.routes for row in route.tables()["route"]]
+        return {"routes": rows} | {
+            name: own for name, own in self.routes[0].tables().items() if name != "route"
+        }
+
+    def plot(self, network: "Network | None" = None) -> list["Axes"]:
+        """As for a route, with up to three alternatives."""
+        return _plot(self.routes, network)
 
 
 @dataclass(frozen=True)
@@ -171,15 +219,18 @@ class RouteOutline:
     streets: list[str]
 
 
-@dataclass(frozen=True)
-class DeparturesReply:
+@dataclass(frozen=True, repr=False)
+class DeparturesReply(Tabular):
     departures: list[DeparturePoint]
     routes: list[RouteOutline]
     notes: list[str]
 
+    def tables(self) -> dict[str, Iterable[Any]]:
+        return {"departures": self.departures, "routes": self.routes}
 
-@dataclass(frozen=True)
-class MatrixReply:
+
+@dataclass(frozen=True, repr=False)
+class MatrixReply(Tabular):
     """A row for each origin. Each cell is the exact figure of a real route, or null if there is none."""
 
     values_s: list[list[float | None]]
@@ -188,6 +239,17 @@ class MatrixReply:
     snapped_origins: list[Snap | None]
     snapped_destinations: list[Snap | None]
     notes: list[str]
+
+    def tables(self) -> dict[str, Iterable[Any]]:
+        """A row for each pair, by their positions in the query."""
+        rows = enumerate(zip(self.values_s, self.distances_m, strict=True))
+        return {
+            "pairs": (
+                {"origin": origin, "destination": destination, "value_s": value_s, "distance_m": distance_m}
+                for origin, row in rows
+                for destination, (value_s, distance_m) in enumerate(zip(*row, strict=True))
+            )
+        }
 
 
 @dataclass(frozen=True)
@@ -225,12 +287,16 @@ class Areas:
     features: list[Area]
 
 
-@dataclass(frozen=True)
-class ReachReply:
+@dataclass(frozen=True, repr=False)
+class ReachReply(Tabular):
     edges: list[ReachedEdge]
     polygons: Areas
     snapped_origin: Snap | None
     notes: list[str]
+
+    def tables(self) -> dict[str, Iterable[Any]]:
+        areas = (vars(area.properties) | {"geometry": area.geometry} for area in self.polygons.features)
+        return {"areas": areas, "edges": self.edges}
 
 
 @dataclass(frozen=True)
@@ -252,8 +318,8 @@ class Rule:
     choices: list[Choice]
 
 
-@dataclass(frozen=True)
-class PolicyReply:
+@dataclass(frozen=True, repr=False)
+class PolicyReply(Tabular):
     """`gain` is how much likelier following the rules is to be on time than the best fixed route."""
 
     on_time_probability: float
@@ -262,3 +328,12 @@ class PolicyReply:
     fixed_route: Route
     fixed_certificate: Certificate
     notes: list[str]
+
+    def tables(self) -> dict[str, Iterable[Any]]:
+        return {"choices": (without(rule, "choices") | vars(c) for rule in self.rules for c in rule.choices)}
+
+
+def _plot(routes: list[Route], network: "Network | None") -> list["Axes"]:
+    from planner.routing.plot import plot_routes  # slow to import
+
+    return plot_routes(routes, network)
