@@ -44,7 +44,7 @@ def to_networkx(network: Network) -> "networkx.MultiDiGraph":
     import networkx
     from shapely import LineString
 
-    header = _settings(network) | {field: list(items) for field, items in _turns(network).items()}
+    header = _settings(network) | {field: list(items) for field, items in _beyond_the_graph(network).items()}
     graph = networkx.MultiDiGraph(crs="epsg:4326", betimes=msgspec.json.encode(header).decode())
     for node in _nodes(network):
         graph.add_node(node["id"], **({"x": node["lon"], "y": node["lat"]} if "lon" in node else {}))
@@ -81,11 +81,12 @@ def _settings(network: Network) -> dict[str, Any]:
 
 
 def _lists(network: Network) -> dict[str, Iterator[dict[str, Any]]]:
-    return {"nodes": _nodes(network), "edges": _edges(network)} | _turns(network)
+    return {"nodes": _nodes(network), "edges": _edges(network)} | _beyond_the_graph(network)
 
 
-def _turns(network: Network) -> dict[str, Iterator[dict[str, Any]]]:
-    return {"turn_restrictions": _restrictions(network), "turn_delays": _delays(network)}
+def _beyond_the_graph(network: Network) -> dict[str, Iterator[dict[str, Any]]]:
+    places = {"places": network.places.described()} if network.places.names else {}
+    return {"turn_restrictions": _restrictions(network), "turn_delays": _delays(network)} | places
 
 
 def _restrictions(network: Network) -> Iterator[dict[str, Any]]:

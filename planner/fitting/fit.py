@@ -47,6 +47,7 @@ def fit(
     from planner.fitting.from_readings import fit_readings
     from planner.fitting.from_trips import fit_trips
     from planner.fitting.named_regimes import fit_regimes
+    from planner.fitting.observed import with_observed
     from planner.fitting.recordings import Recordings
     from planner.readers.observations.reader import read_observations
 
@@ -55,7 +56,7 @@ def fit(
     changes = {"name": name or network.settings.name, "holidays": holidays}
     parent = replace(network, settings=parse(Settings, dict(network.settings) | changes))
     if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
-        fitted = fit_trips(parent, recorded, report, progress)
+        fitted = with_observed(fit_trips(parent, recorded, report, progress), recorded.intervals)
     else:
         with closing(Readings(len(parent.edges.ids))) as readings:
             if speeds := read_observations(parent, files, chosen, readings, report, progress):
@@ -63,4 +64,5 @@ def fit(
                 settings = fitted.settings.model_copy(update={"holidays": network.settings.holidays})
                 return Fit(replace(fitted, settings=settings), report)
             fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
+            fitted = with_observed(fitted, readings)
     return Fit(fitted, report)

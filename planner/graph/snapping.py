@@ -35,7 +35,7 @@ class Snapper:
             advice = f"lon and lat look swapped: try lon {lat}, lat {lon}"
         raise OffNetworkError(
             f"{field}: no road lies within {radius_m:g} m of lon {lon}, lat {lat} "
-            f"(the nearest is about {distance_m / 1000:.3g} km away); {advice}"
+            f"(the nearest is about {float(f'{distance_m / 1000:.3g}'):,g} km away); {advice}"
         )
 
     def each_nearest(self, lon: float, lat: float, radius_m: float, allowed: Flags) -> Iterator[Place]:

@@ -13,6 +13,7 @@ from planner.distributions import Distributions
 from planner.errors import InvalidInputError
 from planner.network.core import NO_TURN_DELAYS, Edges, Network, Nodes, Profiles, TurnDelays
 from planner.network.definition import Settings
+from planner.network.gazetteer import Gazetteer
 from planner.network.roads import Condition, Road
 
 FORMAT_VERSION = 2
@@ -22,6 +23,7 @@ _TABLES: dict[str, Any] = {
     "profiles": Profiles,
     "distributions": Distributions,
     "turn_delays": TurnDelays,
+    "places": Gazetteer,
 }
 
 

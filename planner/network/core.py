@@ -12,6 +12,8 @@ from planner.assumed import AssumedTraffic
 from planner.distributions import Distributions
 from planner.learned import NO_PATTERN
 from planner.network.definition import Settings
+from planner.network.gazetteer import NO_PLACES, Gazetteer
+from planner.network.observed import unobserved
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 
 ASSUMED = -1  # in place of a profile
@@ -49,8 +51,11 @@ class Edges:
     typical_s: Floats = field(default_factory=lambda: np.empty(0))
     pattern: Ints = field(default_factory=lambda: np.empty(0, np.int32))
     free_flow_s: Floats = field(default_factory=lambda: np.empty(0))
+    observed: Ragged = field(default_factory=lambda: unobserved(0))  # by the latest fit
 
     def __post_init__(self) -> None:
+        if len(self.observed) != len(self.ids):
+            object.__setattr__(self, "observed", unobserved(len(self.ids)))
         for name, unknown in (("typical_s", np.nan), ("pattern", NO_PATTERN), ("free_flow_s", np.nan)):
             if not len(column := getattr(self, name)):
                 object.__setattr__(self, name, np.full(len(self.ids), unknown, column.dtype))
@@ -70,6 +75,18 @@ class Edges:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {edge: number for number, edge in enumerate(self.ids)}
+
+    def roads_of(self, numbers: Longs) -> tuple[Longs, Longs]:
+        """Of these edges, those on one line are a road. Gives each road's first, and each edge's road."""
+        lines = self.geometry.take(numbers)
+        sums = np.add.reduceat(np.rint(lines.values * 1e5).astype(np.int64), lines.first[:-1])
+        tail, head = self.tail[numbers].astype(np.int64), self.head[numbers]
+        ends = np.minimum(tail, head) << 32 | np.maximum(tail, head)
+        order = np.lexsort((*sums.T, ends))
+        is_first = np.diff(np.column_stack([ends, sums])[order], axis=0, prepend=-1).any(axis=1)
+        road = np.empty(len(order), np.int64)
+        road[order] = np.cumsum(is_first) - 1
+        return order[is_first], road
 
     def take(self, rows: Longs) -> "Edges":
         columns: list[Any] = [getattr(self, column.name) for column in fields(self)]
@@ -112,6 +129,7 @@ class Network:
         roads: What the map says of the edges, each distinct description once.
         turn_conditions: By row of `turn_restrictions`, for those that bind only some vehicles or hours.
         turn_delays: The time that turns take.
+        places: The settlements, sites and addresses that can be found by name.
     """
 
     settings: Settings
@@ -124,6 +142,7 @@ class Network:
     roads: Sequence[Road] = (PLAIN_ROAD,)
     turn_conditions: Mapping[int, Condition] = field(default_factory=dict)
     turn_delays: TurnDelays = NO_TURN_DELAYS
+    places: Gazetteer = NO_PLACES
 
     def __repr__(self) -> str:
         name = f" {self.settings.name!r}" if self.settings.name else ""

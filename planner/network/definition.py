@@ -10,6 +10,7 @@ from planner.assumed import RoadClass
 from planner.distributions import MAX_REGIMES
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
 from planner.learned import MAX_TYPICAL_S, LearnedTraffic
+from planner.network.gazetteer import NamedPlace
 from planner.network.holidays import check_region
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 from planner.network.week import Day
@@ -331,3 +332,4 @@ class NetworkDefinition(Settings):
     edges: Annotated[list[Edge], Field(min_length=1, max_length=MAX_EDGES)]
     turn_restrictions: list[TurnRestriction] = []
     turn_delays: list[TurnDelay] = []
+    places: list[NamedPlace] = Field([], description="What can be found by name, besides streets.")

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from math import nan
 from typing import Any
 
@@ -16,11 +17,12 @@ from planner.geometry import lengths_m
 from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, Edges, Network, Nodes, TurnDelays
 from planner.network.definition import MAX_EDGES, Edge, Node, Settings, TurnDelay, TurnRestriction
+from planner.network.gazetteer import Gazetteer, NamedPlace
 from planner.network.roads import PLAIN_ROAD, Condition
 from planner.network.stated import StatedTimes
 from planner.readers.text import as_utf8, check_values, decode_json
 
-_LISTS = ("nodes", "edges", "turn_restrictions", "turn_delays")
+_LISTS = ("nodes", "edges", "turn_restrictions", "turn_delays", "places")
 _MAX_VALUES = 100_000_000
 _MAX_FREE_FLOW_S = 86_400
 
@@ -54,7 +56,8 @@ def read_definition(document: Mapping[str, Any], **overrides: Any) -> Network:
         builder.add_restriction(restriction, where)
     for where, delay in _parse_each(TurnDelay, document, "turn_delays"):
         builder.add_delay(delay, where)
-    return builder.network()
+    places = Gazetteer.of(place for _, place in _parse_each(NamedPlace, document, "places"))
+    return replace(builder.network(), places=places)
 
 
 def _decode_each(raw: msgspec.Raw, field: str) -> Iterator[Any]:

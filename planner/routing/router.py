@@ -1,8 +1,8 @@
 """The entry to routing: ask questions of one network, from any number of threads."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
-from typing import Any, TypeVar
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from planner.fields import parse
 from planner.graph.topology import Topology
@@ -14,6 +14,7 @@ from planner.routing.context import QueryContext
 from planner.routing.departures import answer_departures
 from planner.routing.evaluate import answer_evaluation
 from planner.routing.matrix import answer_matrix
+from planner.routing.named_ends import with_names_located
 from planner.routing.nearest import answer_nearest
 from planner.routing.ordering import answer_order
 from planner.routing.policy import answer_policy
@@ -45,6 +46,9 @@ from planner.traffic.model import build_model
 from planner.traffic.pool import WorkspacePool
 from planner.traffic.workspace import Workspace
 from planner.values import given_fields, plain
+
+if TYPE_CHECKING:
+    from planner.geocoding.geocoder import Geocoder
 
 Fields = Mapping[str, Any]
 Query = TypeVar("Query", bound=ScenarioFields)
@@ -78,6 +82,13 @@ class Router:
         probabilities = self.model.regime_probabilities.round(12).tolist()
         return dict(zip(self.model.regime_names, probabilities, strict=True))
 
+    @cached_property
+    def geocoder(self) -> "Geocoder":
+        """Its `search` finds streets, addresses and places by name."""
+        from planner.geocoding.geocoder import Geocoder  # slow to import
+
+        return Geocoder(self.network)
+
     def consistency(self) -> Consistency:
         """The edges on which entering later can mean leaving sooner, and by how much."""
         with self._workspaces.borrow() as workspace:
@@ -87,8 +98,8 @@ class Router:
         """The best route for the query's objective, with a certificate.
 
         Args:
-            query: `origin` and `destination`, each a node id or `{"lon", "lat"}`, and any of `depart_at`,
-                `arrive_by`, `confidence`, `objective`, `via` and the other fields of `RouteQuery`.
+            query: `origin` and `destination`, each a node id, a name or `{"lon", "lat"}`, and any of
+                `depart_at`, `arrive_by`, `confidence`, `objective`, `via` and the rest of `RouteQuery`.
             fields: The same as keywords, which outrank those of `query`.
         """
         query = parse(RouteQuery, _merged(query, fields))
@@ -173,14 +184,16 @@ class Router:
     def _answer(
         self, answer: Callable[[QueryContext, Query], Reply], kind: type[Query], given: Query | Fields
     ) -> Reply:
-        query = parse(kind, given)
+        query, notes = with_names_located(parse(kind, given), self.network.nodes, lambda: self.geocoder)
         metric = self._metrics.for_vehicle(query.vehicle, query.avoid)
         with self._workspaces.borrow() as workspace:
             try:
-                return answer(QueryContext(metric, workspace, self._options), query)
+                reply = answer(QueryContext(metric, workspace, self._options), query)
             finally:
                 workspace.arena.rewind()
                 workspace.arena.ran_out = False
+        getattr(reply, "notes", []).extend(notes)
+        return reply
 
 
 def _merged(query: Query | Fields | None, fields: Fields) -> Query | Fields:

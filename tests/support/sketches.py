@@ -59,3 +59,19 @@ COAST = sketch(
     street("yxp", "Back Lane", oneway=True),
     name="coast",
 )
+
+# Each has a Bahnhofstraße.
+TWO_TOWNS = sketch(
+    {"a": (0, 0), "b": (500, 0), "c": (500, 400), "x": (9000, 0), "y": (9500, 0), "z": (9500, 400)},
+    street("ab", "Bahnhofstraße"),
+    street("bc", "Römerstraße"),
+    street("bx", "Long Road", "primary"),
+    street("xy", "Bahnhofstraße"),
+    street("yz", "Saint Mary's Avenue"),
+    name="towns",
+    places=[
+        at(200, 200, name="Altdorf", kind="village"),
+        at(9200, 200, name="Neustadt", kind="village"),
+        at(520, 100, name="Römerstraße", kind="address", house_number="12a"),
+    ],
+)

@@ -15,6 +15,7 @@ from planner.network.definition import MAX_EDGES, Edge, Settings
 from planner.network.roads import PLAIN_ROAD
 from planner.network.stated import StatedTimes
 from planner.readers.maps import map_settings
+from planner.readers.osm.places import gazetteer_of
 from planner.readers.osm.relations import banned_turns
 from planner.readers.osm.scan import Extract
 from planner.readers.osm.tags import DIRECTIONS, Carriageway, Waypoint, read_node, read_way
@@ -78,6 +79,7 @@ def build_network(extract: Extract, overrides: dict[str, Any]) -> Network:
 
     settings = parse(Settings, map_settings(nodes.points, is_osm=True) | overrides)
     network = Network(settings, nodes, edges, Ragged.of([], np.int32), *times.tables(), roads=list(roads))
+    network = replace(network, places=gazetteer_of(extract.places, extract.place_points))
     at_node = {node: waypoints[own] for node, own in enumerate(lines.waypoint[node_position].tolist()) if own}
     return with_junctions(network, at_node, signs, banned_turns(network, extract.relations, extract.tag_sets))
 

@@ -79,7 +79,7 @@ def _fetch(area: str | Sequence[float], service: MapService) -> list[dict[str, A
 
 
 def _query(outline: str) -> str:
-    """Roads, ferries and the paths that have access tags, with their nodes and turn restrictions."""
+    """Settlements, roads, ferries and the paths that have access tags, with nodes and turn restrictions."""
 
     def one_of(words: Sequence[str]) -> str:
         return f'"^({"|".join(words)})$"'
@@ -90,7 +90,8 @@ def _query(outline: str) -> str:
         f'["route"~{one_of(keys.FERRIES)}]',
     )
     ways = "".join(f'way{selector}(poly:"{outline}");' for selector in selectors)
-    return f'({ways})->.roads;(.roads;node(w.roads);rel(bw.roads)["type"~"^restriction"];);out;'
+    places = f'node["place"]["name"](poly:"{outline}");'
+    return f'({ways})->.roads;(.roads;node(w.roads);{places}rel(bw.roads)["type"~"^restriction"];);out;'
 
 
 def _write(elements: list[dict[str, Any]], path: str) -> None:

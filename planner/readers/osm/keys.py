@@ -36,6 +36,12 @@ _OTHER_KEY = re.compile(
 )
 
 
+def may_be_driven(way: Tags) -> bool:
+    if way.get("highway") in PATHS:
+        return not way.keys().isdisjoint(OPENING_KEYS)
+    return way.get("highway") in ROADS or way.get("route") in FERRIES
+
+
 @lru_cache(maxsize=4096)
 def is_rule(key: str) -> bool:
     """Whether a key bears on who may pass."""

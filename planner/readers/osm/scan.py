@@ -4,6 +4,7 @@ import os
 import re
 from array import array
 from collections.abc import Iterable
+from itertools import chain
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +13,14 @@ from xml.parsers import expat
 import msgspec
 import numpy as np
 import osmium
-from osmium.filter import KeyFilter, TagFilter
+from osmium.filter import KeyFilter
 
 from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.child import ChildDiedError, call_in_child
 from planner.readers.inflation import check_inflation
 from planner.readers.osm import keys
+from planner.readers.osm.places import PLACE_KEYS, MappedPlace, read_places
 
 _MAX_WAY_NODES = 100_000  # OpenStreetMap itself allows 2,000
 # What a PBF may take to scan. Porto's 3 MB take 90 MB and under 3 s.
@@ -44,6 +46,8 @@ class Extract(msgspec.Struct):
     way_sizes: list[int] = []
     node_tags: dict[int, int] = {}
     relations: list[Relation] = []
+    places: list[MappedPlace] = []
+    packed_place_points: bytes = b""
     packed_refs: bytes = b""
     packed_points: bytes = b""
 
@@ -56,6 +60,11 @@ class Extract(msgspec.Struct):
     def points(self) -> Floats:
         """Of each of `refs`; NaN where the file lacks the node."""
         return np.frombuffer(self.packed_points).reshape(-1, 2)
+
+    @property
+    def place_points(self) -> Floats:
+        """Of the nodes of each of `places`."""
+        return np.frombuffer(self.packed_place_points).reshape(-1, 2)
 
 
 def scan_xml(path: Path) -> Extract:
@@ -106,10 +115,9 @@ def _scan(path: bytes, file_format: str, deleted: Iterable[tuple[str, int]] = ()
     index = osmium.index.create_map("flex_mem")
     locator = osmium.NodeLocationsForWays(index)
     locator.apply_nodes_to_ways = False
-    kinds = [("highway", kind) for kind in keys.ROADS + keys.PATHS]
     filters = {
-        osmium.osm.NODE: KeyFilter(*keys.NODE_KEYS),
-        osmium.osm.WAY: TagFilter(*kinds, *(("route", kind) for kind in keys.FERRIES)),
+        osmium.osm.NODE: KeyFilter(*keys.NODE_KEYS, *PLACE_KEYS),
+        osmium.osm.WAY: KeyFilter("highway", "route", *PLACE_KEYS),
         osmium.osm.RELATION: KeyFilter("type"),
     }
     for element, own in filters.items():
@@ -120,7 +128,8 @@ def _scan(path: bytes, file_format: str, deleted: Iterable[tuple[str, int]] = ()
         locator.apply_nodes_to_ways = True
         osmium.apply(osmium.io.FileBuffer(b"w1\n", "opl"), locator)
         # Editors give new nodes negative ids, which the index does not hold.
-        drawn = _drawn_nodes(file) if min(collector.refs, default=0) < 0 else {}
+        of_places = [node for place in collector.extract.places for node in place.nodes]
+        drawn = _drawn_nodes(file) if min(chain(collector.refs, of_places), default=0) < 0 else {}
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise _invalid(error) from None
 
@@ -135,6 +144,7 @@ def _scan(path: bytes, file_format: str, deleted: Iterable[tuple[str, int]] = ()
     points = np.fromiter(map(locate, node_ids.tolist()), (np.float64, 2), len(node_ids))
     extract = collector.extract
     extract.packed_refs, extract.packed_points = collector.refs.tobytes(), points[node_of_ref].tobytes()
+    extract.packed_place_points = np.array(list(map(locate, of_places)), np.float64).tobytes()
     return extract
 
 
@@ -154,8 +164,14 @@ class _Collector:
         self._tag_sets: dict[tuple[tuple[str, str], ...], int] = {}
 
     def node(self, node: osmium.osm.Node) -> None:
-        if node.visible and ("node", node.id) not in self._deleted:
-            self.extract.node_tags[node.id] = self._number((k, v) for k, v in node.tags if keys.is_read(k))
+        if not node.visible or ("node", node.id) in self._deleted:
+            return
+        tags = {tag.k: tag.v for tag in node.tags}
+        self.extract.places += read_places(tags, (node.id, node.id))
+        if not tags.keys().isdisjoint(keys.NODE_KEYS):
+            self.extract.node_tags[node.id] = self._number(
+                tag for tag in tags.items() if keys.is_read(tag[0])
+            )
 
     def way(self, way: osmium.osm.Way) -> None:
         if way.id in self._versions:  # extracts that were joined overlap
@@ -165,9 +181,12 @@ class _Collector:
                 )
             return
         self._versions[way.id] = way.version
+        if not way.visible or ("way", way.id) in self._deleted:
+            return
         tags = {tag.k: tag.v for tag in way.tags}
-        is_path = tags.get("highway") in keys.PATHS and tags.keys().isdisjoint(keys.OPENING_KEYS)
-        if is_path or not way.visible or ("way", way.id) in self._deleted:
+        if not tags.keys().isdisjoint(PLACE_KEYS) and (size := len(way.nodes)):
+            self.extract.places += read_places(tags, (way.nodes[0].ref, way.nodes[size // 2].ref))
+        if not keys.may_be_driven(tags):
             return
         if len(way.nodes) > _MAX_WAY_NODES:
             raise TooLargeError(f"way {way.id} has over {_MAX_WAY_NODES:,} nodes; split it")

@@ -1,0 +1,45 @@
+"""Keep with a fitted network what was observed, so that the two can be compared."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from planner.fitting.dates import as_date
+from planner.fitting.learning.stretches import Stretches
+from planner.network.core import Network
+from planner.network.holidays import holidays_in
+from planner.network.observed import Crossings, by_hour
+from planner.readers.observations.readings import Readings
+from planner.units import DAY_S
+
+_BATCH = 200_000
+
+
+def with_observed(network: Network, seen: Readings | Stretches) -> Network:
+    batches = _of_readings(seen) if isinstance(seen, Readings) else _of_intervals(seen, network)
+    observed = by_hour((_without_holidays(batch, network) for batch in batches), len(network.edges.ids))
+    return replace(network, edges=replace(network.edges, observed=observed))
+
+
+def _without_holidays(crossings: Crossings, network: Network) -> Crossings:
+    edge, clock_s, seconds, shares = crossings
+    days, calendar = np.unique(clock_s // DAY_S).tolist(), network.settings.holidays or ()
+    holidays = [day for day in days if as_date(day) in holidays_in(calendar, as_date(day).year)]
+    is_kept = ~np.isin(clock_s // DAY_S, holidays)
+    return edge[is_kept], clock_s[is_kept], seconds[is_kept], shares[is_kept]
+
+
+def _of_readings(readings: Readings) -> Iterator[Crossings]:
+    for rows in readings.chunks():
+        yield rows["edge"], rows["clock_s"], rows["seconds"], np.ones(len(rows))
+
+
+def _of_intervals(intervals: Stretches, network: Network) -> Iterator[Crossings]:
+    """Between two pings, each edge gets the speed of the whole interval."""
+    length_m = np.nan_to_num(network.edges.length_m)
+    for first in range(0, len(intervals) + 1, _BATCH):
+        some = intervals.take(np.arange(first, min(first + _BATCH, len(intervals))))
+        pace, driven = some.seconds / np.maximum(some.edges @ length_m, 1.0), some.edges.tocoo()
+        seconds = pace[driven.row] * length_m[driven.col] * driven.data
+        yield driven.col, some.clock_s[driven.row], seconds, driven.data
