@@ -46,7 +46,7 @@ def switch_parts_off(network, trips, tolerance):
     for name, options in variants.items():
         router = Router(network, options)
         queries = [trip | {"tolerance": tolerance, "time_limit_s": 0.5} for trip in trips]
-        for query in queries:  # a new router has no landmarks or lower bounds yet
+        for query in queries:  # a new router has no hierarchy or lower bounds yet
             router.route(query | {"time_limit_s": 0.02})
         times_ms, replies = zip(*(timed(router.route, query) for query in queries), strict=True)
         proven = sum(reply.certificate.status == "proven" for reply in replies)

@@ -5,9 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints
+from planner.graph.hierarchy import build_hierarchy
 from planner.graph.search_graph import SearchGraph
 from planner.graph.snapping import Snapper
 from planner.guidance.junctions import Junctions
+from planner.kernels.graph.hierarchy import Hierarchy
 from planner.network.core import Network
 
 
@@ -20,6 +22,10 @@ class Topology:
     def is_on_land(self) -> Flags:
         """By edge: it is no ferry."""
         return np.array([not road.ferry for road in self.network.roads])[self.network.edges.road]
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return build_hierarchy(self.network, self.graph)
 
     @cached_property
     def junctions(self) -> Junctions:

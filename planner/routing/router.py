@@ -256,4 +256,5 @@ def _tiny_router() -> Router:
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
     periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": _STEADY}]
     edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": _STEADY}, {"periods": periods})]
-    return Router(read_definition({"nodes": nodes, "edges": edges}))
+    back = {"from": "b", "to": "a", "distribution": _STEADY}  # or there would be nothing to contract
+    return Router(read_definition({"nodes": nodes, "edges": [*edges, back]}))

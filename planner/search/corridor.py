@@ -9,7 +9,7 @@ import numpy as np
 from planner.arrays import Floats, Singles
 from planner.graph.paths import Path
 from planner.kernels.graph.paths import VirtualArcs, grow_backward
-from planner.kernels.graph.potentials import UNREACHED, tabulated_potential
+from planner.kernels.graph.potentials import UNREACHED, Potential
 from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.corridor import ARC, Corridor, corridor_of, count_arcs, extract_corridor
 from planner.kernels.search.distances import Distances
@@ -164,10 +164,7 @@ def extract_leg(
 
     # The forward tree's distances are an exact potential for the search back from the end.
     shortest = shortest_path(trip, ends, leg_costs, limit, keeps_loops)
-    virtual, potential = (
-        VirtualArcs(ends.arcs, leg_costs.by_virtual_arc),
-        tabulated_potential(forward.distance),
-    )
+    virtual, potential = VirtualArcs(ends.arcs, leg_costs.by_virtual_arc), Potential(forward.distance)
     radius = grow_backward(entering, costs, virtual, potential, limit, backward, workspace.heap)
 
     arcs = np.empty(count_arcs(entering, backward) + len(ends.arcs), ARC)

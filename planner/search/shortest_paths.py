@@ -49,7 +49,7 @@ def shortest_path(
         pockets,
         costs.of_graph,
         VirtualArcs(ends.arcs, costs.by_virtual_arc),
-        metric.landmarks.potential(workspace, costs.of_graph, ends.targets),
+        metric.potentials.under(workspace, costs.of_graph),
         limit,
         workspace.forward,
         workspace.heap,

@@ -49,7 +49,7 @@ class LegEnds:
             arcs = arcs[
                 [tail == PLACE or pockets.of_vertex[tail] in usable for tail in arcs["tail"].tolist()]
             ]
-        self.arcs, self.targets = arcs, arcs["tail"][arcs["tail"] != PLACE]
+        self.arcs = arcs
         self.traversals = scenario.traversals(arcs["arc"].copy(), arcs["share"].copy())
         self.places, self._edge_of = (origin, destination), graph.edge
         self.direction_counts = [len(place.on_edges) if place.keeps_direction else 1 for place in self.places]

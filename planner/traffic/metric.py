@@ -1,7 +1,7 @@
 """One vehicle's travel times on a topology, with the lower bounds and potentials that follow from them."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime, time, timedelta
 from functools import cached_property, lru_cache, partial
 from itertools import product
 
@@ -17,14 +17,14 @@ from planner.kernels.time.traversals import ArcTimes
 from planner.network.roads import Condition, VehicleKind
 from planner.traffic.calendar import Calendar
 from planner.traffic.delays import slowdowns_s, turn_delays_s
-from planner.traffic.landmarks import Landmarks
 from planner.traffic.lower_bounds import LowerBounds
 from planner.traffic.model import TravelModel
+from planner.traffic.potentials import Potentials
 from planner.traffic.workspace import Workspace
 
-# Landmarks are measured for a quiet night and a morning peak, each on an average and a slow day.
-_REFERENCE_TIMES = ("2001-01-09T03:00", "2001-01-09T08:00")  # a Tuesday
-_REFERENCE_CONFIDENCES = (None, 0.9)
+# Potentials are exact for a Tuesday's night, peaks and noon, each on an average day and on two slow ones.
+_REFERENCE_DAY, _REFERENCE_HOURS = date(2001, 1, 9), (3, 8, 12, 17.5)
+_REFERENCE_CONFIDENCES = (None, 0.9, 0.95)
 _KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 
 
@@ -45,9 +45,10 @@ class Metric:
         self.has_delays = any(map(len, delays))
         self.leaving = self._adjacency(self.graph.tail, self.graph.head)
         self.entering = self._adjacency(self.graph.head, self.graph.tail)
-        self.landmarks = Landmarks(
-            self.leaving, self.entering, partial(_reference_costs, lower_bounds), self.has_delays
-        )
+        day = datetime.combine(_REFERENCE_DAY, time(), self.model.zone)
+        starts = [day + timedelta(hours=hours) for hours in _REFERENCE_HOURS]
+        references = partial(reference_costs, lower_bounds, starts)
+        self.potentials = Potentials(self.topology, self.leaving, self.entering, references, self.has_delays)
 
     @cached_property
     def timetable_of_arc(self) -> Ints:
@@ -104,9 +105,8 @@ def _build_metric(
     )
 
 
-def _reference_costs(bounds: LowerBounds, workspace: Workspace) -> Singles:
+def reference_costs(bounds: LowerBounds, starts: list[datetime], workspace: Workspace) -> Singles:
     model = bounds.model
-    starts = [datetime.fromisoformat(time).replace(tzinfo=model.zone) for time in _REFERENCE_TIMES]
     return np.array(
         [
             bounds.covering(workspace, start, [0]).means(model.regime_probabilities, confidence)

@@ -9,6 +9,7 @@ from planner.arrays import untouched
 from planner.graph.paths import Leg
 from planner.graph.search_graph import SearchGraph
 from planner.kernels.graph.dijkstra import Tree
+from planner.kernels.graph.potentials import UNKNOWN
 from planner.kernels.search.corridor import OUTSIDE
 from planner.kernels.time.convolution import Scratch
 from planner.kernels.time.tables import MAX_EDGE_STEPS, MAX_TRIP_STEPS, PART, PART_ATOMS, PART_COUNT, PmfCache
@@ -41,6 +42,7 @@ class Workspace:
         )
         self.single_line = untouched(rows[1:], np.float32)
         self.forward, self.backward = _new_tree(vertices), _new_tree(vertices)
+        self.potential_scratch = np.full(vertices, UNKNOWN, np.float32), np.zeros(vertices + 1, np.int32)
         self.heap = untouched((4 * (len(graph.edge) + vertices) + 64,), np.int64)
         self.local = np.full(vertices, OUTSIDE, np.int32)
         self.traced = Leg(untouched((vertices + 2,), np.int32), untouched((vertices + 2,), np.float64))

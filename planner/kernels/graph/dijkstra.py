@@ -144,7 +144,7 @@ def grow_tree(
         rows = range(unsigned(adjacency.first[vertex]), unsigned(adjacency.first[vertex + 1]))
         for row in rows:  # so that all neighbours come from memory at once
             neighbour = adjacency.arcs[row, OTHER_END]
-            prefetch(potential.rows, neighbour * potential.rows.shape[1])
+            prefetch(potential.hierarchy.rank, neighbour)
             prefetch(tree.distance, neighbour)
             prefetch(adjacency.first, neighbour)
         for row in rows:

@@ -17,7 +17,7 @@ from planner.kernels.graph.dijkstra import (
     grow_tree,
     wait_at,
 )
-from planner.kernels.graph.potentials import Potential
+from planner.kernels.graph.potentials import Potential, aim
 from planner.kernels.runtime.jit import allocating_kernel, brief_kernel, helper, inlined
 
 PLACE = -1  # in a virtual arc, the place that the leg begins or ends at, in place of a vertex
@@ -51,6 +51,7 @@ def find_path(
     Return the shortest path's last virtual arc and its length, and the radius that `grow_tree` gives.
     """
     sources, targets = _terminals(virtual, True), _terminals(virtual, False)
+    aim(potential, targets.vertices, targets.costs)
     if limit == TO_THE_END:
         limit = _best_ending(virtual, costs.waiting, tree, False)[1]
     else:

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from scipy.sparse import csgraph, csr_array
 
-from planner import read_definition
+from planner import Router, read_definition
 from planner.cancel import start_timer
+from planner.graph import hierarchy
 from planner.graph.places import Place
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
@@ -23,7 +24,7 @@ from planner.kernels.graph.dijkstra import (
     Terminals,
     grow_tree,
 )
-from planner.kernels.graph.potentials import NO_POTENTIAL, potential_at, tabulated_potential
+from planner.kernels.graph.potentials import NO_POTENTIAL, Potential, aim, potential_at
 from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.search.corridor import SINK, SOURCE
 from planner.kernels.search.utility import bound_for_weights, on_time_utility
@@ -37,6 +38,7 @@ from planner.traffic.clock import TimeGrid
 from planner.traffic.closures import NO_CLOSED_EDGES, ClosurePlan
 from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
+from planner.traffic.potentials import Potentials
 from planner.traffic.scenario import Scenario
 from planner.traffic.workspace import Workspace
 from tests.support.towns import random_town
@@ -54,7 +56,7 @@ class Town:
         self.profiles = self.metric.arc_times.profile
 
     def random_costs(self):
-        """Chernoff weights, of which a few are far lower than any that the landmarks were measured on."""
+        """Chernoff weights, of which a few are far lower than any that the hierarchy was customized with."""
         costs = self.bounds.weights[:, self.rng.integers(5), self.rng.integers(THETA_COUNT)].copy()
         costs[self.rng.integers(len(costs), size=self.rng.integers(3))] *= 0.05
         return costs
@@ -102,7 +104,7 @@ def test_a_tree_has_scipy_s_distances_and_paths_of_those_lengths(seed, is_backwa
         np.testing.assert_allclose(tree.distance[reached], by_parent, 1e-5)
 
 
-@pytest.mark.parametrize("kind", ["none", "landmarks", "tabulated"])
+@pytest.mark.parametrize("kind", ["none", "hierarchy", "tabulated"])
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_potential_is_admissible_and_a_star_settles_every_path_within_the_limit(seed, kind):
     town = Town(seed)
@@ -112,11 +114,10 @@ def test_a_potential_is_admissible_and_a_star_settles_every_path_within_the_limi
         after = town.distances(costs[town.profiles], targets, is_backward=True)
         potential = {
             "none": NO_POTENTIAL,
-            "landmarks": town.metric.landmarks.potential(
-                town.workspace, Costs(costs, NO_SURCHARGES), np.int32(targets)
-            ),
-            "tabulated": tabulated_potential(np.float32(after * ROUND_DOWN)),
+            "hierarchy": town.metric.potentials.under(town.workspace, Costs(costs, NO_SURCHARGES)),
+            "tabulated": Potential(np.float32(after * ROUND_DOWN)),
         }[kind]
+        aim(potential, np.int32(targets), np.zeros(len(targets), np.float32))
         tabulate(potential, estimates := np.empty(len(after)))
         assert (estimates <= after).all()
 
@@ -125,6 +126,33 @@ def test_a_potential_is_admissible_and_a_star_settles_every_path_within_the_limi
         is_settled = np.isclose(tree.distance, before, rtol=1e-5)
         assert is_settled[before + after <= limit].all()
         assert ((before + after)[~is_settled] >= radius * (1 - 1e-5)).all()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_hierarchy_s_potential_is_exact_on_the_costs_that_it_was_customized_with(seed):
+    town = Town(seed)
+    metric, costs = town.metric, Costs(town.random_costs(), NO_SURCHARGES)
+    potentials = Potentials(
+        metric.topology, metric.leaving, metric.entering, lambda _: costs.by_profile[None], False
+    )
+    for targets in town.rng.choice(town.graph.head, (8, 3)):
+        extras = np.float32(town.rng.uniform(0, 30, 3))
+        after = [town.distances(costs.by_profile[town.profiles], [end], is_backward=True) for end in targets]
+        aim(potential := potentials.under(town.workspace, costs), targets, extras)
+        tabulate(potential, estimates := np.empty(town.graph.vertex_count))
+        exact = (after + extras[:, None]).min(axis=0)
+        np.testing.assert_allclose(estimates[town.graph.head], exact[town.graph.head], 1e-4)
+
+
+def test_a_graph_with_no_small_separators_is_searched_without_a_hierarchy(monkeypatch):
+    network = read_definition(random_town(0, 12))
+    query = {"origin": "0,0", "destination": "11,9", "depart_at": "2027-03-02T08:00", "tolerance": 0}
+    expected = Router(network).route(query).certificate.value
+    monkeypatch.setattr(hierarchy, "_MOST_SHORTCUTS", 0)
+    monkeypatch.setattr(hierarchy, "_MOST_SHORTCUTS_PER_VERTEX", 1)
+    router = Router(network)
+    assert router.route(query).certificate.value == pytest.approx(expected)
+    assert not len(router.topology.hierarchy.rank)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
