@@ -10,6 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.api.problems import problem_reply
+from app.api.scopes import KEY_NAME, allows
 from app.settings import Settings, is_loopback
 
 _PUBLIC_PATHS = ("/", "/healthz", "/docs", "/openapi.json")
@@ -21,7 +22,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
+        self._keys = [(key.secret.get_secret_value().encode(), key) for key in settings.keys]
         self._free_places, self._origins = settings.max_requests, settings.cors_origins
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,17 +40,29 @@ class Guard:
     def _refusal(self, scope: Scope) -> Response | None:
         headers, path = Headers(scope=scope), scope["path"]
         is_public = path in _PUBLIC_PATHS or path.startswith("/static/")
-        if not self._key:
+        if not self._keys:
             if reason := _foreignness(scope, headers):
                 return problem_reply("forbidden", f"{reason}; set BETIMES_API_KEY to serve others")
             if _is_from_other_site(headers, is_public) and headers.get("origin") not in self._origins:
                 detail = "pages from another origin may not use this service; name it in BETIMES_CORS_ORIGINS"
                 return problem_reply("forbidden", detail)
-        elif not is_public and not compare_digest(_bearer_token(headers), self._key):
-            detail = "send the service's key in the header Authorization: Bearer KEY"
-            return problem_reply("unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+        elif not is_public and (refusal := self._refusal_of_key(scope, _bearer_token(headers))):
+            return refusal
         if self._free_places <= 0 and path not in ("/healthz", "/metrics"):
             return problem_reply("overloaded", "too many requests are under way; try again shortly")
+        return None
+
+    def _refusal_of_key(self, scope: Scope, token: bytes) -> Response | None:
+        if not (matches := [key for secret, key in self._keys if compare_digest(token, secret)]):
+            detail = "send the service's key in the header Authorization: Bearer KEY"
+            return problem_reply("unauthorized", detail, {"WWW-Authenticate": "Bearer"})
+        key = matches[0]
+        scope[KEY_NAME] = key.name
+        if not allows(key.scope, scope["method"], scope["path"]):
+            detail = (
+                f"the key {key.name} has the scope {key.scope}, which does not allow this; use another key"
+            )
+            return problem_reply("forbidden", detail)
         return None
 
 

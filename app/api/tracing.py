@@ -9,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import problem_reply
+from app.api.scopes import KEY_NAME
 from app.logs import request_id
 from app.metrics import REQUEST_SECONDS
 
@@ -59,5 +60,6 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     REQUEST_SECONDS.labels(operation, status).observe(seconds)
     level = logging.DEBUG if scope["path"] in ("/healthz", "/metrics") else logging.INFO
     fields = {"operation": operation, "status": status, "duration_ms": round(1000 * seconds, 1)}
+    fields["key"] = scope.get(KEY_NAME)
     path = _FROM_COORDINATES.sub("/...", scope["path"])
     _log.log(level, "%s %.300a %d", scope["method"], path, status, extra={"fields": fields})

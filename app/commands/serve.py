@@ -44,7 +44,7 @@ def serve(
         from planner.routing.router import load_kernels
 
         settings = console.read_settings()
-        if not (settings.api_key or is_loopback(host)):
+        if not (settings.keys or is_loopback(host)):
             raise InvalidInputError(
                 f"anyone who can reach {host or 'this machine'} could use the service; set BETIMES_API_KEY"
             )

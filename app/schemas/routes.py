@@ -1,4 +1,4 @@
-"""A route query as the service takes it."""
+"""Queries as the service takes them."""
 
 from typing import Annotated, Self
 
@@ -8,7 +8,14 @@ from planner.fields import Document, Id, Instant
 from planner.inference.definition import MAX_STATES
 from planner.inference.examples import Reading
 from planner.inference.fhhmm.model import Readings
-from planner.routing.query import RouteQuery
+from planner.routing.query import (
+    DeparturesQuery,
+    EvaluateQuery,
+    MatrixQuery,
+    PolicyQuery,
+    ReachQuery,
+    RouteQuery,
+)
 
 
 class RegimeEvidence(Document):
@@ -24,13 +31,35 @@ class RegimeEvidence(Document):
     read_at: Instant | None = Field(None, description="When the last reading was made. Default: now.")
 
 
-class RouteRequest(RouteQuery):
-    """Which way to go, and when."""
-
+class WithEvidence(Document):
     regimes_from: RegimeEvidence | None = None
 
     @model_validator(mode="after")
     def _check_evidence(self) -> Self:
-        if self.regimes_from and self.regime_probabilities is not None:
+        if self.regimes_from and getattr(self, "regime_probabilities", None) is not None:
             raise ValueError("give regimes_from or regime_probabilities, not both")
         return self
+
+
+class RouteRequest(WithEvidence, RouteQuery):
+    """Which way to go, and when."""
+
+
+class EvaluateRequest(WithEvidence, EvaluateQuery):
+    """A route to score."""
+
+
+class DeparturesRequest(WithEvidence, DeparturesQuery):
+    """The best route for each of a span of departures."""
+
+
+class MatrixRequest(WithEvidence, MatrixQuery):
+    """The times between many places."""
+
+
+class ReachRequest(WithEvidence, ReachQuery):
+    """How far a vehicle gets."""
+
+
+class PolicyRequest(WithEvidence, PolicyQuery):
+    """Which way to turn, by the time of arrival."""

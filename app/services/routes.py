@@ -1,20 +1,37 @@
-"""Answer a route request, for the API, batch jobs and the command line alike."""
+"""Answer queries that may bring evidence, for the API, batch jobs and the command line alike."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import InstanceOf
 
-from app.schemas.routes import RegimeEvidence, RouteRequest
+from app.schemas.routes import (
+    DeparturesRequest,
+    EvaluateRequest,
+    MatrixRequest,
+    PolicyRequest,
+    ReachRequest,
+    RegimeEvidence,
+    RouteRequest,
+)
 from app.services.models import ModelService
 from planner import Router
 from planner.errors import InvalidInputError
 from planner.inference.fhhmm.model import Fhhmm
 from planner.inference.forecast import Forecast, from_evidence, from_readings
 from planner.inference.models import Model
-from planner.inference.routing import as_regimes, has_derived_regimes, latest_departure, route_on
+from planner.inference.routing import (
+    Reply,
+    answer_on,
+    as_regimes,
+    departures_on,
+    has_derived_regimes,
+    latest_departure,
+    route_on,
+)
 from planner.network.zones import to_utc
-from planner.routing.results import RouteReply
+from planner.routing.results import DeparturesReply, RouteReply
 
 
 class ResolvedRequest(RouteRequest):
@@ -29,12 +46,7 @@ def resolve_evidence(
     """`now` is when the request was made, which is the default time of its last reading."""
     if not (given := request.regimes_from):
         return request
-    model, now = models.model(given.model), now or datetime.now(UTC)
-    try:
-        forecast = _forecast(model, given, router, now, latest_departure(router, request))
-        forecast = as_regimes(router, forecast, model, given.variable, given.fastest_first)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"regimes_from: {error}") from None
+    forecast = _regimes(models, router, given, latest_departure(router, request), now)
     fields: dict[str, Any] = dict(request) | {"regimes_from": None, "forecast": forecast}
     return ResolvedRequest.model_construct(request.model_fields_set, **fields)
 
@@ -47,6 +59,38 @@ def answer_route(models: ModelService | None, router: Router, request: RouteRequ
     if isinstance(request, ResolvedRequest):
         return route_on(router, request, request.forecast)
     return router.route(request)
+
+
+def answer_departures(models: ModelService, router: Router, request: DeparturesRequest) -> DeparturesReply:
+    if not request.regimes_from:
+        return router.departures(request)
+    until = to_utc(request.depart_until, router.model.zone, "depart_until")
+    return departures_on(router, request, _regimes(models, router, request.regimes_from, until))
+
+
+def answer_query(
+    models: ModelService,
+    router: Router,
+    ask: Callable[[Any], Reply],
+    request: EvaluateRequest | MatrixRequest | PolicyRequest | ReachRequest,
+) -> Reply:
+    """`ask` is the router's method for a question that has one departure."""
+    query = request.with_route() if isinstance(request, EvaluateRequest) else request
+    if not request.regimes_from:
+        return ask(query)
+    departure = to_utc(query.depart_at or datetime.now(UTC), router.model.zone, "depart_at")
+    return answer_on(ask, query, _regimes(models, router, request.regimes_from, departure), departure)
+
+
+def _regimes(
+    models: ModelService, router: Router, given: RegimeEvidence, until: datetime, now: datetime | None = None
+) -> Forecast:
+    model = models.model(given.model)
+    try:
+        forecast = _forecast(model, given, router, now or datetime.now(UTC), until)
+        return as_regimes(router, forecast, model, given.variable, given.fastest_first)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"regimes_from: {error}") from None
 
 
 def _forecast(

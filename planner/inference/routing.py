@@ -1,18 +1,30 @@
 """Route with the regimes' probabilities that a model forecasts for the departure."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from typing import Any, TypeVar
 
 from planner.errors import InvalidInputError
 from planner.inference.forecast import Forecast, as_slices, usual_distribution
 from planner.inference.models import Model
 from planner.inference.names import listed
 from planner.network.zones import to_utc
-from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
-from planner.routing.results import RouteReply
+from planner.routing.departures import departure_times
+from planner.routing.query import DEFAULT_CONFIDENCE, DeparturesQuery, RouteQuery, ScenarioFields
+from planner.routing.results import (
+    DeparturesReply,
+    EvaluatedRoute,
+    MatrixReply,
+    PolicyReply,
+    ReachReply,
+    RouteOutline,
+    RouteReply,
+)
 from planner.routing.router import Router
 
+Reply = TypeVar("Reply", EvaluatedRoute, MatrixReply, PolicyReply, ReachReply)
 _SEARCHES_BEFORE_BISECTING = 4
 _ROUNDING = 1e-9
 
@@ -51,11 +63,48 @@ def latest_departure(router: Router, query: RouteQuery) -> datetime:
 def route_on(router: Router, query: RouteQuery, forecast: Forecast) -> RouteReply:
     """The certificate holds for the probabilities in the reply's `regime_probabilities`."""
     latest = latest_departure(router, query)
-    if forecast.start and latest < forecast.start - forecast.step:
-        raise InvalidInputError("regimes_from: the trip is before the first reading; check read_at")
+    _check_time(forecast, latest)
     if _is_advised(query):
         return _advise(router, query, forecast, latest)
     return _route(router, query, forecast, forecast.row_at(latest))
+
+
+def answer_on(
+    ask: Callable[[Any], Reply], query: ScenarioFields, forecast: Forecast, departure: datetime
+) -> Reply:
+    """`ask` is a router's method for a question that has one departure."""
+    _check_time(forecast, departure)
+    probabilities = forecast.distribution(forecast.row_at(departure))
+    reply = ask(query.model_copy(update={"regime_probabilities": probabilities}))
+    return replace(reply, regime_probabilities=probabilities)
+
+
+def departures_on(router: Router, query: DeparturesQuery, forecast: Forecast) -> DeparturesReply:
+    """Each departure has the probabilities that are forecast for its own time."""
+    starts, points, outlines = departure_times(query, router.model.zone), [], list[RouteOutline]()
+    _check_time(forecast, starts[0])
+    for row, group in groupby(starts, forecast.row_at):
+        alike, probabilities = list(group), forecast.distribution(row)
+        part = {
+            "depart_from": alike[0],
+            "depart_until": alike[-1],
+            "time_limit_s": query.time_limit_s * len(alike) / len(starts),
+            "regime_probabilities": probabilities,
+        }
+        reply = router.departures(query.model_copy(update=part))
+        outlines += [outline for outline in reply.routes if outline not in outlines]
+        points += [
+            replace(
+                point, route=outlines.index(reply.routes[point.route]), regime_probabilities=probabilities
+            )
+            for point in reply.departures
+        ]
+    return replace(reply, departures=points, routes=outlines)
+
+
+def _check_time(forecast: Forecast, departure: datetime) -> None:
+    if forecast.start and departure < forecast.start - forecast.step:
+        raise InvalidInputError("regimes_from: the trip is before the first reading; check read_at")
 
 
 def _advise(router: Router, query: RouteQuery, forecast: Forecast, deadline: datetime) -> RouteReply:

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from planner.cancel import start_timer
 from planner.errors import InvalidInputError, TooLargeError
 from planner.kernels.runtime.timer import is_over
+from planner.network.zones import to_utc
 from planner.routing.context import QueryContext
 from planner.routing.describe import caveats, edge_ids, moves, quantiles_s, street_names
 from planner.routing.query import DEFAULT_CONFIDENCE, DeparturesQuery
@@ -18,7 +20,7 @@ MAX_DEPARTURES = 300
 
 
 def answer_departures(context: QueryContext, query: DeparturesQuery) -> DeparturesReply:
-    starts, network = _starts(context, query), context.network
+    starts, network = departure_times(query, context.metric.model.zone), context.network
     arrive_by = query.arrive_by and context.instant(query.arrive_by, "arrive_by")
     without_deadline, lifetime = (
         quantile_or_mean(query.confidence),
@@ -55,9 +57,10 @@ def answer_departures(context: QueryContext, query: DeparturesQuery) -> Departur
     return DeparturesReply(points, outlines, notes)
 
 
-def _starts(context: QueryContext, query: DeparturesQuery) -> list[datetime]:
-    first, every = context.instant(query.depart_from, "depart_from"), timedelta(seconds=query.every_s)
-    count = (context.instant(query.depart_until, "depart_until") - first) // every + 1
+def departure_times(query: DeparturesQuery, zone: ZoneInfo) -> list[datetime]:
+    """In UTC."""
+    first, every = to_utc(query.depart_from, zone, "depart_from"), timedelta(seconds=query.every_s)
+    count = (to_utc(query.depart_until, zone, "depart_until") - first) // every + 1
     if count < 1:
         raise InvalidInputError("depart_until: it is before depart_from")
     if count > MAX_DEPARTURES:

@@ -265,7 +265,7 @@ class EvaluateQuery(Detail, ScenarioFields):
         if self.stops_made or self.position:
             fields.pop("depart_at", None)
         given = {name: getattr(self, name) for name in self.model_fields_set - {"route"}}
-        return parse(EvaluateQuery, fields | given) if self.route else self
+        return parse(type(self), fields | given) if self.route else self
 
     @model_validator(mode="after")
     def _check_stops(self) -> Self:

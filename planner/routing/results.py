@@ -176,6 +176,7 @@ class Route(Tabular):
 @dataclass(frozen=True, repr=False)
 class EvaluatedRoute(Route):
     bounds: CdfBounds | None = None
+    regime_probabilities: dict[str, float] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -211,6 +212,7 @@ class DeparturePoint:
     quantiles_s: dict[str, int]
     on_time_probability: float | None
     certificate: Certificate
+    regime_probabilities: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -239,6 +241,7 @@ class MatrixReply(Tabular):
     snapped_origins: list[Snap | None]
     snapped_destinations: list[Snap | None]
     notes: list[str]
+    regime_probabilities: dict[str, float] | None = None
 
     def tables(self) -> dict[str, Iterable[Any]]:
         """A row for each pair, by their positions in the query."""
@@ -293,6 +296,7 @@ class ReachReply(Tabular):
     polygons: Areas
     snapped_origin: Snap | None
     notes: list[str]
+    regime_probabilities: dict[str, float] | None = None
 
     def tables(self) -> dict[str, Iterable[Any]]:
         areas = (vars(area.properties) | {"geometry": area.geometry} for area in self.polygons.features)
@@ -328,6 +332,7 @@ class PolicyReply(Tabular):
     fixed_route: Route
     fixed_certificate: Certificate
     notes: list[str]
+    regime_probabilities: dict[str, float] | None = None
 
     def tables(self) -> dict[str, Iterable[Any]]:
         return {"choices": (without(rule, "choices") | vars(c) for rule in self.rules for c in rule.choices)}

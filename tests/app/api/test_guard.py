@@ -131,3 +131,36 @@ def test_coordinates_stay_out_of_the_log(client, locked, caplog, path):
         locked.get(f"/{path}")
     lines = [record.getMessage() for record in caplog.records if record.name == "app.api.tracing"]
     assert [line.split()[1] for line in lines] == [f"'/{path.rpartition('/')[0]}/...'"] * 2
+
+
+def test_named_keys_are_limited_to_their_scopes(settings, monkeypatch, caplog):
+    monkeypatch.setenv("BETIMES_API_KEYS", "dispatch:query:k1, loops:feed:k2,ops:all:k:3")
+    app = create_app(Settings(data_dir=settings.data_dir, database_url=settings.database_url))
+    with TestClient(app) as client, caplog.at_level("INFO"):
+        paths = client.get("/openapi.json").json()["paths"]
+
+        def allowed(key):
+            return {
+                operation["operationId"]
+                for path, methods in paths.items()
+                for method, operation in methods.items()
+                if client.request(method, path, headers={"Authorization": f"Bearer {key}"}).status_code
+                not in (401, 403)
+            } - {"check_health"}
+
+        query, feed, everything = allowed("k1"), allowed("k2"), allowed("k:3")
+        assert not allowed("k4")
+    changing = ("create_", "import_", "download_", "delete_", "fit_", "refit_", "learn_", "add_", "put_")
+    jobs = {"create_job", "import_job", "import_pairs_job"}
+    assert query == {name for name in everything if not name.startswith((*changing, "backtest_"))} | jobs
+    assert feed == set()
+    assert {"dispatch", "loops", "ops"} <= {getattr(line, "fields", {}).get("key") for line in caplog.records}
+
+
+@pytest.mark.parametrize(
+    "keys", ["secret-text", "a:admin:secret-text", "a:query:secret-text,b:all:secret-text"]
+)
+def test_faulty_keys_are_refused_without_being_shown(keys):
+    with pytest.raises(ValueError, match="api_keys") as raised:
+        Settings(api_keys=keys)
+    assert "secret-text" not in str(raised.value)

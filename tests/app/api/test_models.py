@@ -254,3 +254,27 @@ def test_resolved_evidence_needs_no_database(route, settings):
         router, request = services.networks.router("road"), RouteRequest(**TRIP, **fields)
         resolved = pickle.loads(pickle.dumps(resolve_evidence(services.models, router, request)))
         assert answer_route(None, router, resolved) == answer_route(services.models, router, request)
+
+
+def test_every_question_takes_evidence(client, route):
+    def ask(question, **fields):
+        body = fields | {"regimes_from": SLOW_AT_EIGHT}
+        return client.post(f"/v1/networks/road/{question}", json=body).raise_for_status().json()
+
+    def slow_share(steps):
+        return 0.5 + 0.5 * 0.8**steps
+
+    at, mean_s = {"depart_at": "2027-03-02T08:14"}, pytest.approx(600 + 1200 * slow_share(3))
+    assert ask("evaluate", route=route(**at).json()["routes"][0])["mean_s"] == mean_s
+    assert ask("matrix", origins=["a"], destinations=["b"], **at)["values_s"] == [[mean_s]]
+    policy = ask("policy", **TRIP, arrive_by="2027-03-02T08:30", **at)
+    assert policy["on_time_probability"] == pytest.approx(1 - slow_share(3))
+    reach = ask("reach", origin="a", budgets_s=[900], confidence=0.4, **at)
+    assert (reach["edges"], reach["regime_probabilities"]["slow"]) == ([], pytest.approx(slow_share(3)))
+    span = ask(
+        "departures", **TRIP, depart_from="2027-03-02T08:00", depart_until="2027-03-02T08:10", every_s=120
+    )
+    assert [point["mean_s"] for point in span["departures"]] == pytest.approx(
+        [600 + 1200 * slow_share(steps) for steps in (0, 0, 1, 1, 2, 2)]
+    )
+    assert len(span["routes"]) == 1
