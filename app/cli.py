@@ -5,10 +5,21 @@ import gc
 
 import typer
 
-from app.commands import batch, fitting, matching, matrices, models, networks, rounds, routes, serve
+from app.commands import (
+    batch,
+    fitting,
+    matching,
+    matrices,
+    models,
+    networks,
+    reliability,
+    rounds,
+    routes,
+    serve,
+)
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (networks, routes, rounds, matrices, batch, matching, fitting, models, serve):
+for module in (networks, routes, rounds, matrices, batch, matching, fitting, reliability, models, serve):
     cli.add_typer(module.commands)
 
 

@@ -6,7 +6,19 @@ from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
 
-from app.api import fitting, health, jobs, matching, models, networks, osrm, osrm_matching, page, routes
+from app.api import (
+    fitting,
+    health,
+    jobs,
+    matching,
+    models,
+    networks,
+    osrm,
+    osrm_matching,
+    page,
+    reliability,
+    routes,
+)
 from app.api.capacity import Capacity, take_turn_to_upload
 from app.api.context import MAX_QUERY_BYTES
 from app.api.guard import Guard, admit_named_sites
@@ -52,7 +64,18 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
     app.add_middleware(Tracing)
     admit_named_sites(app, settings)  # the outermost
     app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
-    for resource in (networks, fitting, matching, routes, page, jobs, models, osrm, osrm_matching):
+    for resource in (
+        networks,
+        fitting,
+        reliability,
+        matching,
+        routes,
+        page,
+        jobs,
+        models,
+        osrm,
+        osrm_matching,
+    ):
         app.include_router(
             resource.router,
             responses=DOCUMENTED_PROBLEMS,

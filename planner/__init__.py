@@ -2,7 +2,8 @@
 
 Read a network with `read_network`, learn its travel times with `fit`, check them with `backtest`, and ask
 it questions through a `Router`. `match` finds the roads that GPS pings were sent from. `learn_model` finds a
-probabilistic model in a table of readings. Faults in the input raise the errors of `planner.errors`.
+probabilistic model in a table of readings, and `reliability` rates observed roads. Faults in the input raise
+the errors of `planner.errors`.
 """
 
 from importlib import import_module
@@ -18,9 +19,11 @@ __all__ = [
     "match",
     "read_definition",
     "read_network",
+    "reliability",
 ]
 
 if TYPE_CHECKING:
+    from planner.analysis.reliability import reliability
     from planner.fitting.backtesting.backtest import backtest
     from planner.fitting.carrying import carry_fit
     from planner.fitting.fit import fit
@@ -42,6 +45,7 @@ else:
         "match": "routing.match",
         "read_definition": "readers.definition",
         "read_network": "readers.files",
+        "reliability": "analysis.reliability",
     }
 
     def __dir__() -> list[str]:

@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])
 
 
 @contextmanager
-def _sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
+def saved_sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
     with ExitStack() as stack:
         yield [(stack.enter_context(saved(upload)), (upload.filename or "file")[:120]) for upload in uploads]
 
@@ -25,7 +25,7 @@ def _sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
 @router.post("/fit", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def fit_network(network: NetworkReference, form: Annotated[FitForm, File()], app: App) -> NetworkSummary:
     """Store a new network whose travel times and correlation are learned from observations."""
-    with _sources(form.file) as files:
+    with saved_sources(form.file) as files:
         return app.services.networks.fit(
             network, files, executor=app.request.state.matching_executor, **form.options()
         )
@@ -36,7 +36,7 @@ def backtest_network(
     network: NetworkReference, form: Annotated[BacktestForm, File()], app: App
 ) -> BacktestReply:
     """Test the network's promises against observations or trips that it was not fitted to."""
-    with _sources(form.file) as files:
+    with saved_sources(form.file) as files:
         report = backtest(
             app.services.networks.router(network).network,
             files,

@@ -12,7 +12,7 @@ from app.commands import console
 from app.commands.console import AsJson, NetworkName, say
 
 if TYPE_CHECKING:
-    from planner.fitting.reports import Report
+    from planner.readers.observations.row_counts import RowCounts
     from planner.readers.observations.sources import Progress
 
 commands = typer.Typer()
@@ -53,7 +53,7 @@ def fit(
     from app.schemas.fitting import holiday_options
 
     options = reading_options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
-    with console.services(as_json) as services, _progress("Fitting") as progress:
+    with console.services(as_json) as services, stage_progress("Fitting") as progress:
         options |= holiday_options(holidays) | {"executor": matching_executor(services.settings)}
         summary = services.networks.fit(network, list(files), name=name, progress=progress, **options)
     if as_json or not (report := summary.fit):
@@ -66,7 +66,7 @@ def fit(
     )
     if report.inferred_edges:
         say(f"Another {report.inferred_edges:,} edges learned from similar and nearby roads.")
-    _say_rows(report)
+    say_rows(report)
 
 
 @commands.command()
@@ -92,7 +92,7 @@ def backtest(
     options = reading_options(
         column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s, max_journeys=max_journeys
     )
-    with console.services(as_json) as services, _progress("Testing") as progress, ExitStack() as stack:
+    with console.services(as_json) as services, stage_progress("Testing") as progress, ExitStack() as stack:
         image = stack.enter_context(console.output_file(plot)) if plot else None
         options["executor"] = matching_executor(services.settings)
         report = planner.backtest(services.networks.router(network).network, list(files), progress, **options)
@@ -111,7 +111,7 @@ def backtest(
         shares = (f"{p.met:.1%} ({100 * p.met_low:.0f}–{100 * p.met_high:.0f})" for p in shown)
         rows.append([label, *shares, f"{score.pinball_loss_s:.1f} s"])
     console.print_table(["Promised", *(f"{level:.0%}" for level in PROMISES), "Pinball loss"], rows)
-    _say_rows(report)
+    say_rows(report)
 
 
 def reading_options(pairs: list[str] | None, **given: Any) -> dict[str, Any]:
@@ -122,16 +122,16 @@ def reading_options(pairs: list[str] | None, **given: Any) -> dict[str, Any]:
 
 
 @contextmanager
-def _progress(description: str) -> Iterator["Progress"]:
+def stage_progress(description: str) -> Iterator["Progress"]:
     with console.progress_bar(description) as advance:
         yield lambda stage, share: advance(_STAGES[stage][0] + share * _STAGES[stage][1], 1)
 
 
-def _say_rows(counts: "Report") -> None:
+def say_rows(counts: "RowCounts") -> None:
     from app.commands.matching import say_report  # which imports this module
 
-    if counts.matching:
-        say_report(replace(counts.matching, notes=counts.notes))
+    if matching := getattr(counts, "matching", None):
+        say_report(replace(matching, notes=counts.notes))
         return
     say(f"Rows: {counts.matched:,} matched, {counts.unmatched:,} unmatched, {counts.rejected:,} rejected.")
     for fault in counts.unmatched_examples[:_SHOWN_FAULTS] + counts.rejected_examples[:_SHOWN_FAULTS]:

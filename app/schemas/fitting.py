@@ -13,9 +13,9 @@ from planner.readers.observations.sources import PlainColumn
 MAX_FILES = 400
 
 
-class _Upload(ObservationOptions):
+class ObservationUpload(ObservationOptions):
     file: Annotated[list[UploadFile], Field(min_length=1, max_length=MAX_FILES)] = Field(
-        description="CSV, gzipped CSV, Parquet, GPX or a zip of them. Repeat the field for several files."
+        description="CSV, gzipped CSV, XLSX, Parquet, GPX or a zip file. Repeat the field for several."
     )
     columns: Json[dict[PlainColumn, Text]] | None = Field(  # type: ignore[assignment]
         None, description='JSON that gives the file\'s own name for any plain column: {"edge_id": "link"}.'
@@ -25,7 +25,7 @@ class _Upload(ObservationOptions):
         return {name: value for name, value in self if name != "file" and value is not None}
 
 
-class FitForm(_Upload):
+class FitForm(ObservationUpload):
     holidays: Text | None = Field(
         None,
         description="A country or region as in PT or DE-BW, dates with commas between them, or `none`. "
@@ -48,7 +48,7 @@ def holiday_options(text: str | None) -> dict[str, Any]:
     return {"holidays": [day.strip() for day in text.split(",")] if text[:1].isdigit() else text.upper()}
 
 
-class BacktestForm(_Upload, BacktestOptions):
+class BacktestForm(ObservationUpload, BacktestOptions):
     pass
 
 

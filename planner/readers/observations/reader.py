@@ -88,8 +88,15 @@ class LinkReader:
     """Reads the layouts that name roads. Bare speeds go to `link_speeds`, and the rest to `readings`."""
 
     def __init__(
-        self, network: Network, readings: Observer, counts: RowCounts, clock: Clock = local_clock
+        self,
+        network: Network,
+        readings: Observer,
+        counts: RowCounts,
+        clock: Clock = local_clock,
+        as_published: bool = False,
     ) -> None:
+        """With `as_published`, Uber's means are not turned into vehicles, and no NPMRDS time is too fast."""
+        self._as_published = as_published
         self._network, self._readings, self._counts, self._clock = network, readings, counts, clock
         self._zone = ZoneInfo(network.settings.timezone)
         self._named = NamedEdges(network)
@@ -101,7 +108,7 @@ class LinkReader:
 
     @cached_property
     def _uber(self) -> UberReader:
-        return UberReader(self._chains, self._readings, self._clock)
+        return UberReader(self._chains, self._readings, self._clock, self._as_published)
 
     def read_files(self, files: Source | list[Source], options: ReadOptions, progress: Progress) -> None:
         packed_bytes, unpacked_bytes = packed_size(files), 0
@@ -179,6 +186,7 @@ class LinkReader:
             verdicts.reject((measure == number) & ~((seconds > 0) & (seconds <= DAY_S)), reason, column)
             # A clock that counts whole seconds can cut one from a short edge's time.
             is_too_fast = 3.6 * length_m > fastest_kph * (seconds + (column in _TIMES))
+            is_too_fast &= not (self._as_published and id_column == "tmc_code")
             verdicts.reject(
                 (measure == number) & is_too_fast, f"{column} {{}} gives an impossible speed", column
             )

@@ -123,14 +123,22 @@ class Readings:
 
     def chunks(self) -> Iterator[Records]:
         """Each holds all readings of some edges or, if one edge has millions, an even share of them."""
+        for begin, end, size in self._runs_of_buckets():
+            stride = -(-size // _MAX_CHUNK_ROWS)
+            yield np.concatenate([self._read(rows[begin], rows[end], stride) for rows in self._first_rows])
+
+    def pieces(self) -> Iterator[Iterator[Records]]:
+        """Each gives every reading of some edges, a batch at a time."""
+        for begin, end, _ in self._runs_of_buckets():
+            yield (self._read(rows[begin], rows[end], 1) for rows in self._first_rows)
+
+    def _runs_of_buckets(self) -> Iterator[tuple[int, int, int]]:
+        """The first bucket, the one after the last, and their readings' count."""
         before = np.sum(self._first_rows, axis=0) - sum(first[0] for first in self._first_rows)
         starts = np.unique(before[:-1] // _CHUNK_ROWS, return_index=True)[1].tolist()
         for begin, end in zip(starts, [*starts[1:], _BUCKETS], strict=True):
             if size := int(before[end] - before[begin]):
-                stride = -(-size // _MAX_CHUNK_ROWS)
-                yield np.concatenate(
-                    [self._read(rows[begin], rows[end], stride) for rows in self._first_rows]
-                )
+                yield begin, end, size
 
     def _read(self, begin: int, end: int, stride: int) -> Records:
         self._file.seek(begin * READING.itemsize)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from planner.arrays import Floats, Longs
+from planner.errors import InvalidInputError
 from planner.readers.observations.clocks import Clock
 from planner.readers.observations.node_chains import NodeChains, joined
 from planner.readers.observations.readings import Observer, even_levels, make_readings
@@ -26,8 +27,8 @@ _LINKS_AT_ONCE = 1_000_000
 
 
 class UberReader:
-    def __init__(self, chains: NodeChains, readings: Observer, clock: Clock) -> None:
-        self._chains, self._readings, self._clock = chains, readings, clock
+    def __init__(self, chains: NodeChains, readings: Observer, clock: Clock, means_only: bool) -> None:
+        self._chains, self._readings, self._clock, self._means_only = chains, readings, clock, means_only
         self._links_of_segment = lru_cache(maxsize=1 << 20)(chains.along_way)
 
     def read(self, rows: Rows, verdicts: Verdicts) -> None:
@@ -44,6 +45,12 @@ class UberReader:
             ~((mean >= 0.1) & (kph * mean <= FASTEST_KPH)), f"{mean_column} {{}} is not a speed", mean_column
         )
         variation = np.nan_to_num(rows.numbers(f"speed_{unit}_stddev") / np.fmax(mean, 0.1)).clip(0, 1)
+        if self._means_only:
+            variation[:] = 0
+            if days > 1:
+                raise InvalidInputError(
+                    f"{rows.table.label}: a quarter's summary has no days; send the hourly file"
+                )
 
         good = verdicts.close()
         good = good[np.argsort(clock_s[good], kind="stable")]

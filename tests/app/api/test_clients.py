@@ -166,6 +166,8 @@ def call_fitting(call):
     table = f"edge_id,time,travel_time_s\n{rows}"
     assert call("fit_network", "town", body=call.models.FitForm(file=[call.file(table)])).fit.matched == 60
     assert call("backtest_network", "town", body=call.models.BacktestForm(file=[call.file(table)])).scores
+    form = call.models.ReliabilityForm(file=[call.file(table)], corridor=["ac"])
+    assert call("report_reliability", "town", body=form).edges[0].lottr == 1.14
 
 
 def call_matching(call):
