@@ -7,7 +7,7 @@
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from planner.fitting.learning.patterns import learned_network, with_free_flow
 from planner.fitting.learning.regression import regress
 from planner.fitting.learning.stretches import Stretches
 from planner.fitting.recordings import Recordings
+from planner.fitting.regime_shares import named_regimes
 from planner.fitting.reports import FitReport
 from planner.learned import DELAY_SHARE, Spread
 from planner.network.core import ASSUMED, Network
@@ -54,6 +55,12 @@ class _Fitted(NamedTuple):
 
 def fit_trips(parent: Network, recorded: Recordings, report: FitReport, progress: Progress) -> Network:
     progress("fitting", 0.0)
+    if any(recorded.regimes.values()):
+        changes: dict[str, Any] = {
+            "regimes": named_regimes(parent, recorded.regimes, report),
+            "correlation": None,
+        }
+        parent = replace(parent, settings=parent.settings.model_copy(update=changes))
     edges, intervals = parent.edges, recorded.intervals
     trips = recorded.trips[np.random.default_rng(0).permutation(len(recorded.trips))[:_MAX_ROUTED]]
     day = np.r_[recorded.start_s, recorded.trips["clock_s"]] // DAY_S

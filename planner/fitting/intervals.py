@@ -11,11 +11,12 @@ from planner.readers.observations.readings import DOOR_TO_DOOR
 # Closer pings tell little more, and GPS noise would blur what they do tell.
 _LEAST_INTERVAL_S, _LEAST_INTERVAL_M = 20, 40
 _LONGEST_INTERVAL_S = 200  # the roads taken in a longer one are a guess, and it may hide a stop
-_MOST_DETOUR = (
-    1.6  # of the line through the pings over the straight line; a street grid alone gives up to 1.41
-)
+# Of the line through the pings over the straight line. A street grid alone gives up to 1.41.
+_MOST_DETOUR = 1.6
 _LEAST_TRIP_M = 300
 _PIECE_S = 600
+# A standstill is the time in which a vehicle gets no further than the least interval; this is the longest.
+_TRIP = np.dtype([*DOOR_TO_DOOR.descr, ("trace", "i8"), ("standstill_s", "f8"), ("has_stop", "?")])
 
 
 class Timed:
@@ -54,8 +55,7 @@ class Timed:
 
     def _stretches(self, paths: Paths, begin: Longs, end: Longs) -> Stretches:
         trips, seconds = self.trips, self._utc_s[end] - self._utc_s[begin]
-        first = offsets(trips.row[end] - trips.row[begin] + 1)
-        row = np.arange(first[-1]) + np.repeat(trips.row[begin] - first[:-1], np.diff(first))
+        first, row = _runs(trips.row[begin], trips.row[end])
         entered, left = trips.from_share[row], trips.to_share[row]
         entered[first[:-1]], left[first[1:] - 1] = trips.share[begin], trips.share[end]
         return Stretches(
@@ -63,41 +63,68 @@ class Timed:
             (self._clock_s[begin] + seconds / 2).astype(np.int64),
             precision(np.full(len(begin), USUAL_STRETCH_S)),
             self._rests[begin] + self._rests[end],
+            trips.regime[begin],
             *paths.matrices(first, trips.edge[row], np.maximum(left - entered, 0)),
         )
 
-    def whole(self) -> tuple[Longs, Longs]:
-        """The first and last pings of the trips that begin and end at rest."""
+    def whole(self, paths: Paths) -> tuple[Stretches, Records]:
+        """The trips that begin and end at rest."""
         begin, end = self._pairs(np.flatnonzero(self._is_end))
         is_whole = self._rests[begin] + self._rests[end] == 1
-        return begin[is_whole], end[is_whole]
+        return self._direct(paths, begin[is_whole], end[is_whole], self._utc_s)
 
-    def pieces(self) -> tuple[Longs, Longs]:
-        """The same of ten-minute pieces, for vehicles that roam or are seldom seen to stop."""
+    def rejoined(self, paths: Paths) -> tuple[Stretches, Records]:
+        """The trips that a `trip_id` names and matching has cut, with all the time that they stood."""
+        trips, utc_s = self.trips, self.trips.utc_s.copy()
+        first, last = (np.flatnonzero(~np.isnan(given_s)) for given_s in trips.given_s.T)
+        _, of_first, of_last = np.intersect1d(trips.trace[first], trips.trace[last], return_indices=True)
+        first, last = first[of_first], last[of_last]
+        stops = offsets((trips.start == End.STOP) | (trips.end == End.STOP))
+        has_stop = stops[last + 1] > stops[first]
+        is_cut = has_stop | (last > first)
+        first, last = first[is_cut], last[is_cut]
+        begin, end = trips.first_ping[first], trips.first_ping[last + 1] - 1
+        utc_s[begin], utc_s[end] = trips.given_s[first, 0], trips.given_s[last, 1]
+        driven, records = self._direct(paths, begin, end, utc_s)
+        records["rests"], records["has_stop"] = (
+            1,
+            np.isin(records["trace"], trips.trace[first[has_stop[is_cut]]]),
+        )
+        return driven, records
+
+    def pieces(self, paths: Paths) -> tuple[Stretches, Records]:
+        """Of ten minutes each, for vehicles that roam or are seldom seen to stop."""
         begun_s = self._utc_s[self.trips.first_ping[self._trip]]
-        return self._pairs(self._at_changes(np.arange(len(begun_s)), (self._utc_s - begun_s) // _PIECE_S))
+        borders = self._at_changes(np.arange(len(begun_s)), (self._utc_s - begun_s) // _PIECE_S)
+        return self._direct(paths, *self._pairs(borders), self._utc_s)
 
-    def direct(self, paths: Paths, begin: Longs, end: Longs) -> tuple[Stretches, Records]:
+    def _direct(self, paths: Paths, begin: Longs, end: Longs, utc_s: Floats) -> tuple[Stretches, Records]:
         """Those of these trips that went somewhere without a detour or a gap, as a route would."""
         points, kept = self.trips.point, self._thinned()
         line_m = np.r_[0.0, np.cumsum(distances_m(points[kept[:-1]], points[kept[1:]]))]
-        line_m, straight_m = (
-            np.interp(np.arange(len(points)), kept, line_m),
-            distances_m(points[begin], points[end]),
-        )
+        line_m = np.interp(np.arange(len(points)), kept, line_m)
+        straight_m = distances_m(points[begin], points[end])
         is_direct = (straight_m >= _LEAST_TRIP_M) & (line_m[end] - line_m[begin] <= _MOST_DETOUR * straight_m)
-        is_direct &= ~self._has_gap(begin, end) | (
-            self._is_end[begin] & self._is_end[end] & (end == begin + 1)
-        )
+        has_only_ends = self._is_end[begin] & self._is_end[end] & (end == begin + 1)
+        is_direct &= ~self._has_gap(begin, end) | has_only_ends
         begin, end = begin[is_direct], end[is_direct]
-        return self._stretches(paths, begin, end), self._door_to_door(begin, end)
+        return self._stretches(paths, begin, end), self._door_to_door(begin, end, utc_s)
 
-    def _door_to_door(self, begin: Longs, end: Longs) -> Records:
-        trips = np.empty(len(begin), DOOR_TO_DOOR)
-        trips["origin"], trips["destination"] = self.trips.point[begin], self.trips.point[end]
-        trips["clock_s"], trips["seconds"] = self._clock_s[begin], self._utc_s[end] - self._utc_s[begin]
-        trips["rests"] = self._rests[begin] + self._rests[end]
-        return trips
+    def _door_to_door(self, begin: Longs, end: Longs, utc_s: Floats) -> Records:
+        trips, records = self.trips, np.zeros(len(begin), _TRIP)
+        records["origin"], records["destination"] = trips.point[begin], trips.point[end]
+        records["clock_s"] = utc_s[begin] + (trips.clock_s - trips.utc_s)[begin]
+        records["seconds"], records["rests"] = (
+            utc_s[end] - utc_s[begin],
+            self._rests[begin] + self._rests[end],
+        )
+        records["regime"], records["trace"] = trips.regime[begin], trips.trace[self._trip[begin]]
+
+        first, ping = _runs(begin, end)
+        last_near = np.searchsorted(self._along_m, self._along_m[ping] + _LEAST_INTERVAL_M) - 1
+        until_s = utc_s[np.minimum(last_near, np.repeat(end, np.diff(first)))]
+        records["standstill_s"] = np.maximum.reduceat(until_s - utc_s[ping], first[:-1])
+        return records
 
     def _thinned(self) -> Longs:
         kept = self._at_changes(np.arange(len(self._trip)), self._utc_s // _LEAST_INTERVAL_S)
@@ -111,5 +138,13 @@ class Timed:
         return pings[:-1][is_pair], pings[1:][is_pair]
 
     def _has_gap(self, begin: Longs, end: Longs) -> Flags:
-        gaps = np.r_[0, np.cumsum(np.diff(self.trips.utc_s) > _LONGEST_INTERVAL_S)]
+        is_gap = np.diff(self.trips.utc_s, append=0) > _LONGEST_INTERVAL_S
+        is_gap[self.trips.first_ping[1:] - 1] &= self.trips.end != End.STOP  # a stop's pings are not kept
+        gaps = offsets(is_gap)
         return np.asarray(gaps[end] > gaps[begin])
+
+
+def _runs(begin: Longs, end: Longs) -> tuple[Longs, Longs]:
+    """The numbers from each `begin` to its `end`, both included, after where each run starts among them."""
+    first = offsets(end - begin + 1)
+    return first, np.arange(first[-1]) + np.repeat(begin - first[:-1], np.diff(first))

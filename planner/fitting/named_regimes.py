@@ -5,13 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from planner.arrays import Longs
-from planner.errors import InvalidInputError
-from planner.fields import parse
 from planner.fitting.from_readings import fit_readings
 from planner.fitting.learning.means import WeeklyMeans
+from planner.fitting.regime_shares import named_regimes
 from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, UNTAGGED, Network
-from planner.network.definition import Regime
 from planner.network.stated import StatedTimes, in_force, timings_of
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, no_progress
@@ -19,7 +17,8 @@ from planner.readers.observations.sources import Progress, no_progress
 
 def fit_regimes(parent: Network, readings: Readings, report: FitReport, progress: Progress) -> Network:
     """Each regime is fitted to its own readings. Where it has none, those of all regimes stand in."""
-    regimes, is_observed = _regimes(parent, readings), readings.by_edge > 0
+    rows = {name: len(own) for name, own in sorted(readings.by_regime.items())}
+    regimes, is_observed = named_regimes(parent, rows, report), readings.by_edge > 0
     by_name = {name: own.by_edge > 0 for name, own in readings.by_regime.items()}
     pooled = fit_readings(_within(parent, UNTAGGED), readings, report, progress)
     fits, levels, pooled_s = {}, np.ones(len(regimes)), WeeklyMeans.of(pooled).typical_s
@@ -55,27 +54,9 @@ def fit_regimes(parent: Network, readings: Readings, report: FitReport, progress
     settings = pooled.settings.model_copy(
         update={"regimes": regimes, "correlation": None, "learned": learned}
     )
-    report.regimes = {regime.name: regime.probability for regime in regimes}
-    report.notes.append("Within each named regime, edges are independent. Back-test before you rely on it.")
     profiles, distributions = times.tables()
     edges = replace(pooled.edges, profile=profile)
     return replace(pooled, settings=settings, edges=edges, profiles=profiles, distributions=distributions)
-
-
-def _regimes(parent: Network, readings: Readings) -> list[Regime]:
-    """The network's own, or else those of the files, as likely as their shares of the rows."""
-    if own := parent.settings.regimes:
-        if unknown := readings.by_regime.keys() - {regime.name for regime in own}:
-            raise InvalidInputError(
-                f"file: the network has no regime {min(unknown)!r:.80}; "
-                f"it has {', '.join(r.name for r in own):.300}"
-            )
-        return own
-    rows = {name: len(own) for name, own in sorted(readings.by_regime.items())}
-    return [
-        parse(Regime, {"name": name, "probability": count / sum(rows.values())}, "file: regime")
-        for name, count in rows.items()
-    ]
 
 
 def _within(network: Network, regime: int) -> Network:

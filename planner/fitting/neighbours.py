@@ -119,7 +119,8 @@ def _sample(network: Network, readings: Readings, prior: Prior, today: int) -> S
 def _as_stretches(network: Network, rows: Records, turns: csr_array) -> Stretches:
     ones = np.ones(len(rows))
     edges, _ = Paths(network).matrices(np.arange(len(rows) + 1), rows["edge"], ones)
-    return Stretches(rows["seconds"].astype(np.float64), rows["clock_s"], ones, 0 * ones, edges, turns)
+    seconds, regime = rows["seconds"].astype(np.float64), np.zeros(len(rows), np.int16)
+    return Stretches(seconds, rows["clock_s"], ones, 0 * ones, regime, edges, turns)
 
 
 def _turns_made(network: Network, journeys: Journeys) -> csr_array:

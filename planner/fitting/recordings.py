@@ -11,12 +11,14 @@ from planner.arrays import Flags, Floats, Longs, Records
 from planner.fitting.intervals import Timed
 from planner.fitting.learning.stretches import Paths, Stretches
 from planner.fitting.reports import ObservationOptions, Report
+from planner.fitting.standstills import fair_trips
 from planner.graph.snapping import ANY_EDGE
 from planner.graph.topology import Topology
 from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
 from planner.matching.stream import Executor, match_pings
 from planner.network.core import Network
+from planner.readers.observations.regime_column import RegimeColumn
 from planner.readers.observations.sources import Progress, Source
 from planner.readers.observations.trip_ends import holds_trip_ends, read_trip_ends
 from planner.readers.pings.reader import holds_pings
@@ -34,6 +36,7 @@ class Recordings:
     passes: Longs  # by edge
     trips: Records  # door to door
     driven: Stretches | None  # the same trips on the roads that they took, if those are known
+    regimes: dict[str, int]  # the rows that name each, in the order of their numbers
 
     @classmethod
     def read(
@@ -46,33 +49,42 @@ class Recordings:
         executor: Executor | None,
     ) -> Self | None:
         """`None` if the files are of another layout."""
+        regimes = RegimeColumn(regime.name for regime in network.settings.regimes or ())
         if holds_trip_ends(files, options):
-            trips = read_ends(Topology(network), files, options, report)
-            none = Paths(network).no_stretches()
-            return cls(none, none.clock_s, np.zeros(len(network.edges.ids), np.int64), trips, None)
+            trips = read_ends(Topology(network), files, options, report, regimes)
+            none, passes = Paths(network).no_stretches(), np.zeros(len(network.edges.ids), np.int64)
+            return cls(none, none.clock_s, passes, trips, None, regimes.rows)
         if holds_pings(files, options.columns):
-            return cls._of_batches(
-                network, _matched(network, files, options, report, progress, executor), report
-            )
+            batches = _matched(network, files, options, report, progress, executor, regimes)
+            return cls._of_batches(network, batches, options.stop_s, regimes, report)
         return None
 
     @classmethod
-    def _of_batches(cls, network: Network, batches: Iterator[Timed], report: Report) -> Self:
+    def _of_batches(
+        cls, network: Network, batches: Iterator[Timed], stop_s: float, regimes: RegimeColumn, report: Report
+    ) -> Self:
         paths, passes = Paths(network), np.zeros(len(network.edges.ids), np.int64)
         intervals, whole, pieces = _Sample(_MAX_INTERVALS), _Sample(_MAX_TRIPS), _Sample(_MAX_TRIPS)
         for timed in batches:
             passes += np.bincount(timed.trips.edge, minlength=len(passes))
             intervals.add(*timed.intervals(paths))
-            whole.add(*timed.direct(paths, *timed.whole()))
+            whole.add(*timed.whole(paths))
+            whole.add(*timed.rejoined(paths))
             if len(whole) < _ENOUGH_WHOLE_TRIPS:
-                pieces.add(*timed.direct(paths, *timed.pieces()))
+                pieces.add(*timed.pieces(paths))
         if len(whole) < min(_ENOUGH_WHOLE_TRIPS, len(pieces) / 4):
             whole = pieces
             report.notes.append(
                 "Few trips run straight from one stop to the next, so ten-minute pieces stand in for them."
             )
         driven, trips = whole.joined()
-        return cls(*intervals.joined(), passes, trips, driven)
+        is_fair = fair_trips(trips, stop_s)
+        if held_up := np.count_nonzero(trips["has_stop"] & is_fair):
+            report.notes.append(
+                f"{held_up:,} trips stood for {stop_s:g} s or more. That is no more than the shorter "
+                "standstills foretell, so it is taken for traffic, and counts from door to door."
+            )
+        return cls(*intervals.joined(), passes, trips[is_fair], driven.take(is_fair), regimes.rows)
 
 
 class _Sample:
@@ -101,7 +113,11 @@ class _Sample:
 
 
 def read_ends(
-    topology: Topology, files: Source | list[Source], options: ObservationOptions, report: Report
+    topology: Topology,
+    files: Source | list[Source],
+    options: ObservationOptions,
+    report: Report,
+    regimes: RegimeColumn | None = None,
 ) -> Records:
     def is_near_road(points: Floats) -> Flags:
         return np.array(
@@ -109,7 +125,8 @@ def read_ends(
             np.bool_,
         )
 
-    return read_trip_ends(files, ZoneInfo(topology.network.settings.timezone), options, report, is_near_road)
+    zone = ZoneInfo(topology.network.settings.timezone)
+    return read_trip_ends(files, zone, options, report, is_near_road, regimes or RegimeColumn(()))
 
 
 def _matched(
@@ -119,6 +136,7 @@ def _matched(
     report: Report,
     progress: Progress,
     executor: Executor | None,
+    regimes: RegimeColumn,
 ) -> Iterator[Timed]:
     report.layout, report.matching = "pings", (matching := MatchReport())
     chosen = MatchOptions(**{name: getattr(options, name) for name in MatchOptions.model_fields})
@@ -130,6 +148,7 @@ def _matched(
         options=chosen,
         progress=progress,
         executor=executor,
+        regimes=regimes,
     ):
         yield Timed(trips, network.edges.length_m)
     report.rows, report.matched = matching.pings, matching.matched + matching.standing

@@ -118,6 +118,7 @@ def _match(roads: Roads, pings: Records, noise_m: Floats, options: MatchOptions)
         trace=pings["trace"][first],
         start=ends(first, is_first),
         end=ends(last, np.append(is_first[1:], True)),
+        given_s=_given_times(pings, ~(is_standing | is_spike), first, last),
         noise_m=ping_noise_m[first],
         turned=turned,
         utc_s=seconds[matched],
@@ -125,9 +126,18 @@ def _match(roads: Roads, pings: Records, noise_m: Floats, options: MatchOptions)
         offset_m=offset_m,
         sideways_m=sideways_m,
         line=pings["line"][matched],
+        regime=pings["regime"][matched],
         **{name: column for name, column in placed._asdict().items() if name != "pings"},
     )
     return Matched(trips, verdict, _cuts_between(trips, first, last, cut), stopped_s)
+
+
+def _given_times(pings: Records, is_moving: Flags, first: Longs, last: Longs) -> Floats:
+    trace, moving = pings["trace"], offsets(is_moving)
+    begin, end = (np.searchsorted(trace, trace[first], side) for side in ("left", "right"))
+    is_outer = np.column_stack([moving[first] == moving[begin], moving[last + 1] == moving[end]])
+    times_s = pings["utc_s"][np.column_stack([begin, end - 1])]
+    return np.where(is_outer & pings["is_trip"][first, None], times_s, np.nan)
 
 
 def _changes(values: Longs) -> Flags:

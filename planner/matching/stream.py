@@ -16,6 +16,7 @@ from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
 from planner.matching.roads import roads_of
 from planner.matching.trips import Trips
+from planner.readers.observations.regime_column import RegimeColumn
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import Progress, ReadOptions, Source, no_progress
 from planner.readers.pings.reader import read_pings
@@ -37,6 +38,7 @@ def match_pings(
     progress: Progress = no_progress,
     executor: Executor | None = None,
     trace_ids: list[TraceId] | None = None,
+    regimes: RegimeColumn | None = None,
 ) -> Iterator[Trips]:
     """Yield the trips in files of pings. All of one trace come in one batch, in the order of time.
 
@@ -49,12 +51,13 @@ def match_pings(
         progress: Is told the stage, reading or matching, and the share of it that is done.
         executor: Where the work is done. Default: a thread for each core.
         trace_ids: Is filled, before the first batch, with the ids that `Trips.trace` counts.
+        regimes: Is filled from the column `regime`, with the names that `Trips.regime` counts.
 
     Raises:
         InvalidInputError: A file cannot be read, or holds no trip on this network.
     """
     roads, counts = roads_of(topology), RowCounts()
-    with closing(PingStore()) as store:
+    with closing(PingStore(regimes)) as store:
         read_pings(files, roads.zone, reading or ReadOptions(), store, counts, progress)
         report.pings = report.rejected["unreadable"] = counts.rejected
         report.traces, report.examples, report.notes = (

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from planner.arrays import Flags, Floats, Ints, Longs, Ragged, offsets
 from planner.readers.tables.cells import Instants
 
-_BY_TRIP = ("trace", "start", "end", "noise_m")
+_BY_TRIP = ("trace", "start", "end", "given_s", "noise_m")
 _BY_ROW = ("edge", "from_share", "to_share", "turned")
-_BY_PING = ("utc_s", "row", "share", "point", "offset_m", "sideways_m", "line")
+_BY_PING = ("utc_s", "row", "share", "point", "offset_m", "sideways_m", "line", "regime")
 
 
 class End(IntEnum):
@@ -37,6 +37,7 @@ class Trips:
     trace: Longs
     start: NDArray[np.int8]
     end: NDArray[np.int8]
+    given_s: Floats  # when its `trip_id` begins and ends; NaN unless the vehicle only stands until or since
     noise_m: Floats
     first_edge: Longs
     first_ping: Longs
@@ -53,6 +54,7 @@ class Trips:
     offset_m: Floats  # from its place
     sideways_m: Floats  # the part of that across the road
     line: Longs
+    regime: NDArray[np.int16]
 
     def __len__(self) -> int:
         return len(self.trace)

@@ -80,23 +80,26 @@ class City:
         ids = {"trip_id": trip} if with_ids else {}
         return write(path, edge_id=edge, time=_times(entry_s), travel_time_s=seconds, **ids)
 
-    def write_pings(self, path, trips, every_s=30, rest_s=0):
-        """Each trip stands for `rest_s` before it moves."""
+    def write_pings(self, path, trips, every_s=30, rest_s=0, standstills_s=None, regimes=None):
+        """Each trip stands for `rest_s` before it moves, and for its standstill halfway."""
         rows = []
         for number, (edges, passed_s) in enumerate(trips):
-            sent_s = np.r_[np.arange(passed_s[0] - rest_s, passed_s[-1] - 1, every_s), passed_s[-1]]
-            points = [np.interp(sent_s, passed_s, axis) for axis in self._corners_of(edges).T]
+            stood_s = 0 if standstills_s is None else standstills_s[number]
+            end_s = passed_s[-1] + stood_s
+            sent_s = np.r_[np.arange(passed_s[0] - rest_s, end_s - 1, every_s), end_s]
+            driven_s = sent_s - (sent_s - passed_s[len(edges) // 2]).clip(0, stood_s)
+            points = [np.interp(driven_s, passed_s, axis) for axis in self._corners_of(edges).T]
             noise = self.random.normal(0, 4 / 111_195, (2, len(sent_s)))
             rows.append((np.full(len(sent_s), number), sent_s, *(points + noise)))
         trip, sent_s, lon, lat = map(np.concatenate, zip(*rows, strict=True))
-        return write(path, trip_id=trip, time=_times(sent_s), lon=lon, lat=lat)
+        named = {} if regimes is None else {"regime": regimes[trip]}
+        return write(path, trip_id=trip, time=_times(sent_s), lon=lon, lat=lat, **named)
 
-    def write_ends(self, path, trips):
+    def write_ends(self, path, trips, regimes=None):
         rows = np.array([[*self._corners_of(e)[[0, -1]].ravel(), s[0], s[-1] - s[0]] for e, s in trips]).T
         names = ("origin_lon", "origin_lat", "destination_lon", "destination_lat")
-        return write(
-            path, **dict(zip(names, rows, strict=False)), time=_times(rows[4]), travel_time_s=rows[5]
-        )
+        columns = dict(zip(names, rows, strict=False)) | ({} if regimes is None else {"regime": regimes})
+        return write(path, **columns, time=_times(rows[4]), travel_time_s=rows[5])
 
     def met(self, network, count=60, rest_s=0):
         """How often a promised 90% comes true on the routes that are recommended between new places."""

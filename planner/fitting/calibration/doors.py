@@ -63,6 +63,5 @@ def on_fastest_routes(network: Network, trips: Records) -> tuple[Stretches, Long
     driven, turns = Paths(network).matrices(first, np.concatenate(edges), np.concatenate(shares))
     routed = trips[rows]
     weight = precision(np.full(len(rows), trips["seconds"].sum() / max(len(trips), 1)))
-    return Stretches(routed["seconds"], middle_s[rows], weight, routed["rests"], driven, turns), np.array(
-        rows, np.int64
-    )
+    columns = (routed["seconds"], middle_s[rows], weight, routed["rests"], routed["regime"])
+    return Stretches(*columns, driven, turns), np.array(rows, np.int64)

@@ -146,4 +146,8 @@ def stand_ins(network: Network, earlier: Earlier) -> list[Stretches]:
     end_s = (as_day(history.last_day) + 1) * DAY_S
     clock_s = end_s - 1 - random.integers(max(end_s - as_day(history.first_day) * DAY_S, WEEK_S), size=count)
     weight = precision(np.full(count, USUAL_STRETCH_S)) * earlier.driven_s / walked_s.sum()
-    return [Stretches(np.full(count, np.nan), clock_s, weight, np.zeros(count), *matrices)]
+    regime = np.zeros(count, np.int64)
+    if network.settings.regimes and network.settings.learned.regime_levels:
+        shares = np.cumsum([regime.probability for regime in network.settings.regimes])
+        regime = 1 + np.searchsorted(shares[:-1], random.random(count))
+    return [Stretches(np.full(count, np.nan), clock_s, weight, np.zeros(count), regime, *matrices)]

@@ -25,6 +25,7 @@ class WeeklyMeans(NamedTuple):
     edge_profile: Ints
     seconds: Singles  # by profile and half-hour
     holidays: HolidayCalendar
+    regime_factors: Floats  # on the learned means: 1 for an unknown regime, then one for each that is named
 
     @classmethod
     def of(cls, network: Network) -> Self:
@@ -40,7 +41,9 @@ class WeeklyMeans(NamedTuple):
         for probability, track in zip(model.regime_probabilities.tolist(), schedules.track.T, strict=True):
             slot = schedules.first_slot[track, None] + slots[schedules.track_schedule[track]]
             seconds += probability * means_s[schedules.slot_distribution[slot]]
-        return cls(model.edge_profile, np.maximum(seconds, _LEAST_S), model.holidays)
+        return cls(
+            model.edge_profile, np.maximum(seconds, _LEAST_S), model.holidays, _regime_factors(network)
+        )
 
     def slot(self, clock_s: Longs) -> Longs:
         return slot_of(clock_s, self.holidays)
@@ -52,10 +55,22 @@ class WeeklyMeans(NamedTuple):
         """The time on each stretch's edges."""
         edges = stretches.edges
         slot = np.repeat(self.slot(stretches.clock_s), np.diff(edges.indptr))
-        return np.add.reduceat(edges.data * self.at(edges.indices, slot), edges.indptr[:-1], dtype=np.float64)
+        parts_s = edges.data * self.at(edges.indices, slot)
+        return (
+            np.add.reduceat(parts_s, edges.indptr[:-1], dtype=np.float64)
+            * self.regime_factors[stretches.regime]
+        )
 
     @property
     def typical_s(self) -> Floats:
         """By edge, the geometric mean over the week."""
         logarithms = np.log(self.seconds[:, :WEEK_SLOTS]).mean(axis=1, dtype=np.float64)
         return np.asarray(np.exp(logarithms)[self.edge_profile])
+
+
+def _regime_factors(network: Network) -> Floats:
+    learned, regimes = network.settings.learned, network.settings.regimes
+    if not regimes:
+        return np.ones(1)
+    levels = np.array((learned and learned.regime_levels) or [1.0] * len(regimes))
+    return np.r_[1.0, levels / (levels @ [regime.probability for regime in regimes])]

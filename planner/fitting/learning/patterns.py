@@ -41,8 +41,10 @@ def learned_network(
         typical_s[rows] = np.minimum(np.exp(level, dtype=np.float64), MAX_TYPICAL_S).round(2)
 
     profile = np.where(prior.is_free, ASSUMED, edges.profile).astype(np.int32)
-    levels = network.settings.learned and network.settings.learned.regime_levels
-    learned = LearnedTraffic(patterns=patterns.astype(int).tolist(), regime_levels=levels or None)
+    levels = (prior.means.regime_factors[1:] * np.exp(slowdown.by_regime)).clip(0.1, 10).round(3)
+    learned = LearnedTraffic(
+        patterns=patterns.astype(int).tolist(), regime_levels=levels.tolist() if (levels != 1).any() else None
+    )
     turn_s = np.minimum(prior.turn_s * np.exp(slowdown.by_turn_kind)[prior.turn_kind], _MAX_DELAY_S)
     return replace(
         network,

@@ -23,7 +23,7 @@ from planner.fitting.learning.stretches import Stretches
 from planner.learned import SLOT_S
 
 _SPELL_S, _SPELL_DEVIATION = 4 * 3600, 0.04  # weather and events, which must not pass for a weekly pattern
-_DELAY_DEVIATION = 0.7
+_DELAY_DEVIATION, _REGIME_DEVIATION = 0.7, 0.3
 _LEAST_S = 0.01
 _STEPS, _ITERATIONS = (3, 1, 3), 15
 _HALVINGS = 8
@@ -46,6 +46,7 @@ class Slowdown:
 
     by_edge: Singles  # columns: the level, then the weight of each of `GROUP_CURVES`
     by_slot: Floats
+    by_regime: Floats  # of those that are named
     by_turn_kind: Floats
     of_leg: float
 
@@ -93,6 +94,8 @@ class _Problem:
         seen = np.flatnonzero(is_seen)
         slot_of_part = np.repeat(slot.astype(np.int32), np.diff(driven.indptr))
         expected_s = driven.data * prior.means.at(driven.indices, slot_of_part)
+        regime_factors = prior.means.regime_factors.astype(np.float32)
+        expected_s *= np.repeat(regime_factors[stretches.regime], np.diff(driven.indptr))
         is_free = is_seen[driven.indices]
         self._fixed_s = np.add.reduceat(expected_s * ~is_free, driven.indptr[:-1]) + np.float32(_LEAST_S)
         cell = (np.cumsum(is_seen, dtype=np.int32) - 1).clip(0)[driven.indices] * HOURS
@@ -103,11 +106,15 @@ class _Problem:
         self._all_hourly, of_hourly = _members(groupings, [g.hourly_deviation for g in groupings], seen)
         self._levels, self._hourly = self._all_levels[seen], self._all_hourly[seen]
 
-        times, self._time = np.unique(stretches.clock_s // SLOT_S, return_inverse=True)
+        self._regimes = len(regime_factors) - 1
+        cases = stretches.clock_s // SLOT_S * len(regime_factors) + stretches.regime
+        cases, self._time = np.unique(cases, return_inverse=True)
+        times, regime = np.divmod(cases, len(regime_factors))
+        regimes = _one_each(regime, np.full(len(times), _REGIME_DEVIATION), len(regime_factors))[:, 1:]
         spell = np.unique(times * SLOT_S // _SPELL_S, return_inverse=True)[1]
         spells = _one_each(spell, np.full(len(times), _SPELL_DEVIATION), spell.max() + 1)
         weekly = csr_array(NETWORK_CURVES.T)[prior.means.slot(times * SLOT_S)]
-        self._by_time = hstack([weekly, spells], format="csr", dtype=np.float32)
+        self._by_time = hstack([weekly, regimes, spells], format="csr", dtype=np.float32)
 
         kinds = _one_each(prior.turn_kind, prior.turn_s, prior.turn_kind.max(initial=-1) + 1)
         legs = csr_array(prior.leg_s * stretches.rests[:, None])
@@ -129,6 +136,7 @@ class _Problem:
         return Slowdown(
             by_edge,
             by_slot,
+            _REGIME_DEVIATION * shared[len(NETWORK_CURVES) :][: self._regimes].astype(np.float64),
             _DELAY_DEVIATION * delays[:-1].astype(np.float64),
             _DELAY_DEVIATION * float(delays[-1]),
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from planner.arrays import Flags, Floats, Ints, Longs
@@ -26,6 +27,7 @@ class Stretches:
     clock_s: Longs  # halfway through
     weight: Floats
     rests: Floats  # the share of a leg's delay: a half for each end at which the vehicle is at rest
+    regime: NDArray[np.integer]  # 0 if it is not known, or else counted from 1
     edges: csr_array  # the share of each edge that is driven
     turns: csr_array  # how often each of the network's `turn_delays` is met
 
@@ -55,7 +57,7 @@ class Paths:
     def no_stretches(self) -> Stretches:
         none, no_numbers = np.empty(0), np.empty(0, np.int64)
         return Stretches(
-            none, no_numbers, none, none, *self.matrices(np.zeros(1, np.int64), no_numbers, none)
+            none, no_numbers, none, none, no_numbers, *self.matrices(np.zeros(1, np.int64), no_numbers, none)
         )
 
     def matrices(self, first: Longs, edge: Ints | Longs, share: Floats) -> tuple[csr_array, csr_array]:

@@ -7,8 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from planner.arrays import Floats, Longs, Records, offsets
-from planner.distributions import MAX_REGIMES
-from planner.errors import TooLargeError
+from planner.readers.observations.regime_column import check_regime_count
 from planner.readers.speeds import LEAST_SECONDS
 from planner.units import DAY_S
 
@@ -17,7 +16,14 @@ READING = np.dtype([("edge", np.int32), ("seconds", np.float32), ("clock_s", np.
 TRIP_READING = np.dtype([*READING.descr, ("trip", np.int64)])
 # `rests` is the share of a leg's delay that a trip has: a half for each end at which it is at rest.
 DOOR_TO_DOOR = np.dtype(
-    [("origin", "f8", 2), ("destination", "f8", 2), ("clock_s", "i8"), ("seconds", "f8"), ("rests", "f8")]
+    [
+        ("origin", "f8", 2),
+        ("destination", "f8", 2),
+        ("clock_s", "i8"),
+        ("seconds", "f8"),
+        ("rests", "f8"),
+        ("regime", "i8"),
+    ]
 )
 FIRST_DAY, LAST_DAY = 7305, 47_482  # when 1990 and 2100 begin
 TRIP_KEYS = 1 << 62
@@ -89,8 +95,7 @@ class Readings:
 
     def observe_regime(self, name: str, rows: Records, trip_keys: Longs | None) -> None:
         if name not in self.by_regime:
-            if len(self.by_regime) == MAX_REGIMES:
-                raise TooLargeError(f"file: the column regime has over {MAX_REGIMES} names; use fewer")
+            check_regime_count(len(self.by_regime) + 1)
             self.by_regime[name] = Readings(len(self.by_edge))
         self.by_regime[name].observe(rows, trip_keys)
 

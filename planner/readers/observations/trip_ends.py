@@ -11,6 +11,7 @@ from planner.errors import TooLargeError
 from planner.geometry import distances_m
 from planner.readers.observations.reader import no_rows_matched, tables_of
 from planner.readers.observations.readings import DOOR_TO_DOOR
+from planner.readers.observations.regime_column import RegimeColumn
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import ReadOptions, Source
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
@@ -32,10 +33,12 @@ def read_trip_ends(
     options: ReadOptions,
     counts: RowCounts,
     is_near_road: Callable[[Floats], Flags],
+    regimes: RegimeColumn,
 ) -> Records:
     parts, counts.layout = [], "trip_ends"
     for table in tables_of(files, options):
-        for rows in table.batches([*_COORDINATES, "time", "travel_time_s"]):
+        optional = ["regime"] if "regime" in table.columns else []
+        for rows in table.batches([*_COORDINATES, "time", "travel_time_s", *optional]):
             if counts.rows + len(rows) > _MAX_TRIPS:
                 raise TooLargeError(f"{table.label}: there are over {_MAX_TRIPS:,} trips; send a sample")
             verdicts, clock_s = Verdicts(rows, counts), rows.instants("time").local_s(zone)
@@ -59,6 +62,7 @@ def read_trip_ends(
             trips = np.ones(len(good), DOOR_TO_DOOR)
             trips["origin"], trips["destination"] = origin[good], destination[good]
             trips["clock_s"], trips["seconds"] = clock_s[good], seconds[good]
+            trips["regime"] = regimes.numbers(rows, good)
             parts.append(trips)
     if not counts.matched:
         raise no_rows_matched(counts)

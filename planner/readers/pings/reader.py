@@ -59,7 +59,8 @@ def read_pings(
                 f"{table.label} has no trip_id or vehicle_id, so it is taken for one vehicle."
             )
         store.files.append(table.label)
-        for rows in table.batches(columns + ids):
+        regime = ["regime"] if store.regimes and "regime" in table.columns else []
+        for rows in table.batches(columns + ids + regime):
             _read_rows(rows, columns, ZoneInfo("UTC") if isinstance(table, GpxTable) else zone, store, counts)
             check_inflation(unpacked_bytes + table.unpacked_bytes, packed_bytes, table.label)
             progress("reading", table.progress)
@@ -67,7 +68,7 @@ def read_pings(
 
 
 def _tables(files: Source | list[Source], options: ReadOptions) -> Generator[Table, None, None]:
-    known = {*_TIME, *_LON, *_LAT, *_IDS, *_ROAD_IDS}
+    known = {*_TIME, *_LON, *_LAT, *_IDS, *_ROAD_IDS, "regime"}
     mapping: dict[str, str] = dict(options.columns.items())
     for content, label, _ in members_of(files):
         if isinstance(content, Path) and is_gpx(content, label):
@@ -99,6 +100,8 @@ def _read_rows(rows: Rows, columns: list[str], zone: ZoneInfo, store: PingStore,
     good = verdicts.close()
     pings["line"], pings["file"] = rows.lines, len(store.files) - 1
     pings, vehicle, trip = pings[good], vehicle[good], trip[good]
+    if store.regimes:
+        pings["regime"] = store.regimes.numbers(rows, good)
 
     _, first, pair = np.unique(vehicle * len(trips) + trip, return_index=True, return_inverse=True)
     order, numbers = np.argsort(first), np.empty(len(first), np.int64)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Longs, Records, offsets
+from planner.readers.observations.regime_column import RegimeColumn
 
 PING = np.dtype(
     [
@@ -17,6 +18,7 @@ PING = np.dtype(
         ("lat", np.float64),
         ("line", np.int64),
         ("file", np.int32),
+        ("regime", np.int16),
         ("is_trip", np.bool_),  # its trace is one trip, which began and ended at rest
     ],
     align=True,
@@ -30,7 +32,8 @@ class TraceId(NamedTuple):
 
 
 class PingStore:
-    def __init__(self) -> None:
+    def __init__(self, regimes: RegimeColumn | None = None) -> None:
+        self.regimes = regimes  # without it, that column is not read
         self.files: list[str] = []
         self.traces: dict[TraceId, int] = {}
         self._file = TemporaryFile()  # noqa: SIM115

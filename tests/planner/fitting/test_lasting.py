@@ -181,6 +181,30 @@ def test_free_flow_comes_from_the_data(file):
     )
 
 
+@pytest.mark.parametrize("layout", ["write_pings", "write_ends"])
+def test_named_regimes_are_fitted_from_trips_and_outlast_a_dry_week(file, layout):
+    def fitted(parent, first_day, wet_days):
+        trips = list(city.trips(routes, 600, first_day))
+        is_wet = np.isin([passed_s[0] // 86_400 for _, passed_s in trips], wet_days)
+        trips = [(e, s[0] + (s - s[0]) * (1 + 0.4 * wet)) for (e, s), wet in zip(trips, is_wet, strict=True)]
+        return fit(parent, getattr(city, layout)(file, trips, regimes=np.where(is_wet, "wet", "dry")))
+
+    def slowness(network):
+        router = Router(read_definition(to_definition(network)))
+        query = {"edges": list(map(str, routes[0])), "depart_at": "2027-04-06T13:00"}
+        real_s = city.drive(routes[0], 13 * 3600, runs=2000).sum(axis=1).mean()
+        return [router.evaluate(query, regime_probabilities={r: 1}).mean_s / real_s for r in ("dry", "wet")]
+
+    city = City(2, side=8, unevenness=0)
+    routes = city.rounds(0.5)
+    network, report = fitted(city.network, 0, [1, 2, 8, 11])
+    assert report.regimes == pytest.approx({"dry": 0.67, "wet": 0.33}, abs=0.07)
+    assert slowness(network) == pytest.approx([1, 1.4], rel=0.07)
+    assert slowness(fitted(network, 14, []).network) == pytest.approx([1, 1.4], rel=0.07)
+    with pytest.raises(InvalidInputError, match="no regime 'snow'"):
+        fit(network, getattr(city, layout)(file, city.trips(routes, 9), regimes=np.full(9, "snow")))
+
+
 def test_named_regimes_are_fitted_from_a_column_and_reach_unobserved_roads(file):
     def means(network, name):
         query = {"edges": [name], "depart_at": "2027-03-02T12:00"}

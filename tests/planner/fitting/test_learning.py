@@ -70,6 +70,22 @@ def test_pings_give_promises_from_door_to_door(pinged):
     assert 1 < route.planning_time_index < 2.5
 
 
+@pytest.mark.parametrize(("delivery_share", "delivery_s"), [(0, 0), (0.05, 1500), (1, 240)])
+def test_the_longest_standstills_of_traffic_count_and_deliveries_do_not(file, delivery_share, delivery_s):
+    city = City(1.5, side=10, unevenness=0)
+    routes = city.rounds(0.5)
+    trips, edges = list(city.trips(routes, 1500)), routes[0]
+    # One queue in 16 passes for a stop. Where every trip has a delivery, there are none.
+    queues_s = city.random.lognormal(np.log(45), 0.9, len(trips)) * (delivery_share < 1)
+    deliveries_s = delivery_s * (city.random.random(len(trips)) < delivery_share)
+    city.write_pings(file, trips, every_s=15, standstills_s=queues_s + deliveries_s)
+    route = crossing(fit(city.network, file).network, "13:00", edges=map(str, edges))
+    real_s = city.drive(edges, 13 * 3600, runs=len(trips)).sum(axis=1) + queues_s
+    met = np.mean(real_s <= route.quantiles_s["0.95"])
+    assert met == pytest.approx(0.95, abs=0.02 if delivery_share < 1 else 0.05)
+    assert route.quantiles_s["0.95"] < np.quantile(real_s, 0.95) + 60
+
+
 def test_a_back_test_on_pings_scores_recommended_routes_and_says_when_they_fail(pinged, file):
     city, network, _ = pinged
     city.write_pings(file, city.trips(city.rounds(0.6), 300, first_day=14), rest_s=40)
