@@ -30,7 +30,8 @@ def answer_departures(context: QueryContext, query: DeparturesQuery) -> Departur
     places, search = context.start_search(query, scenario, start_timer(query.time_limit_s), without_deadline)
 
     points, numbers, outlines = [], dict[tuple[bytes, ...], int](), list[RouteOutline]()
-    initialised_at, hurried = starts[0], replace(context.options, seeks_least_time=False)
+    initialised_at = starts[0]
+    hurried = replace(context.options, seeks_least_time=False, seeks_fastest_route=False)
     for start in starts:
         search = replace(search, trip=search.trip.leaving_at(start))
         if is_over(search.trip.timer):  # each departure that is left gets only an evaluation

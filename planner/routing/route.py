@@ -12,7 +12,7 @@ from planner.routing.guiding import with_detail
 from planner.routing.ordering import Ordering, choose_order
 from planner.routing.query import RouteQuery
 from planner.routing.results import RouteReply
-from planner.routing.stops import breaking_stop, describe_stops, likely_miss
+from planner.routing.stops import breaking_stop, describe_stops, likely_miss, likely_waits
 from planner.search.branch_and_bound import Search
 from planner.search.objectives.leave_by import MissedWindowError
 from planner.search.objectives.mean import Mean
@@ -53,6 +53,7 @@ def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
         notes=caveats(context.network, any(route.assumed_share for route in routes))
         + moves(zip(["origin", *stop_names, "destination"], places, strict=True))
         + ordering.notes
+        + likely_waits(found[0], workspace)
         + likely_miss(found[0], stop_names),
     )
 

@@ -226,9 +226,11 @@ def load_kernels() -> None:
 
 @cache
 def _load_search() -> None:
-    """A tour in changing traffic uses every kernel that a route can."""
+    """A tour in changing traffic, once proven and once stopped, uses every kernel that a route can."""
     stop = {"at": "b", "earliest": "2027-01-01T00:00:10", "service": _STEADY}
-    _tiny_router()._answer(answer_route, RouteQuery, _TINY_TRIP | {"confidence": 0.95, "via": [stop]})
+    router, tour = _tiny_router(), _TINY_TRIP | {"confidence": 0.95, "via": [stop]}
+    router._answer(answer_route, RouteQuery, tour)
+    router._answer(answer_route, RouteQuery, tour | {"time_limit_s": 0, "tolerance": 0})
 
 
 @cache

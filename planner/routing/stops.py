@@ -1,7 +1,8 @@
-"""What a reply says of each stop, and which stop breaks a round."""
+"""What a reply says of each stop, which stop breaks a round, and where the vehicle waits."""
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import islice
 from math import floor
 
 from planner.graph.places import Place
@@ -10,8 +11,11 @@ from planner.routing.query import FULLY_TOLD_STOPS, Detail, Dwelling
 from planner.routing.results import Eta, StopReport
 from planner.traffic.evaluation import Candidate
 from planner.traffic.grid_time import QUANTILE_SLACK
+from planner.traffic.waits import LONG_WAIT_S, long_waits
+from planner.traffic.workspace import Workspace
 
 _EVEN_CHANCE = 0.5
+_NOTABLE_CHANCE, _MOST_WAITS_NOTED = 0.01, 5
 
 
 def describe_stops(
@@ -57,6 +61,18 @@ def likely_miss(candidate: Candidate, names: Sequence[str]) -> list[str]:
     if candidate.punctual is None or candidate.punctual.sum() >= _EVEN_CHANCE:
         return []
     return [f"A window is likely to be missed: {breaking_stop(candidate, names, _EVEN_CHANCE)}."]
+
+
+def likely_waits(candidate: Candidate, workspace: Workspace) -> list[str]:
+    """A note for each closure at which the vehicle may well wait long."""
+    metric, grid = candidate.scenario.metric, candidate.scenario.grid
+    ids, edges = metric.topology.network.edges.ids, metric.graph.edge[candidate.path.arcs]
+    return [
+        f"With a chance of {wait.chance:.0%}, the vehicle waits over {LONG_WAIT_S // 60} minutes at the edge "
+        f"{ids[edges[wait.position]]!r}, which is closed until "
+        f"{grid.local_time(wait.release):%H:%M on %Y-%m-%d}."
+        for wait in islice(long_waits(candidate, workspace, _NOTABLE_CHANCE), _MOST_WAITS_NOTED)
+    ]
 
 
 def breaking_stop(

@@ -4,7 +4,8 @@
    sets the cutoff one tolerance above it.
 2. `Search.bound` extracts the corridor of the routes that Chernoff bounds cannot rule out, and passes
    backward over it for a value function. Either may already show that nothing beats the cutoff. A trip
-   with many stops is first bounded leg by leg, which often does.
+   with many stops is first bounded leg by leg, which often does, and one that must wait at a closure
+   is split there.
 3. `Search.branch` searches forward by label setting (Liu 2002). Each route that arrives is evaluated
    exactly and offered to the incumbent, which may raise the cutoff.
 """
@@ -25,6 +26,7 @@ from planner.kernels.search.corridor import SOURCE, Corridor
 from planner.kernels.search.label_setting import RoundSettings
 from planner.kernels.search.utility import Utility, bound_for_weights
 from planner.search.certificate import Limit, SearchCounters
+from planner.search.closure_split import ClosureSplit
 from planner.search.corridor import CorridorExtraction
 from planner.search.distances import OutOfTimeError
 from planner.search.initial_solution import InitialSolution, find_initial_solution
@@ -86,10 +88,14 @@ class Search:
         trip = self.trip
         if incumbent.cutoff >= utility.maximum or is_over(trip.timer):
             return utility.maximum, None
-        by_legs = utility.maximum
+        by_legs, relaxation = utility.maximum, None
         try:
-            if (by_legs := self._bound_leg_by_leg(utility, incumbent)) <= incumbent.cutoff:
-                return by_legs, None
+            if trip.scenario.stops:
+                by_legs = self._bound_leg_by_leg(utility, incumbent)
+            else:
+                by_legs, relaxation = self._bound_by_split(utility, incumbent)
+            if by_legs <= incumbent.cutoff:
+                return by_legs, relaxation
             ruled_out, relaxation = self._bound_corridor(utility, incumbent)
             return min(ruled_out, by_legs), relaxation and replace(relaxation, ceiling=by_legs)
         except OutOfBudgetError:
@@ -118,6 +124,26 @@ class Search:
             if other := find_initial_solution(trip, self.initial.confidence, urgent=riskiest):
                 _offer(incumbent, trip, other.path)
         return bound
+
+    def _bound_by_split(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
+        """As `bound`, if the trip waits at a closure. Above the cutoff, the bound is for all routes."""
+        trip, confidence = self.trip, self.initial.confidence
+        split = incumbent.margin and ClosureSplit.find(trip, self.initial.path, utility, incumbent.cutoff)
+        if not split:
+            return utility.maximum, None
+        for path in split.routes(confidence or trip.options.usual_chance):
+            _offer(incumbent, trip, path)
+        if incumbent.cutoff >= utility.maximum:
+            return utility.maximum, None
+        through, ruled_out, relaxation = split.bound(utility, incumbent.margin), 0.0, None
+        if split.around:
+            around = replace(self, trip=split.around)
+            if other := find_initial_solution(split.around, confidence):
+                ruled_out, relaxation = replace(around, initial=other).bound(utility, incumbent)
+            else:
+                ruled_out, relaxation = around._bound_corridor(utility, incumbent)
+        bound = min(max(through, ruled_out), utility.maximum)
+        return (utility.maximum, None) if relaxation and bound > incumbent.cutoff else (bound, relaxation)
 
     def _bound_corridor(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
         trip, allowance = self.trip, self.trip.options.shares.implausible_steps * incumbent.margin

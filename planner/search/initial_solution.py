@@ -16,6 +16,9 @@ from planner.traffic.scenario import mean_costs
 from planner.traffic.stops import Stop
 from planner.traffic.timetables import with_timetables
 
+# A longer way to a stop costs little if the vehicle waits there anyway, but it is the riskier one.
+_WAITED_LAG_SHARE = 0.01
+
 
 @dataclass(frozen=True)
 class InitialSolution:
@@ -57,6 +60,8 @@ def find_initial_solution(
         legs = [(*legs[direction], path.leg) for direction, path in zip(before, paths, strict=True)]
         length, lags = length + least, np.array([path.length - least for path in paths])
         if stop:
+            spare = max(stop.opens(grid) - step - least, 0.0)
+            lags = np.maximum(lags - spare, _WAITED_LAG_SHARE * lags)
             lags = np.where(lags > 0, inf, 0.0) if stop is urgent else lags
             step = min(
                 max(step + int(least), stop.opens(grid)) + round(stop.dwell_weights(grid)[MEAN_WEIGHT]),

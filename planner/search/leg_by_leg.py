@@ -86,7 +86,7 @@ class _Regime:
         for number in range(len(trip.legs) - 1, 0, -1):
             stop, at_end, arrivals = trip.scenario.stops[number - 1], arrivals, self._arrivals(number - 1)
             dwell = self._dwell(stop)
-            waited = np.maximum(arrivals[0], stop.opens(trip.scenario.grid))
+            waited = stop.released(trip.scenario.grid, arrivals[0])
             ready = np.bincount(waited - waited[0], arrivals[1]).astype(np.float64)
             departures = np.convolve(ready, dwell.masses[0])
             leaving = self._over_leg(number, curves, int(waited[0]) + dwell.first, departures, at_end)
@@ -103,6 +103,8 @@ class _Regime:
         earliest = first + int(cdf.searchsorted(_EARLY_TAIL))
         latest = first + int(cdf.searchsorted(1 - self._allowance / self._maximum))
         latest = self._horizon + 1 if latest == first + len(cdf) else latest
+        if number < len(stops := self._trip.scenario.stops) and stops[number].shuts:
+            earliest = min(earliest, stops[number].waits_from(self._trip.scenario.grid) or earliest)
         steps = np.arange(max(min(earliest, latest) - ceil(_LEAD / THETAS[self._theta_index]), 0), latest + 1)
         is_known = (steps >= first) & (steps < first + len(masses))
         return steps, np.where(is_known, masses[np.clip(steps - first, 0, len(masses) - 1)], 0.0)
@@ -122,10 +124,14 @@ class _Regime:
     def _over_stop(self, stop: Stop, dwell: Piece, leaving: Curve, steps: Longs) -> Curve:
         """The values of arriving at a stop, from those of leaving it."""
         grid = self._trip.scenario.grid
-        waited = np.maximum(steps, opens := stop.opens(grid))
+        waited = stop.released(grid, steps)
         later = leaving.at(np.arange(waited[0] + dwell.first, waited[-1] + dwell.end))
         values = np.correlate(later, dwell.masses[0])[waited - waited[0]]
-        ceiling = float(values[0]) if steps[0] <= opens else leaving.ceiling
+        ceiling = (
+            float(values[0])
+            if not stop.waits_from(grid) and steps[0] <= stop.opens(grid)
+            else leaving.ceiling
+        )
         if self._trip.must_meet_windows:
             values = np.where(steps <= stop.closes(grid), values, 0.0)
         return Curve(int(steps[0]), values, ceiling)

@@ -35,6 +35,7 @@ class SearchOptions:
     uses_dominance: bool = True
     uses_backward_pass: bool = True  # without it, labels are ranked by Chernoff bounds alone
     seeks_least_time: bool = True  # as the bound of a search that stops, in place of 0
+    seeks_fastest_route: bool = True  # by time-dependent Dijkstra, as a last try of a search that stops
 
     # The initial solution weighs each edge by its least mean over this long from a leg's start,
     initial_span_s: int = 600

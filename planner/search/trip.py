@@ -1,15 +1,16 @@
 """The problem that a search is given: a scenario, the places to be joined, and the means to work with."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from planner.arrays import Flags, Floats, Longs, Singles
+from planner.arrays import Flags, Floats, Longs, Records, Singles
 from planner.graph.paths import Path
 from planner.graph.places import Place, virtual_arcs
 from planner.kernels.graph.dijkstra import NO_POCKET, Pockets
@@ -49,8 +50,7 @@ class LegEnds:
             arcs = arcs[
                 [tail == PLACE or pockets.of_vertex[tail] in usable for tail in arcs["tail"].tolist()]
             ]
-        self.arcs = arcs
-        self.traversals = scenario.traversals(arcs["arc"].copy(), arcs["share"].copy())
+        self._set_arcs(scenario, arcs)
         self.places, self._edge_of = (origin, destination), graph.edge
         self.direction_counts = [len(place.on_edges) if place.keeps_direction else 1 for place in self.places]
 
@@ -72,6 +72,26 @@ class LegEnds:
             return costs
         first, last = self.directions
         return (costs + np.append(leaving, 0.0)[first] + np.append(entering, 0.0)[last]).astype(np.float32)
+
+    def only(self, scenario: Scenario, arcs: Records) -> Self:
+        """A trip's only leg, with other virtual arcs."""
+        other = copy(self)
+        other._set_arcs(scenario, arcs)
+        other.directions = (np.where(arcs["tail"] == PLACE, 0, -1), np.where(arcs["head"] == PLACE, 0, -1))
+        return other
+
+    def along(self, scenario: Scenario, kept: Records, ways: Records, end: int) -> Self:
+        """The same, where each of `ways` is a direction at the first place (`end` 0) or at the last (1)."""
+        arcs = np.concatenate([kept, ways], dtype=kept.dtype)
+        order = np.argsort((arcs["head"] == PLACE) * (1 + (arcs["tail"] == PLACE)), kind="stable")
+        other = self.only(scenario, arcs[order])
+        other.directions[end][:] = np.maximum(order - len(kept), -1)
+        other.direction_counts = [len(ways), 1] if end == 0 else [1, len(ways)]
+        return other
+
+    def _set_arcs(self, scenario: Scenario, arcs: Records) -> None:
+        self.arcs = arcs
+        self.traversals = scenario.traversals(arcs["arc"].copy(), arcs["share"].copy())
 
 
 def only_direction(number: int, count: int) -> Floats:

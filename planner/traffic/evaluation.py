@@ -52,7 +52,7 @@ class Candidate:
 def evaluate_path(scenario: Scenario, workspace: Workspace, path: Path) -> Candidate:
     pieces, regimes = [Piece(0, scenario.probabilities[:, None])], len(scenario.probabilities)
     punctual, stop_arrivals, so_far = None, [], []
-    for stop, traversals in zip([None, *scenario.stops], _traversals_by_leg(scenario, path), strict=True):
+    for stop, traversals in zip([None, *scenario.stops], traversals_by_leg(scenario, path), strict=True):
         if stop:
             stop_arrivals.append(pieces)
         if stop and stop.latest:
@@ -73,7 +73,7 @@ def bound_path(
     scenario: Scenario, workspace: Workspace, path: Path, max_states: int, method: int
 ) -> list[Floats]:
     """An upper and a lower CDF, by step, with the states grouped at every node (Liu 2002)."""
-    traversals, start = np.concatenate(_traversals_by_leg(scenario, path)), scenario.probabilities[:, None]
+    traversals, start = np.concatenate(traversals_by_leg(scenario, path)), scenario.probabilities[:, None]
     supports = np.zeros((len(start), len(traversals), 2), np.int32)
 
     def follow(coarsening: Coarsening) -> GridTime:
@@ -101,7 +101,7 @@ def arc_means(scenario: Scenario, workspace: Workspace, path: Path) -> Floats:
 
 def _arc_moments(scenario: Scenario, workspace: Workspace, path: Path) -> tuple[Floats, Floats]:
     """Each arc's means, by regime, and its covariance with the whole trip."""
-    traversals, probabilities = np.concatenate(_traversals_by_leg(scenario, path)), scenario.probabilities
+    traversals, probabilities = np.concatenate(traversals_by_leg(scenario, path)), scenario.probabilities
     covariances, means = np.zeros(len(traversals)), np.zeros((len(traversals) + 1, len(probabilities)))
     share_out_variance(scenario.traffic(workspace), traversals, probabilities, means, covariances)
     if stops := [position + number for number, position in enumerate(path.stop_positions)]:
@@ -109,7 +109,7 @@ def _arc_moments(scenario: Scenario, workspace: Workspace, path: Path) -> tuple[
     return means[:-1], covariances
 
 
-def _traversals_by_leg(scenario: Scenario, path: Path) -> list[Records]:
+def traversals_by_leg(scenario: Scenario, path: Path) -> list[Records]:
     """Each leg's, after that of the stop which it leaves from."""
     first, *later = (scenario.traversals(*leg) for leg in path.legs)
     return [

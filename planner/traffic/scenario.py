@@ -28,6 +28,7 @@ from planner.traffic.stops import Stop
 from planner.traffic.workspace import Workspace
 from planner.units import DAY_S
 
+_LONGEST_WAIT = 0.95 * MAX_TRIP_STEPS
 LASTING_S = DAY_S  # nobody waits out a closure that is longer, if they can start or stop near by
 
 
@@ -60,7 +61,7 @@ class Scenario:
     def waiting(self, start: int = 0, longest: float = inf, follows_clock: bool = True) -> Waiting:
         """For a search on fixed costs."""
         if follows_clock:  # a closure without end is stored as one that ends just past the longest trip
-            longest = min(longest, MAX_TRIP_STEPS / 2)
+            longest = min(longest, _LONGEST_WAIT)
         return Waiting(self.closures.arc_times.closure, self._closures, start, float(longest), follows_clock)
 
     def closed_by(self, step: int, arcs: Ints) -> Flags:
@@ -72,9 +73,11 @@ class Scenario:
 
     def long_closings(self, closure: int, steps: int) -> list[int]:
         """When a closure begins a span of more than so many steps, after the departure."""
+        return [first for first, release in self.spans_of(closure) if first and release - first > steps]
+
+    def spans_of(self, closure: int) -> list[list[int]]:
         first_span, spans, _ = self._closures
-        own = spans[first_span[closure] : first_span[closure + 1]].tolist()
-        return [first for first, release in own if first and release - first > steps]
+        return list(spans[first_span[closure] : first_span[closure + 1]].tolist())
 
     @cached_property
     def lasting_closures(self) -> ClosedEdges:
@@ -92,6 +95,7 @@ class Scenario:
             return NO_CLOSURES
         grid, of_arcs = self.grid, self.closures.spans(self.grid)
         until_open = np.zeros((2 * len(self.stops), 2), np.int64)
+        until_open[:, 0] = np.repeat([stop.waits_from(grid) for stop in self.stops], 2)
         until_open[:, 1] = np.repeat([min(stop.opens(grid), MAX_TRIP_STEPS + 1) for stop in self.stops], 2)
         last_steps = [last for stop in self.stops for last in (NEVER, max(stop.closes(grid), -1))]
         return Closures(

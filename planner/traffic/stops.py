@@ -7,7 +7,7 @@ from math import floor
 
 import numpy as np
 
-from planner.arrays import Floats
+from planner.arrays import Floats, Longs
 from planner.kernels.closures import NEVER
 from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.time.weights import FRACTION_WEIGHTS, THETA_COUNT, weigh_atoms
@@ -25,6 +25,7 @@ class Stop:
     latest: datetime | None = None
     service: Floats | None = None  # the masses, by step, of a further time that is independent of all else
     restart_s: float = 0.0  # the next leg's delay, where none of its arcs bears that
+    shuts: datetime | None = None  # as at a closure, a vehicle that comes before this does not wait
 
     @property
     def service_masses(self) -> Floats:
@@ -45,6 +46,13 @@ class Stop:
 
     def opens(self, grid: TimeGrid) -> int:
         return grid.step_from(self.earliest) if self.earliest else 0
+
+    def waits_from(self, grid: TimeGrid) -> int:
+        return grid.step_from(self.shuts) if self.shuts else 0
+
+    def released(self, grid: TimeGrid, steps: Longs) -> Longs:
+        """When vehicles that come at some steps have waited."""
+        return np.where(steps < self.waits_from(grid), steps, np.maximum(steps, self.opens(grid)))
 
     def closes(self, grid: TimeGrid) -> int:
         return grid.step_by(self.latest) if self.latest else NEVER

@@ -11,6 +11,7 @@ from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.search.alternatives import alternatives, avoiding_closures
 from planner.search.branch_and_bound import Search
 from planner.search.certificate import Certificate, certify
+from planner.search.fastest import fastest_on_means
 from planner.search.options import SearchOptions
 from planner.traffic.evaluation import Candidate
 
@@ -83,6 +84,9 @@ class ScalarObjective(ABC):
         while search.limit_met == "memory" and 0 < (sought := _WIDENING * sought) < abs(value - bound):
             best, value, looser = self.optimise(search, best, sought)
             bound = min(bound, looser, key=lambda own: abs(value - own))
+        if abs(value - bound) > allowed(value) and search.trip.options.seeks_fastest_route:
+            best = self._no_worse_than_fastest(search, best)
+            value = abs(self.cost(best))
         routes = [best]
         if max_routes and max_routes > 1:
             others = (self.evaluate(search, path) for path in alternatives(search, best.path, max_routes - 1))
@@ -97,6 +101,12 @@ class ScalarObjective(ABC):
                 search.limit_met,
             ),
         )
+
+    def _no_worse_than_fastest(self, search: Search, best: Candidate) -> Candidate:
+        with suppress(TooLargeError):
+            if (fastest := fastest_on_means(search.trip, best)) and fastest.key != best.path.key:
+                return min(best, self.evaluate(search, fastest), key=self.cost)
+        return best
 
     def first_candidate(self, search: Search) -> Candidate:
         """On mean times a route can just miss a closure that it often meets, so a way round is tried too."""

@@ -6,6 +6,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from planner import Router, read_definition
@@ -280,3 +281,37 @@ def test_a_point_moves_off_a_road_that_is_closed_for_weeks_and_a_node_is_refused
         assert router.matrix(closed(until) | {"origins": ["a"], "destinations": [point]}).values_s == [[120]]
     with pytest.raises(NoRouteError, match="'c-yard' is closed from 2027-03-02 07:59 until 2027-09-01"):
         router.route(closed("2027-09-01T00:00") | trip | {"destination": "yard"})
+
+
+def test_a_stopped_search_takes_the_time_dependent_fastest_route():
+    """The short way is clear at the departure, and jammed by the time that the vehicle comes to it."""
+
+    def lasting(seconds):
+        return {"distribution": {"kind": "constant", "seconds": seconds}}
+
+    jams = [{"start": "00:00"} | lasting(600), {"start": "08:50"} | lasting(3000)]
+    edges = [
+        {"id": "approach", "from": "a", "to": "b"} | lasting(3600),
+        {"id": "short", "from": "b", "to": "c", "periods": jams},
+        {"id": "long", "from": "b", "to": "c"} | lasting(900),
+        {"id": "back", "from": "c", "to": "a"} | lasting(60),
+    ]
+    router, hurried = Router(read_definition({"edges": edges})), MORNING | {"origin": "a", "time_limit_s": 0}
+    reply = router.route(hurried | {"destination": "c"})
+    assert (reply.routes[0].edges, reply.certificate.value) == (["approach", "long"], 4500)
+    assert router.route(hurried | {"via": ["c"], "destination": "a"}).routes[0].mean_s == 4560
+
+
+@pytest.mark.parametrize("closes", ["07:00", "08:40"])
+def test_a_trip_that_must_wait_for_hours_is_proven_in_little_memory_and_says_so(heidelberg, closes):
+    trip = MORNING | {"origin": "1737772954", "destination": "27193316", "time_limit_s": 600}
+    edges = heidelberg.network.edges
+    last = [
+        edges.ids[edge] for edge in np.flatnonzero(edges.head == heidelberg.network.nodes.numbers["27193316"])
+    ]
+    closures = [closure(edge, DAY + closes, DAY + "11:00") for edge in last]
+    router = Router(heidelberg.network, SearchOptions(memory=MemoryBudget(256 << 20)))
+    reply = router.route(trip | {"closures": closures})
+    assert reply.certificate.status == "proven"
+    assert 10_800 < reply.certificate.value < 11_100
+    assert any("closed until 11:00" in note for note in reply.notes)
