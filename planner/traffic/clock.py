@@ -60,7 +60,7 @@ def clock_from(start: datetime, zone: ZoneInfo, holidays: HolidayCalendar) -> Cl
     week_s = [start_s + _EPOCH_WEEK_S + era.offset_s for era in eras]
     until_s = [era.until_s - start_s for era in eras[:-1]] + [NEVER]
     is_holiday = [era.is_holiday for era in eras]
-    return Clock(np.array(week_s), np.array(until_s), np.array(is_holiday), start.microsecond / 1e6)
+    return Clock(np.array(week_s), np.array(until_s), np.array(is_holiday), start.microsecond / 1e6, start_s)
 
 
 @lru_cache(maxsize=1024)

@@ -27,7 +27,7 @@ class Consistency:
 
 
 def check_consistency(network: Network, model: TravelModel, workspace: Workspace) -> Consistency:
-    clock = Clock(np.zeros(1, np.int64), np.full(1, NEVER), np.zeros(1, np.bool_), 0.0)
+    clock = Clock(np.zeros(1, np.int64), np.full(1, NEVER), np.zeros(1, np.bool_), 0.0, 0)
     by_profile = np.zeros((model.profile_count, 2))
     measure_overtaking(
         model.traffic(workspace.pmfs, clock), model.whole_edges, workspace.convolution, by_profile

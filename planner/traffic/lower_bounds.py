@@ -41,9 +41,10 @@ class SpanBounds:
 
 
 class LowerBounds:
-    def __init__(self, model: TravelModel) -> None:
-        self.model, self._lock = model, Lock()
-        self.known = np.zeros((int(model.first_variant[-1]), THETA_COUNT), np.float32)  # see `weigh_span`
+    def __init__(self, model: TravelModel, known: Singles | None = None) -> None:
+        """`known` is as for `weigh_span`. A live model shares that of its weekly one."""
+        self.model, self._lock, shape = model, Lock(), (int(model.first_variant[-1]), THETA_COUNT)
+        self.known = np.zeros(shape, np.float32) if known is None else known
         self._rounding_s = _FINE_S if (model.schedules.period_start_s % _COARSE_S).any() else _COARSE_S
         self._cache: OrderedDict[tuple[int, ...], SpanBounds] = OrderedDict()
 

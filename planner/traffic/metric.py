@@ -1,6 +1,7 @@
 """One vehicle's travel times on a topology, with the lower bounds and potentials that follow from them."""
 
 from collections.abc import Iterable
+from copy import copy
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, lru_cache, partial
 from itertools import product
@@ -11,7 +12,7 @@ from planner.arrays import Floats, Ints, Singles, group_by
 from planner.graph.access import Access, conditions_of
 from planner.graph.topology import Topology
 from planner.graph.vehicles import Avoidable, Vehicle
-from planner.kernels.graph.dijkstra import DELAY_UNITS, Adjacency
+from planner.kernels.graph.dijkstra import ARC_NUMBER, DELAY_UNITS, PROFILE, Adjacency
 from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.kernels.time.traversals import ArcTimes
 from planner.network.roads import Condition, VehicleKind
@@ -46,9 +47,18 @@ class Metric:
         self.leaving = self._adjacency(self.graph.tail, self.graph.head)
         self.entering = self._adjacency(self.graph.head, self.graph.tail)
         day = datetime.combine(_REFERENCE_DAY, time(), self.model.zone)
-        starts = [day + timedelta(hours=hours) for hours in _REFERENCE_HOURS]
-        references = partial(reference_costs, lower_bounds, starts)
-        self.potentials = Potentials(self.topology, self.leaving, self.entering, references, self.has_delays)
+        self.potentials = self._potentials([day + timedelta(hours=hours) for hours in _REFERENCE_HOURS])
+
+    def under(self, lower_bounds: LowerBounds, start: datetime) -> "Metric":
+        """The same vehicle's, under a live model over this weekly one. It is quickest for trips at `start`."""
+        metric, model = copy(self), lower_bounds.model
+        metric.model, metric.lower_bounds = model, lower_bounds
+        metric.arc_times = self.arc_times._replace(profile=model.edge_profile[self.graph.edge])
+        metric.leaving, metric.entering = (
+            _with_profiles(adjacency, metric.arc_times.profile) for adjacency in (self.leaving, self.entering)
+        )
+        metric.potentials = metric._potentials([start])
+        return metric
 
     @cached_property
     def timetable_of_arc(self) -> Ints:
@@ -56,6 +66,10 @@ class Metric:
         of_profile = np.full(self.model.profile_count, -1, np.int32)
         of_profile[self.model.timetabled_profiles] = np.arange(len(self.model.timetabled_profiles))
         return of_profile[self.arc_times.profile]
+
+    def _potentials(self, starts: list[datetime]) -> Potentials:
+        references = partial(_reference_costs, self.lower_bounds, starts)
+        return Potentials(self.topology, self.leaving, self.entering, references, self.has_delays)
 
     def _adjacency(self, near: Ints, far: Ints) -> Adjacency:
         """Of the open arcs, with all that a search reads of one in a row."""
@@ -82,10 +96,17 @@ class Metrics:
 
     def __init__(self, topology: Topology, model: TravelModel) -> None:
         self._binding = lru_cache(_KEPT_VEHICLES)(partial(_binding, conditions_of(topology.network)))
-        self._metric = lru_cache(_KEPT_METRICS)(partial(_build_metric, topology, LowerBounds(model)))
+        self.lower_bounds = LowerBounds(model)
+        self._metric = lru_cache(_KEPT_METRICS)(partial(_build_metric, topology, self.lower_bounds))
 
     def for_vehicle(self, vehicle: Vehicle, avoid: Iterable[Avoidable] = ()) -> Metric:
         return self._metric(self._binding(vehicle), frozenset(avoid), vehicle.kind, vehicle.top_kph)
+
+
+def _with_profiles(adjacency: Adjacency, by_arc: Ints) -> Adjacency:
+    rows = adjacency.arcs.copy()
+    rows[:, PROFILE] = by_arc[rows[:, ARC_NUMBER]]
+    return adjacency._replace(arcs=rows)
 
 
 def _binding(conditions: frozenset[Condition], vehicle: Vehicle) -> frozenset[Condition]:
@@ -105,7 +126,7 @@ def _build_metric(
     )
 
 
-def reference_costs(bounds: LowerBounds, starts: list[datetime], workspace: Workspace) -> Singles:
+def _reference_costs(bounds: LowerBounds, starts: list[datetime], workspace: Workspace) -> Singles:
     model = bounds.model
     return np.array(
         [

@@ -14,10 +14,12 @@ from planner.distributions import Distributions, Kind
 from planner.errors import TooLargeError
 from planner.kernels.closures import NO_CLOSURE, NO_CLOSURES, Closures
 from planner.kernels.time.tables import (
+    NO_LIVE_TIMES,
     NO_SERVICES,
     TRAVERSAL,
     Clock,
     Copula,
+    LiveTimes,
     PmfCache,
     Schedules,
     Services,
@@ -49,10 +51,11 @@ class TravelModel:
     first_variant: Longs
     schedules: Schedules
     copula: Copula
+    live: LiveTimes = NO_LIVE_TIMES
 
     @cached_property
     def profile_count(self) -> int:
-        return len(self.schedules.track)
+        return len(self.schedules.track) + len(self.live.weekly)
 
     @cached_property
     def whole_edges(self) -> Records:
@@ -74,7 +77,7 @@ class TravelModel:
         self, pmfs: PmfCache, clock: Clock, closures: Closures = NO_CLOSURES, services: Services = NO_SERVICES
     ) -> Traffic:
         tables = (self.distributions, self.first_variant, self.schedules, self.copula)
-        return Traffic(self.step_s, *tables, pmfs, clock, closures, services)
+        return Traffic(self.step_s, *tables, pmfs, clock, closures, services, self.live)
 
 
 def build_model(network: Network) -> TravelModel:
@@ -170,18 +173,18 @@ def _with_learned(model: TravelModel, network: Network, learned: LearnedTraffic)
     )
 
 
-def distribution_means_s(table: Distributions) -> Floats:
+def distribution_means_s(table: Distributions, power: int = 1) -> Floats:
+    """Or, with a `power` of 2, the mean squares. A straight stretch of a CDF counts as at its middle."""
     count = len(table.kind)
     owner = np.repeat(np.arange(count), np.diff(table.first_point))
     kind, follows = table.kind[owner], np.diff(owner, prepend=-1) == 0
     mass = table.probabilities - np.roll(table.probabilities, 1) * (follows & (kind >= Kind.CDF))
     is_line = follows & (kind == Kind.LINEAR_CDF)
     seconds = np.where(is_line, (table.seconds + np.roll(table.seconds, 1)) / 2, table.seconds)
-    total, moment = (np.bincount(owner, values, count) for values in (mass, mass * seconds))
+    total, moment = (np.bincount(owner, values, count) for values in (mass, mass * seconds**power))
     is_continuous = (table.kind >= Kind.LOGNORMAL) & (table.kind <= Kind.ASSUMED)
-    return np.where(
-        is_continuous, moment + (1 - total) * table.moments[:, 1], moment / np.maximum(total, 1e-12)
-    )
+    of_curve = table.moments[:, 1] ** power + (power - 1) * table.moments[:, 2] ** 2
+    return np.where(is_continuous, moment + (1 - total) * of_curve, moment / np.maximum(total, 1e-12))
 
 
 def _grid_points(table: Distributions, step_s: int) -> float:

@@ -15,6 +15,7 @@ from planner.kernels.time.gridding import (
     regime_mass,
     split_step,
 )
+from planner.kernels.time.live import is_live, shift_of, stretch_at, stretched_atoms, weekly_profile
 from planner.kernels.time.tables import (
     FIRST_STOP,
     MAX_EDGE_STEPS,
@@ -132,9 +133,10 @@ def _delayed(pmfs: PmfCache, crossing: Crossing, delay: float) -> Crossing:
 
 @inlined
 def _open_crossing(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
-    step_s = traffic.step_s
-    period = period_at(traffic, profile, regime, step * step_s)
-    since, until = (period.since_s + step_s - 1) // step_s, (period.until_s + step_s - 1) // step_s
+    if is_live(traffic, profile):
+        return _live_crossing(traffic, profile, regime, share, step)
+    period = period_at(traffic, profile, regime, step * traffic.step_s)
+    since, until = _step_from(traffic, period.since_s), _step_from(traffic, period.until_s)
     if traffic.distributions.kind[period.distribution] == Kind.TIMETABLE:
         begin, end = _timetable_atoms(traffic, period, regime, share, step)
         if share == 1.0:
@@ -142,6 +144,24 @@ def _open_crossing(traffic: Traffic, profile: int, regime: int, share: float, st
         return Crossing(begin, end, step, step + 1, False)
     begin, end = atoms_of(traffic, period.distribution, regime, share)
     return Crossing(begin, end, since, until, False)
+
+
+@helper
+def _live_crossing(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
+    """No timetabled edge has a live profile."""
+    period = period_at(traffic, weekly_profile(traffic, profile), regime, step * traffic.step_s)
+    stretch = stretch_at(traffic, profile, step * traffic.step_s)
+    begin, end = atoms_of(traffic, period.distribution, regime, share)
+    shift = shift_of(traffic, stretch, period.distribution, share)
+    if shift or stretch.scale != 1.0:
+        begin, end = stretched_atoms(traffic.pmfs, begin, end, stretch.scale, shift)
+    since_s, until_s = max(period.since_s, stretch.since_s), min(period.until_s, stretch.until_s)
+    return Crossing(begin, end, _step_from(traffic, since_s), _step_from(traffic, until_s), False)
+
+
+@inlined
+def _step_from(traffic: Traffic, elapsed_s: int) -> int:
+    return (elapsed_s + traffic.step_s - 1) // traffic.step_s
 
 
 @inlined
@@ -197,7 +217,7 @@ def _copula_regime(traffic: Traffic, distribution: int, regime: int) -> int:
 def _first_free_atom(traffic: Traffic) -> int:
     """Where new atoms may go. A full cache is emptied, so memory is bounded on any network."""
     pmfs = traffic.pmfs
-    if pmfs.used[0] + 3 * MAX_EDGE_STEPS > len(pmfs.steps):
+    if pmfs.used[0] + 4 * MAX_EDGE_STEPS > len(pmfs.steps):
         pmfs.span[:] = 0
         pmfs.used[0] = PART_COUNT * PART_ATOMS
     return pmfs.used[0]

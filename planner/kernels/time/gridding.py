@@ -10,7 +10,7 @@ import math
 from numba import types
 from numba.extending import get_cython_function_address
 
-from planner.arrays import Floats, Ints
+from planner.arrays import Floats, Ints, Longs
 from planner.distributions import Kind
 from planner.kernels.runtime.jit import external, helper, inlined
 from planner.kernels.time.tables import Copula, PmfCache, Traffic
@@ -32,7 +32,7 @@ _upper_gamma = external(
 
 
 @inlined
-def last_at_most(values: Floats | Ints, begin: int, end: int, value: float) -> int:
+def last_at_most(values: Floats | Ints | Longs, begin: int, end: int, value: float) -> int:
     """The last index in `[begin, end)` of ascending values that holds at most `value`, or `begin`."""
     count = end - begin
     while count > 1:

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.arrays import Flags, Floats, Ints, Longs, Records
 from planner.distributions import Distributions
-from planner.kernels.closures import Closures
+from planner.kernels.closures import NEVER, Closures
 from planner.units import DAY_S, WEEK_S
 
 # No edge takes longer, on any grid: a week, a clock change, and the upper neighbour of a split.
@@ -60,6 +61,36 @@ class Clock(NamedTuple):
     until_s: Longs
     is_holiday: Flags
     fraction_s: float  # the part of a second that the readings leave out
+    start_s: int  # since 1970
+
+
+# Levels and spreads are whole powers of these.
+LEVEL_RUNG, SPREAD_RUNG, MAX_RUNG = 1.01, 1.04, 300
+LEVEL, SPREAD, PERCENT_LIVE = 0, 1, 2
+LIMIT = np.dtype([("since_s", np.int64), ("until_s", np.int64), ("seconds", np.float64)])
+
+
+class LiveTimes(NamedTuple):
+    """The dated layer. Its profiles are numbered after the weekly ones, and its times count from 1970."""
+
+    weekly: Ints  # by live profile, the one that it changes
+    knots_s: Longs  # segment `i` of every live profile lasts from knot `i` to knot `i + 1`
+    # By live profile and segment: the rungs of the level and of the spread, and the percentage of the
+    # forecast that rests on the edge's own readings.
+    rungs: NDArray[np.int16]
+    first_limit: Longs  # by live profile
+    limits: Records  # the spans, in order and apart, in which an incident fixes the edge's time
+    means_s: Floats  # by distribution, the mean over all regimes that a spread is measured from
+
+
+NO_LIVE_TIMES = LiveTimes(
+    np.empty(0, np.int32),
+    np.array([-NEVER, NEVER]),
+    np.empty((0, 1, 3), np.int16),
+    np.zeros(1, np.int64),
+    np.empty(0, LIMIT),
+    np.empty(0),
+)
 
 
 class PmfCache(NamedTuple):
@@ -95,3 +126,4 @@ class Traffic(NamedTuple):
     clock: Clock
     closures: Closures
     services: Services
+    live: LiveTimes

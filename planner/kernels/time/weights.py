@@ -12,7 +12,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.distributions import Kind
-from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single
+from planner.kernels.runtime.jit import brief_kernel, helper, inlined, kernel, single
 from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.kernels.runtime.simd import broadcast, load, minimum, store
 from planner.kernels.time.crossing import (
@@ -22,6 +22,7 @@ from planner.kernels.time.crossing import (
     timetable_arrival_s,
     variant_of,
 )
+from planner.kernels.time.live import is_live, shift_of, stretch_at, weekly_profile
 from planner.kernels.time.tables import Traffic
 
 # Per step. They lie closest where a city trip's spread of ten or twenty steps needs them.
@@ -31,6 +32,7 @@ MEAN_WEIGHT, LEAST_WEIGHT = 0, THETA_COUNT - 1  # positions in `THETAS`
 # A delay's whole steps weigh 1 each. Its fraction is a chance of one more step, and weighs at least this
 # multiple of itself: (1 − exp(−θ)) / θ.
 FRACTION_WEIGHTS = np.r_[1.0, -np.expm1(-THETAS[1:]) / THETAS[1:]].astype(np.float32)
+_NEXT_THETA = THETAS[2:LEAST_WEIGHT] / THETAS[1 : LEAST_WEIGHT - 1]  # as a multiple, for each that has one
 
 
 @kernel
@@ -56,13 +58,13 @@ def weigh_span(
     share, pmfs, (elapsed_s, end_s) = traversal.share, traffic.pmfs, span_s
     least, periods = broadcast(single(np.inf), THETA_COUNT), 0
     while elapsed_s < end_s:
-        period = period_at(traffic, traversal.profile, regime, elapsed_s)
-        distribution, elapsed_s, weights = period.distribution, period.until_s, out
+        period = period_at(traffic, weekly_profile(traffic, traversal.profile), regime, elapsed_s)
+        distribution, until_s, weights = period.distribution, period.until_s, out
         if share == 0.0:  # rounding noise in place of zeros would spoil the ratios between regimes
             weights[:] = 0.0
         elif traffic.distributions.kind[distribution] == Kind.TIMETABLE:
             earliest = traffic.distributions.first_point[distribution]
-            wait_s = timetable_arrival_s(traffic, period, earliest) - min(elapsed_s, end_s)
+            wait_s = timetable_arrival_s(traffic, period, earliest) - min(until_s, end_s)
             weights[:] = max(0, math.floor(share * wait_s / traffic.step_s))
         elif share != 1.0:
             weigh_atoms(pmfs.steps, pmfs.masses, atoms_of(traffic, distribution, regime, share), weights)
@@ -72,9 +74,41 @@ def weigh_span(
                 weigh_atoms(
                     pmfs.steps, pmfs.masses, temporary_atoms(traffic, distribution, regime, share), weights
                 )
-        least, periods = minimum(least, load(weights, 0, THETA_COUNT)), periods + 1
+        if share and is_live(traffic, traversal.profile):
+            stretch = stretch_at(traffic, traversal.profile, elapsed_s)
+            store(out, 0, load(weights, 0, THETA_COUNT))
+            shift = shift_of(traffic, stretch, distribution, share)
+            _stretch_weights(out, stretch.scale, shift)
+            until_s, weights = min(until_s, stretch.until_s), out
+        least, periods, elapsed_s = minimum(least, load(weights, 0, THETA_COUNT)), periods + 1, until_s
     store(out, 0, least + delay_weights(traversal.delay))
     return periods
+
+
+@helper
+def _stretch_weights(weights: Singles, scale: float, shift: float) -> None:
+    """Turn the weights of X into lower bounds on those of `scale × X + shift`, split between two steps.
+
+    At θ, the weight of `scale × X` is `scale` times that of X at `scale × θ`. Weights fall as θ rises, and θ
+    times the weight is concave, so a chord to the next θ lies below it. The split costs at most θ / 8, by
+    Hoeffding's lemma, and at most what it would if the whole time were a fraction of a step.
+    """
+    if scale == 1.0 and not shift:
+        return
+    least = weights[LEAST_WEIGHT]
+    floor = max(math.floor(scale * least + shift), 0)
+    for k in range(LEAST_WEIGHT):
+        scaled = scale * weights[k]
+        if scale > 1.0 and k != MEAN_WEIGHT:
+            scaled, reached = weights[k], 1.0
+            if k < LEAST_WEIGHT - 1:
+                reached = min(scale, _NEXT_THETA[k - 1])
+                along = (reached - 1) / (_NEXT_THETA[k - 1] - 1)
+                scaled += along * (_NEXT_THETA[k - 1] * weights[k + 1] - weights[k])
+            scaled += (scale - reached) * least
+        scaled += shift
+        weights[k] = ROUND_DOWN * max(scaled - THETAS[k] / 8, scaled * FRACTION_WEIGHTS[k], floor)
+    weights[LEAST_WEIGHT] = floor
 
 
 @inlined
