@@ -27,7 +27,6 @@ from planner.inference.routing import (
     as_regimes,
     departures_on,
     has_derived_regimes,
-    latest_departure,
     route_on,
 )
 from planner.network.zones import to_utc
@@ -46,7 +45,7 @@ def resolve_evidence(
     """`now` is when the request was made, which is the default time of its last reading."""
     if not (given := request.regimes_from):
         return request
-    forecast = _regimes(models, router, given, latest_departure(router, request), now)
+    forecast = _regimes(models, router, given, request.latest_departure(router.model.zone), now)
     fields: dict[str, Any] = dict(request) | {"regimes_from": None, "forecast": forecast}
     return ResolvedRequest.model_construct(request.model_fields_set, **fields)
 

@@ -10,7 +10,6 @@ from planner.errors import InvalidInputError
 from planner.inference.forecast import Forecast, as_slices, usual_distribution
 from planner.inference.models import Model
 from planner.inference.names import listed
-from planner.network.zones import to_utc
 from planner.routing.departures import departure_times
 from planner.routing.query import DEFAULT_CONFIDENCE, DeparturesQuery, RouteQuery, ScenarioFields
 from planner.routing.results import (
@@ -53,16 +52,9 @@ def as_regimes(
     return as_slices(forecast, usual_distribution(model, variable), order, router.regimes)
 
 
-def latest_departure(router: Router, query: RouteQuery) -> datetime:
-    """The departure or, where that is to be advised, the deadline."""
-    if _is_advised(query) and (deadline := query.last_due(router.model.zone)):
-        return deadline
-    return to_utc(query.depart_at or datetime.now(UTC), router.model.zone, "depart_at")
-
-
 def route_on(router: Router, query: RouteQuery, forecast: Forecast) -> RouteReply:
     """The certificate holds for the probabilities in the reply's `regime_probabilities`."""
-    latest = latest_departure(router, query)
+    latest = query.latest_departure(router.model.zone)
     _check_time(forecast, latest)
     if _is_advised(query):
         return _advise(router, query, forecast, latest)

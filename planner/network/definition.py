@@ -8,6 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, model_valida
 
 from planner.assumed import RoadClass
 from planner.distributions import MAX_REGIMES
+from planner.dynamics import Dynamics
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
 from planner.learned import MAX_TYPICAL_S, LearnedTraffic
 from planner.network.gazetteer import NamedPlace
@@ -286,6 +287,7 @@ class Settings(Document):
     synthetic: StrictBool = Field(False, description="The roads are made up.")
     fitted: FitHistory | None = Field(None, description="Written by a fit.")
     learned: LearnedTraffic | None = None
+    dynamics: Dynamics | None = Field(None, description="How live readings count. Written by a fit.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

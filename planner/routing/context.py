@@ -23,6 +23,7 @@ from planner.search.options import SearchOptions
 from planner.search.trip import LegEnds, Trip
 from planner.traffic.clock import EPOCH, TimeGrid
 from planner.traffic.closures import NO_CLOSED_EDGES, ClosedEdges, ClosurePlan
+from planner.traffic.incidents import NO_INCIDENTS, Incidents
 from planner.traffic.metric import Metric
 from planner.traffic.scenario import LASTING_S, Scenario
 from planner.traffic.services import service_masses
@@ -38,6 +39,8 @@ class QueryContext:
     metric: Metric
     workspace: Workspace
     options: SearchOptions
+    incidents: Incidents = NO_INCIDENTS
+    weekly: Metric | None = None  # the same vehicle's without today's traffic, if that is used
 
     @property
     def network(self) -> Network:
@@ -52,9 +55,10 @@ class QueryContext:
     ) -> Scenario:
         model = self.metric.model
         grid, probabilities = TimeGrid(start, model.step_s, model.zone), self._probabilities(fields)
-        scenario = Scenario(
-            self.metric, grid, probabilities, ClosurePlan(self.metric, self._closures(fields))
-        )
+        closed = self._closures(fields)
+        if self.incidents.all:
+            closed = closed.joined(self.incidents.closed)
+        scenario = Scenario(self.metric, grid, probabilities, ClosurePlan(self.metric, closed))
         read_stops = [self._stop(stop, f"{field}[{number}]", scenario) for number, stop in enumerate(stops)]
         return replace(scenario, stops=read_stops) if stops else scenario
 

@@ -11,11 +11,12 @@ from planner.arrays import Floats, Ints
 from planner.graph.places import Place
 from planner.kernels.graph.lines import AT_NODE, LineEnd, line_along
 from planner.network.core import Edges, Network
+from planner.routing.context import QueryContext
 from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
+from planner.routing.traffic import incidents_met, live_shares
 from planner.traffic.evaluation import Candidate, arc_covariances
 from planner.traffic.grid_time import GridTime
 from planner.traffic.stops import Stop
-from planner.traffic.workspace import Workspace
 
 _QUANTILES = (0.5, 0.8, 0.9, 0.95, 0.99)
 _PLANNING_QUANTILE, _FREE_FLOW_QUANTILE = 0.95, 0.15
@@ -23,8 +24,8 @@ _RISKS = 5
 
 
 def describe_route(
+    context: QueryContext,
     candidate: Candidate,
-    workspace: Workspace,
     places: Sequence[Place],
     arrive_by: datetime | None,
     confidence: float = _QUANTILES[0],
@@ -59,11 +60,13 @@ def describe_route(
         travel_time=step_cdf(time.cdf, step_s),
         assumed_share=float(weights[edges.is_assumed[driven]].sum()) / whole,
         observed_share=float(weights[edges.sample_size[driven] > 0].sum()) / whole,
+        live_share=float(weights @ live_shares(scenario, driven)) / whole,
+        incidents=incidents_met(context, candidate),
         free_flow_s=free_flow_s,
         planning_time_index=planning_s / free_flow_s if free_flow_s else None,
         buffer_index=planning_s / mean_s - 1 if mean_s else None,
         streets=street_names(network, driven),
-        risks=_risks(network.edges, driven, arc_covariances(scenario, workspace, path)),
+        risks=_risks(network.edges, driven, arc_covariances(scenario, context.workspace, path)),
         stops=list(stops),
         every_window_probability=None
         if candidate.punctual is None

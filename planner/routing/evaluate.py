@@ -25,7 +25,7 @@ def answer_evaluation(context: QueryContext, query: EvaluateQuery) -> EvaluatedR
 
     candidate, bounds = evaluate_path(scenario, workspace, path), None
     stops = describe_stops(candidate, places, query.stops, range(query.stops_made, len(query.stops)), query)
-    route = describe_route(candidate, workspace, places, arrive_by, stops=stops)
+    route = describe_route(context, candidate, places, arrive_by, stops=stops)
     route = with_detail(route, query, candidate, workspace, places)
     if query.max_states:
         cdfs = bound_path(scenario, workspace, path, query.max_states, _METHODS[query.grouping])

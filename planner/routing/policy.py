@@ -36,7 +36,7 @@ def answer_policy(context: QueryContext, query: PolicyQuery) -> PolicyReply:
 
     places, search = context.start_search(journey, scenario, timer, objective)
     (fixed,), certificate = objective.solve(search)
-    route = describe_route(fixed, context.workspace, places, arrive_by)
+    route = describe_route(context, fixed, places, arrive_by)
     fixed_chance, is_correlated = fixed.chance(deadline), np.count_nonzero(scenario.probabilities) > 1
     chance, by_vertex = 0.0, list[Choices]()
     if fixed_chance < 1 - _LEAST_GAIN:

@@ -1,7 +1,7 @@
 """The questions that a `Router` answers."""
 
 from dataclasses import is_dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -118,6 +118,11 @@ class ScenarioFields(Document):
         None, description="Replaces the network's; regimes left out get 0."
     )
     closures: Annotated[list[Closure], Field(max_length=10_000)] = []
+    live: StrictBool = Field(True, description="Whether to use today's readings and incidents.")
+
+    def latest_departure(self, zone: ZoneInfo) -> datetime:
+        """In UTC: the departure, the first of several or, where it is to be advised, the deadline."""
+        return to_utc(getattr(self, "depart_at", None) or datetime.now(UTC), zone, "depart_at")
 
     @model_validator(mode="after")
     def _check_regimes(self) -> Self:
@@ -200,6 +205,10 @@ class RouteQuery(Detail, Journey):
             return to_utc(self.arrive_by, zone, "arrive_by")
         return max(self.closings(zone), default=None)
 
+    def latest_departure(self, zone: ZoneInfo) -> datetime:
+        deadline = self.last_due(zone) if self.chosen_objective == "leave_by" else None
+        return deadline or super().latest_departure(zone)
+
     @property
     def chosen_objective(self) -> ObjectiveName:
         if self.objective:
@@ -259,6 +268,9 @@ class EvaluateQuery(Detail, ScenarioFields):
     max_states: MaxStates | None = Field(None, description="Adds bounds from this many superstates.")
     grouping: Grouping = "positional"
 
+    def latest_departure(self, zone: ZoneInfo) -> datetime:
+        return ScenarioFields.latest_departure(self.with_route(), zone)
+
     def with_route(self) -> "EvaluateQuery":
         """With what `route` gives filled in. The rest of a route begins now, and not when the whole did."""
         fields = dict(self.route or {})
@@ -290,6 +302,9 @@ class DeparturesQuery(Journey):
     arrive_by: Instant | None = Field(None, description="With it, routes are the likeliest to be on time.")
     confidence: Confidence | None = Field(None, description="Without arrive_by, the quantile to minimise.")
     time_limit_s: TimeLimit = 30
+
+    def latest_departure(self, zone: ZoneInfo) -> datetime:
+        return to_utc(self.depart_from, zone, "depart_from")
 
 
 class MatrixQuery(Searching):

@@ -1,7 +1,7 @@
 """What a `Router` answers. These are also the HTTP replies."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, with_config
@@ -118,6 +118,8 @@ class Route(Tabular):
 
     `on_time_probability` is the chance of meeting `arrive_by` and every stop's window. The planning time
     index is the 95% quantile over `free_flow_s`, and the buffer index its excess over the mean, as a share.
+    `live_share` is how much of the forecast rests on recent readings of the route's own edges, and
+    `incidents` names those that it meets.
     """
 
     nodes: list[str]
@@ -132,6 +134,8 @@ class Route(Tabular):
     travel_time: StepCdf
     assumed_share: float
     observed_share: float
+    live_share: float
+    incidents: list[str]
     free_flow_s: float
     planning_time_index: float | None
     buffer_index: float | None
@@ -177,6 +181,7 @@ class Route(Tabular):
 class EvaluatedRoute(Route):
     bounds: CdfBounds | None = None
     regime_probabilities: dict[str, float] | None = None
+    traffic_version: int = 0
 
 
 @dataclass(frozen=True, repr=False)
@@ -189,6 +194,8 @@ class RouteReply(Tabular):
     snapped_destination: Snap | None
     notes: list[str]
     regime_probabilities: dict[str, float] | None = None  # those that a model gave, if one was asked
+    traffic_version: int = 0
+    avoided_incidents: list[str] = field(default_factory=list)
 
     def tables(self) -> dict[str, Iterable[Any]]:
         """The routes, and the other tables of the best one."""
@@ -226,6 +233,7 @@ class DeparturesReply(Tabular):
     departures: list[DeparturePoint]
     routes: list[RouteOutline]
     notes: list[str]
+    traffic_version: int = 0
 
     def tables(self) -> dict[str, Iterable[Any]]:
         return {"departures": self.departures, "routes": self.routes}
@@ -242,6 +250,7 @@ class MatrixReply(Tabular):
     snapped_destinations: list[Snap | None]
     notes: list[str]
     regime_probabilities: dict[str, float] | None = None
+    traffic_version: int = 0
 
     def tables(self) -> dict[str, Iterable[Any]]:
         """A row for each pair, by their positions in the query."""
@@ -297,6 +306,7 @@ class ReachReply(Tabular):
     snapped_origin: Snap | None
     notes: list[str]
     regime_probabilities: dict[str, float] | None = None
+    traffic_version: int = 0
 
     def tables(self) -> dict[str, Iterable[Any]]:
         areas = (vars(area.properties) | {"geometry": area.geometry} for area in self.polygons.features)
@@ -333,6 +343,7 @@ class PolicyReply(Tabular):
     fixed_certificate: Certificate
     notes: list[str]
     regime_probabilities: dict[str, float] | None = None
+    traffic_version: int = 0
 
     def tables(self) -> dict[str, Iterable[Any]]:
         return {"choices": (without(rule, "choices") | vars(c) for rule in self.rules for c in rule.choices)}

@@ -13,6 +13,7 @@ from planner.routing.ordering import Ordering, choose_order
 from planner.routing.query import RouteQuery
 from planner.routing.results import RouteReply
 from planner.routing.stops import breaking_stop, describe_stops, likely_miss, likely_waits
+from planner.routing.traffic import incidents_on_usual_route
 from planner.search.branch_and_bound import Search
 from planner.search.objectives.leave_by import MissedWindowError
 from planner.search.objectives.mean import Mean
@@ -41,8 +42,9 @@ def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
     routes, workspace, ends = [], context.workspace, list(journey.ends.values())
     for candidate in found:
         stops = describe_stops(candidate, places, query.visits, order, query, goal.confidence)
-        route = describe_route(candidate, workspace, places, deadline, goal.confidence, stops)
+        route = describe_route(context, candidate, places, deadline, goal.confidence, stops)
         routes.append(with_detail(route, query, candidate, workspace, places, ends))
+    on_usual_route = incidents_on_usual_route(context, query, search.trip, found[0])
     return RouteReply(
         objective=goal.name,
         routes=routes,
@@ -55,6 +57,7 @@ def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
         + ordering.notes
         + likely_waits(found[0], workspace)
         + likely_miss(found[0], stop_names),
+        avoided_incidents=[incident for incident in on_usual_route if incident not in routes[0].incidents],
     )
 
 

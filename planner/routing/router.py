@@ -1,13 +1,22 @@
 """The entry to routing: ask questions of one network, from any number of threads."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from planner.arrays import Floats, Longs, Records
 from planner.fields import parse
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
+from planner.live.layer import Forecasting
+from planner.live.state import LiveState
+from planner.live.status import TrafficStatus, status_of
+from planner.live.version import TrafficVersion
 from planner.network.core import Network
+from planner.network.zones import to_utc
 from planner.readers.definition import read_definition
 from planner.rounds.day import FreeEnd
 from planner.routing.context import QueryContext
@@ -39,9 +48,11 @@ from planner.routing.results import (
     RouteReply,
 )
 from planner.routing.route import answer_route
+from planner.routing.traffic import answer_today
 from planner.search.options import SearchOptions
 from planner.traffic.consistency import Consistency, check_consistency
-from planner.traffic.metric import Metrics
+from planner.traffic.incidents import NO_INCIDENTS, EdgeIncident, Incidents
+from planner.traffic.metric import Metric, Metrics
 from planner.traffic.model import build_model
 from planner.traffic.pool import WorkspacePool
 from planner.traffic.workspace import Workspace
@@ -75,6 +86,8 @@ class Router:
         self._metrics = Metrics(self.topology, self.model)
         self._metrics.for_vehicle(CAR)  # now, so that no query's time limit pays for it
         self._workspaces = WorkspacePool(partial(Workspace, self.model, self.topology.graph, options.memory))
+        self._traffic = TrafficVersion(Forecasting(network, self.model), self._metrics, LiveState())
+        self._geocoder = cache(partial(_build_geocoder, network))  # shared with later versions
 
     @property
     def regimes(self) -> dict[str, float]:
@@ -82,12 +95,70 @@ class Router:
         probabilities = self.model.regime_probabilities.round(12).tolist()
         return dict(zip(self.model.regime_names, probabilities, strict=True))
 
-    @cached_property
+    @property
     def geocoder(self) -> "Geocoder":
         """Its `search` finds streets, addresses and places by name."""
-        from planner.geocoding.geocoder import Geocoder  # slow to import
+        return self._geocoder()
 
-        return Geocoder(self.network)
+    @property
+    def live(self) -> LiveState:
+        """Today's traffic as this router has it."""
+        return self._traffic.state
+
+    @property
+    def traffic_version(self) -> int:
+        """It is 0 until the first reading or incident."""
+        return self.live.version
+
+    def updated(
+        self,
+        readings: Records | None = None,
+        incidents: Sequence[EdgeIncident] | None = None,
+        version: int | None = None,
+    ) -> Self:
+        """A router for the next version of today's traffic. This one keeps its own.
+
+        Args:
+            readings: New ones, as `LIVE_READING` records. Repeated and absurd ones are left out.
+            incidents: All that are to hold, in place of those so far.
+            version: Its number. Default: one more.
+        """
+        state = self.live if readings is None else self._traffic.plus(readings, self._workspaces)
+        return self.with_live(
+            replace(
+                state,
+                version=state.version + 1 if version is None else version,
+                incidents=state.incidents if incidents is None else tuple(incidents),
+            )
+        )
+
+    def with_live(self, state: LiveState) -> Self:
+        """A router that shares all but today's traffic with this one.
+
+        Args:
+            state: The `live` of a router on the same network.
+        """
+        router = copy(self)
+        router._traffic = self._traffic.with_state(state)
+        return router
+
+    def prepare(self) -> None:
+        """Do now what the first query on this version of the traffic would."""
+        if not self._traffic.is_empty:
+            newest = self.traffic_status().newest_reading or datetime.now(UTC)
+            self._traffic.metric(self._metrics.for_vehicle(CAR), newest.timestamp())
+
+    def traffic_status(self) -> TrafficStatus:
+        """The newest reading, and how recent promises have fared."""
+        return status_of(self.live, self.model.zone)
+
+    def slow_roads(self, at: datetime) -> tuple[Longs, Floats]:
+        """The numbers of the edges that today's traffic changes, and the factor on each one's mean time.
+
+        Args:
+            at: When they are entered. Without an offset it is local time.
+        """
+        return self._traffic.levels(to_utc(at, self.model.zone, "at").timestamp())
 
     def consistency(self) -> Consistency:
         """The edges on which entering later can mean leaving sooner, and by how much."""
@@ -185,15 +256,27 @@ class Router:
         self, answer: Callable[[QueryContext, Query], Reply], kind: type[Query], given: Query | Fields
     ) -> Reply:
         query, notes = with_names_located(parse(kind, given), self.network.nodes, lambda: self.geocoder)
-        metric = self._metrics.for_vehicle(query.vehicle, query.avoid)
-        with self._workspaces.borrow() as workspace:
-            try:
-                reply = answer(QueryContext(metric, workspace, self._options), query)
-            finally:
-                workspace.arena.rewind()
-                workspace.arena.ran_out = False
+        weekly = self._metrics.for_vehicle(query.vehicle, query.avoid)
+
+        def under(metric: Metric, incidents: Incidents) -> Reply:
+            with self._workspaces.borrow() as workspace:
+                try:
+                    return answer(QueryContext(metric, workspace, self._options, incidents, weekly), query)
+                finally:
+                    workspace.arena.rewind()
+                    workspace.arena.ran_out = False
+
+        reply = (
+            answer_today(self._traffic, weekly, query, under) if query.live else under(weekly, NO_INCIDENTS)
+        )
         getattr(reply, "notes", []).extend(notes)
         return reply
+
+
+def _build_geocoder(network: Network) -> "Geocoder":
+    from planner.geocoding.geocoder import Geocoder  # slow to import
+
+    return Geocoder(network)
 
 
 def _merged(query: Query | Fields | None, fields: Fields) -> Query | Fields:

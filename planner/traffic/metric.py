@@ -50,7 +50,7 @@ class Metric:
         self.potentials = self._potentials([day + timedelta(hours=hours) for hours in _REFERENCE_HOURS])
 
     def under(self, lower_bounds: LowerBounds, start: datetime) -> "Metric":
-        """The same vehicle's, under a live model over this weekly one. It is quickest for trips at `start`."""
+        """The same vehicle's, under a live model over this weekly one. It guides trips at `start` best."""
         metric, model = copy(self), lower_bounds.model
         metric.model, metric.lower_bounds = model, lower_bounds
         metric.arc_times = self.arc_times._replace(profile=model.edge_profile[self.graph.edge])

@@ -1,0 +1,118 @@
+"""Turn what the readings say into a dated layer over the weekly model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from planner.arrays import Longs, Singles, offsets
+from planner.dynamics import DAYS, Dynamics
+from planner.kernels.closures import NEVER
+from planner.kernels.time.tables import LEVEL, LEVEL_RUNG, PERCENT_LIVE, SPREAD, SPREAD_RUNG, LiveTimes
+from planner.live.correction import Correction
+from planner.live.limits import speed_limits
+from planner.live.pools import Pools
+from planner.live.readings import SLOT_S
+from planner.live.sums import Sums
+from planner.live.usual import UsualTimes
+from planner.network.core import Network
+from planner.traffic.incidents import EdgeIncident
+from planner.traffic.model import TravelModel
+
+# Where the segments begin, in slots after the newest reading's. From the last on, the weekly model holds.
+FADING_SLOTS = np.array([0, 1, 2, 3, 4, 6, 8, 12, 18, 27, 48, 96, 192, 432, 1008, 2016, 4032, 8064])
+
+
+class Forecast(NamedTuple):
+    first_slots: Longs  # by segment. The first also holds for all earlier times
+    edges: Longs  # in order
+    rungs: NDArray[np.int16]  # by edge and segment, as in `LiveTimes`
+
+
+NO_FORECAST = Forecast(np.zeros(1, np.int64), np.empty(0, np.int64), np.empty((0, 1, 3), np.int16))
+
+
+class Forecasting:
+    """What all the versions of one network's traffic share. It costs nothing until it is used."""
+
+    def __init__(self, network: Network, model: TravelModel) -> None:
+        self.network, self.model, self.dynamics = network, model, network.settings.dynamics or Dynamics()
+
+    @cached_property
+    def usual(self) -> UsualTimes:
+        return UsualTimes(self.model, bool(self.network.settings.regimes))
+
+    @cached_property
+    def pools(self) -> Pools:
+        return Pools(self.network)
+
+    def forecast(
+        self, first_slot: int, sums: Iterable[Sums], correction: Correction, edges: Longs | None = None
+    ) -> Forecast:
+        """`sums` are those at the end of each slot from the first on. The last ones then fade."""
+        is_free = ~self.usual.is_timetabled
+        edges = np.flatnonzero(is_free) if edges is None else edges[is_free[edges]]
+        columns, known = [], None
+        for slot, own in enumerate(sums, first_slot):
+            if own is not known:
+                known, evidence = own, self.pools.evidence(own, edges)
+                variation = self.usual.at(edges, np.full(len(edges), slot * SLOT_S))[1]
+            columns.append(self._rungs(edges, evidence, slot - own.slot, variation, correction))
+        for middle in ((FADING_SLOTS[1:-1] + FADING_SLOTS[2:] - 1) / 2).tolist():
+            columns.append(self._rungs(edges, evidence, slot + middle - own.slot, variation, correction))
+        rungs = np.array([*columns, np.zeros_like(columns[0])]).transpose(2, 0, 1)
+        is_live = rungs.any(axis=(1, 2))
+        first_slots = np.r_[np.arange(first_slot, slot), slot + FADING_SLOTS]
+        return Forecast(first_slots, edges[is_live], np.ascontiguousarray(rungs[is_live]))
+
+    def laid_over(self, forecast: Forecast, incidents: Sequence[EdgeIncident] = ()) -> TravelModel:
+        """The weekly model with a live profile for each edge that differs from it."""
+        model, length_m = self.model, self.network.edges.length_m
+        limited, limits = speed_limits(incidents, length_m, ~self.usual.is_timetabled)
+        if not len(edges := np.union1d(forecast.edges, limited)):
+            return model
+        rungs = np.zeros((len(edges), *forecast.rungs.shape[1:]), np.int16)
+        rungs[edges.searchsorted(forecast.edges)] = forecast.rungs
+        sizes, weekly = np.zeros(len(edges), np.int64), model.edge_profile[edges]
+        sizes[edges.searchsorted(limited)] = limits.sizes
+
+        # Edges that are alike share a profile. One with limits has its own, and they stay in their order.
+        kept, profile = _distinct(rungs.reshape(len(edges), -1), np.where(sizes, -1 - edges, weekly))
+        edge_profile = model.edge_profile.copy()
+        edge_profile[edges] = model.profile_count + profile
+        knots_s = np.r_[-NEVER, forecast.first_slots[1:] * SLOT_S, NEVER]
+        live = LiveTimes(
+            weekly[kept], knots_s, rungs[kept], offsets(sizes[kept]), limits.values, self.usual.means_s
+        )
+        return replace(model, edge_profile=edge_profile, live=live)
+
+    def _rungs(
+        self, edges: Longs, evidence: Singles, age_slots: float, variation: Singles, correction: Correction
+    ) -> NDArray[np.int16]:
+        dynamics, room = self.dynamics, self.usual.room[edges]
+        outlook = dynamics.outlook(evidence, age_slots * SLOT_S)
+        # Only roads that are read can be scored, so only they are corrected.
+        scored = outlook.own_shares[DAYS]
+        spread = dynamics.spread(outlook.features(variation)) + scored * correction.spread
+        level = np.log(outlook.level) + scored * correction.level
+        spread = np.minimum(spread, room)
+        level = np.minimum(level, room - np.maximum(spread, 0))
+        rungs = np.empty((3, len(edges)), np.int16)
+        rungs[LEVEL], rungs[SPREAD] = (
+            np.rint(level / np.log(LEVEL_RUNG)),
+            np.rint(spread / np.log(SPREAD_RUNG)),
+        )
+        rungs[PERCENT_LIVE] = np.rint(100 * dynamics.live_share(outlook))
+        return rungs
+
+
+def _distinct(rows: NDArray[np.int16], labels: Longs) -> tuple[Longs, Longs]:
+    """The first of each distinct pair of a row and a label, in order, and each pair's number among those."""
+    multipliers = np.random.default_rng(0).integers(1 << 62, size=rows.shape[1] + 1) * 2 + 1
+    hashes = rows @ multipliers[1:] + labels * multipliers[0]
+    _, first, number = np.unique(hashes, return_index=True, return_inverse=True)
+    kept = np.sort(first)
+    return kept, kept.searchsorted(first)[number]

@@ -1,0 +1,44 @@
+"""How a feed stands, and how the promises that rest on it have fared."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from math import exp
+from zoneinfo import ZoneInfo
+
+from planner.fields import LocalTime
+from planner.live.correction import CONFIDENCES
+from planner.live.state import Counts, LiveState
+
+
+@dataclass(frozen=True)
+class TrafficStatus:
+    """`coverage` is, by confidence, the share of recent journeys that took no longer than had been foretold.
+
+    Those are made of the readings, and count for less by a factor of e every three days. The corrections
+    are the factors by which the forecasts have been moved, to keep those shares true.
+    """
+
+    traffic_version: int
+    newest_reading: LocalTime | None
+    readings: Counts
+    incidents: int
+    scored_journeys: int
+    coverage: dict[str, float]
+    level_correction: float
+    spread_correction: float
+
+
+def status_of(state: LiveState, zone: ZoneInfo) -> TrafficStatus:
+    history, correction = state.history, state.correction
+    newest_s = history and int(history.kept[history.sums.slot]["time_s"].max())
+    met = zip(CONFIDENCES.tolist(), correction.met, strict=True)
+    return TrafficStatus(
+        traffic_version=state.version,
+        newest_reading=datetime.fromtimestamp(newest_s, zone) if newest_s else None,
+        readings=state.counts,
+        incidents=len(state.incidents),
+        scored_journeys=round(correction.journeys),
+        coverage={str(level): count / correction.journeys for level, count in met if correction.journeys},
+        level_correction=exp(correction.level),
+        spread_correction=exp(correction.spread),
+    )
