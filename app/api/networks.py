@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved
-from app.schemas.networks import DownloadRequest, ImportOptions, NetworkList, NetworkSummary
+from app.schemas.networks import DownloadRequest, FileOptions, NetworkList, NetworkSummary
 from planner.export import json_chunks
 from planner.readers.definition import read_json
 
@@ -17,7 +17,7 @@ router = APIRouter(prefix="/v1/networks", tags=["networks"])
 _DEFINITION = {"application/json": {"schema": {"$ref": "#/components/schemas/NetworkDefinition"}}}
 
 
-class ImportForm(ImportOptions):
+class ImportForm(FileOptions):
     file: UploadFile
 
 
@@ -35,7 +35,7 @@ async def create_network(request: Request, app: App) -> NetworkSummary:
 
 @router.post("/import", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 def import_network(form: Annotated[ImportForm, File()], app: App) -> NetworkSummary:
-    """Store a network read from OpenStreetMap, GraphML, JSON, zipped GMNS or an NPMRDS segment list."""
+    """Store a network read from OpenStreetMap, GraphML, JSON, a GIS layer, a table, GMNS, NPMRDS or TNTP."""
     with saved(form.file) as path:
         return app.services.networks.import_file(path, form.file.filename or "", form)
 

@@ -1,5 +1,6 @@
 """Import, list, export and delete networks."""
 
+import json
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,6 +9,7 @@ import typer
 
 from app.commands import console
 from app.commands.console import AsJson, NetworkName
+from app.commands.fitting import Columns, DecimalMark, reading_options
 
 if TYPE_CHECKING:
     from app.schemas.networks import NetworkSummary
@@ -21,24 +23,32 @@ commands.add_typer(networks, name="networks")
 @commands.command("import")
 def import_network(
     file: Annotated[
-        Path, console.input_file("OpenStreetMap (.osm.pbf, .osm), GraphML, GMNS, NPMRDS or JSON.")
+        Path, console.input_file("OpenStreetMap, GraphML, a GIS layer, a table, GMNS, TNTP or JSON.")
     ],
     name: Annotated[str | None, typer.Option(help="Default: the file's name without its endings.")] = None,
     timezone: Annotated[str | None, typer.Option(help="Default: the zone of the map's centre.")] = None,
     correlation: Annotated[float | None, typer.Option(help="Between edges' times, 0 to 0.95.")] = None,
     step_s: Annotated[int | None, typer.Option(help="The time grid, in seconds.")] = None,
     carry_from: Annotated[str | None, typer.Option(help="A fitted network whose times it inherits.")] = None,
+    column: Columns = None,
+    layer: Annotated[str | None, typer.Option(help="Of a GeoPackage or zip file that has several.")] = None,
+    crs: Annotated[str | None, typer.Option(help="Such as EPSG:27700. Default: the file's own.")] = None,
+    length_unit: Annotated[str | None, typer.Option(help="m, km, mi or ft, for a bare length.")] = None,
+    time_unit: Annotated[str | None, typer.Option(help="s, min or h, for TNTP.")] = None,
+    decimal_mark: DecimalMark = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a road network from a file."""
-    from app.schemas.networks import ImportOptions
+    from app.schemas.networks import FileOptions
     from planner.fields import parse
 
     with console.services(as_json) as services:
         fields = {"name": name, "timezone": timezone, "correlation": correlation, "step_s": step_s}
-        fields["carry_from"] = carry_from
+        fields |= {"carry_from": carry_from, "columns": json.dumps(reading_options(column)["columns"])}
+        fields |= {"layer": layer, "crs": crs, "length_unit": length_unit, "time_unit": time_unit}
+        fields["decimal_mark"] = decimal_mark
         with console.progress_bar(f"Reading {file.name}"):
-            summary = services.networks.import_file(file, file.name, parse(ImportOptions, fields))
+            summary = services.networks.import_file(file, file.name, parse(FileOptions, fields))
         if as_json:
             return console.print_json(summary)
         _print_summary(summary)

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, Json, model_validator
 
 from planner.fields import Document, LocalTime, Number, Text
 from planner.fitting.reports import CarryReport, FitReport
 from planner.network.definition import Regime, Step, Zone
+from planner.readers.layers.options import LayerOptions
 from planner.traffic.consistency import Consistency
 
 
@@ -21,6 +22,17 @@ class ImportOptions(Document):
 
     def overrides(self) -> dict[str, Any]:
         return self.model_dump(include=set(ImportOptions.model_fields) - {"carry_from"}, exclude_none=True)
+
+
+class FileOptions(ImportOptions, LayerOptions):
+    columns: Json[dict[Text, Text]] | None = Field(  # type: ignore[assignment]
+        None,
+        description='JSON that gives the own name of any column of a table of edges: {"speed_mph": "SPD"}.',
+    )
+
+    def overrides(self) -> dict[str, Any]:
+        given = {name: value for name in LayerOptions.model_fields if (value := getattr(self, name))}
+        return super().overrides() | given
 
 
 class DownloadRequest(ImportOptions):

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-_ENDINGS = "osm|pbf|gz|bz2|xml|graphml|json|zip|csv|bif|xmlbif|bifxml|parquet|xz|zst"
+_ENDINGS = (
+    "osm|pbf|gz|bz2|xml|graphml|json|zip|csv|bif|xmlbif|bifxml|parquet|tsv|xlsx|geojson|gpkg|shp|tntp|xz|zst"
+)
 _UNWANTED = re.compile(rf"(\.({_ENDINGS})){{1,3}}\Z|[\x00-\x1f\ud800-\udfff]", re.IGNORECASE)
 
 

@@ -7,6 +7,7 @@ from planner.arrays import Floats
 METRES_PER_MILE = 1609.344
 KPH_PER_MPH = METRES_PER_MILE / 1000
 MAX_SPEED_KPH = 1000
+DEFAULT_SPEED_KPH = 40.0  # of a road that nothing is known of
 LEAST_SECONDS = 0.01
 _STANDING_KPH = 1e-6
 

@@ -19,7 +19,7 @@ from planner.readers.gmns.places import link_lines, place_nodes, projection
 from planner.readers.gmns.tables import Row, Tables, require_known
 from planner.readers.gmns.times import speed_periods, speed_windows
 from planner.readers.maps import map_settings
-from planner.readers.speeds import KPH_PER_MPH, METRES_PER_MILE
+from planner.readers.speeds import DEFAULT_SPEED_KPH, KPH_PER_MPH, METRES_PER_MILE
 
 _METRES = {
     **dict.fromkeys(("mile", "mi"), METRES_PER_MILE),
@@ -33,7 +33,6 @@ _KPH = {
     **dict.fromkeys(("m/s", "mps"), 3.6),
 }
 _CAR_USES = {"all", "auto", "car", "sov", "hov", "hov2", "hov3", "drive", "motor_vehicle"}
-_DEFAULT_SPEED_KPH = 40.0
 _MAX_DETOUR = 1.5  # a stated unit must give lengths this near to those of the drawn lines, as a rule
 _MAX_JUNCTION_TURNS = 10_000
 _LINK_DETAILS = ("name", "directed", "geometry_id", "geometry", "length", "free_speed", "allowed_uses")
@@ -93,7 +92,7 @@ def _edges(link: Row, line: Floats, length_m: float, kph: float, nodes: dict[str
             if np.isnan(line).any()
             else {"type": "LineString", "coordinates": points.tolist()},
             "length_m": length_m,
-            "speed_kph": link["free_speed"] * kph if link["free_speed"] > 0 else _DEFAULT_SPEED_KPH,
+            "speed_kph": link["free_speed"] * kph if link["free_speed"] > 0 else DEFAULT_SPEED_KPH,
             "signals": int("signal" in (nodes[head]["ctrl_type"] or "").lower()),
         }
 

@@ -80,5 +80,5 @@ def _texts(cells: Any) -> pa.Array:
 
 def _text(cell: Any) -> str | None:
     if isinstance(cell, list | dict):
-        return json.dumps(cell, default=str)
+        return json.dumps(cell, default=str, ensure_ascii=False)
     return None if cell is None else str(cell)

@@ -25,12 +25,17 @@ def is_zip(path: Path) -> bool:
 
 
 @contextmanager
-def unzipped(path: Path, label: str = "file") -> Iterator[list[tuple[Path, str]]]:
-    """Each table as a temporary file, with its name. The names are never used as paths."""
+def unzipped(
+    path: Path, label: str = "file", others: tuple[str, ...] = ()
+) -> Iterator[list[tuple[Path, str]]]:
+    """Each table, and each file with one of the `others` endings, as a temporary file with its name.
+
+    The names are never used as paths.
+    """
     with TemporaryDirectory() as folder:
         try:
             with ZipFile(path) as archive:
-                members = [member for member in archive.infolist() if _is_table(_name(member))]
+                members = [member for member in archive.infolist() if _is_wanted(_name(member), others)]
                 if len(members) > _MAX_TABLES:
                     raise TooLargeError(f"{label}: it holds over {_MAX_TABLES} tables; join them")
                 check_inflation(sum(member.file_size for member in members), path.stat().st_size, label)
@@ -48,8 +53,8 @@ def _name(member: ZipInfo) -> str:
     return PurePosixPath(member.filename.replace("\\", "/")).name
 
 
-def _is_table(name: str) -> bool:
-    return name.lower().endswith(_TABLE_ENDINGS) and not name.startswith(".")
+def _is_wanted(name: str, others: tuple[str, ...]) -> bool:
+    return name.lower().endswith(_TABLE_ENDINGS + others) and not name.startswith(".")
 
 
 def _extract(archive: ZipFile, member: ZipInfo, target: Path, label: str) -> None:
