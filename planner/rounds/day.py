@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from planner.arrays import Floats, Longs
+from planner.arrays import Floats, Longs, Singles
 from planner.kernels.rounds.legs import MEAN
 from planner.kernels.rounds.orders import Day
+from planner.kernels.runtime.timer import is_over
 from planner.rounds.legs import NO_LEG, Legs
 from planner.traffic.grid_time import GridTime
 from planner.traffic.scenario import Scenario
@@ -28,12 +29,13 @@ def tabulate_day(
     arrive_by: datetime | None,
     may_leave_later: bool,
     free_end: FreeEnd | None,
+    timer: Floats,
 ) -> tuple[Scenario, Day]:
     """If the departure is free, the scenario comes back with one that is early enough for any good order.
 
     The `free_end` is wherever the round happens to begin or to end.
     """
-    trees, grid = legs.trees(scenario.grid.start), scenario.grid
+    trees, grid = legs.trees(scenario.grid.start, timer), scenario.grid
     means = legs.moments(trees, grid.start)[..., MEAN]
     slow = between_places(means[..., scenario.probabilities > 0].max(axis=2), legs.first_state)
     slow[slow >= NO_LEG] = 0.0
@@ -49,12 +51,17 @@ def tabulate_day(
 
     span = max(opening + work[opens >= opening].sum() for opening in opens)
     count = min(
-        ceil(span * grid.step_s / _SHORTEST_SLICE_S) + 1, _MOST_SLICES, max(_TABLE_ROWS // len(trees), 2)
+        ceil(span * grid.step_s / _SHORTEST_SLICE_S) + 1, _MOST_SLICES, max(_TABLE_ROWS // len(means), 2)
     )
     slice_steps = ceil(span / max(count - 1, 1)) or 1
-    is_small = count * len(trees) * len(scenario.metric.graph.edge) < _FEW_ARCS
-    times = [grid.instant(number * slice_steps) for number in range(count)]
-    table = np.array([legs.moments(legs.trees(time) if is_small else trees, time) for time in times])
+    is_small = count * len(means) * len(scenario.metric.graph.edge) < _FEW_ARCS
+    slices: list[Singles] = []
+    for time in (grid.instant(number * slice_steps) for number in range(count)):
+        if slices and is_over(timer):
+            slices.append(slices[-1])
+        else:
+            slices.append(legs.moments(trees | legs.trees(time, timer) if is_small else trees, time))
+    table = np.array(slices)
     if free_end:
         table[np.s_[:, 0] if free_end == "origin" else np.s_[:, :, -1]] = 0.0
     return scenario, Day(

@@ -29,8 +29,8 @@ from planner.traffic.scenario import Scenario
 
 SAME_CHANCE = 1e-4  # chances that differ by less are equal
 _SAME_MISSES = 0.01
-# Shares of the time limit, by which proposing and then judging must end. The search has the rest.
-_PROPOSING_SHARE, _JUDGING_SHARE = 0.5, 0.7
+# Shares of the time limit, by which the table of legs, proposing and judging must end in turn.
+_TIME_SHARES = (0.45, 0.55, 0.7)
 _JUDGED_LEGS, _LEAST_JUDGED = 600, 4  # in all, over the orders that are judged
 _FINALISTS = 6
 _CHOSEN = (
@@ -66,17 +66,17 @@ def choose_order(
 ) -> Ordering:
     if len(query.via) < 2:
         return Ordering.given(query)
-    proposing, judging = (
-        start_timer(share * query.time_limit_s) for share in (_PROPOSING_SHARE, _JUDGING_SHARE)
-    )
+    tabulating, proposing, judging = (start_timer(share * query.time_limit_s) for share in _TIME_SHARES)
 
     # The last placing has every point on a road that the others can be reached from.
     locator = Locator(context.metric.access, query, scenario)
     *_, places = locator.placings(query.ends, context.keeps_direction(query.turn_at_stops))
     legs = Legs(scenario, places, locator.surcharges, context.workspace, context.options)
-    scenario, day = tabulate_day(scenario, legs, goal.arrive_by, goal.name == "leave_by", free_end)
-    proposals = Proposals(day, proposing)
-    first, is_cut_short = proposals.first(), is_over(proposing)
+    scenario, day = tabulate_day(
+        scenario, legs, goal.arrive_by, goal.name == "leave_by", free_end, tabulating
+    )
+    proposals, is_cut_short = Proposals(day, proposing), is_over(tabulating)
+    first, is_cut_short = proposals.first(), is_cut_short or is_over(proposing)
 
     judge = _Judge(context, query, goal, scenario, free_end, judging)
     budget = max(_JUDGED_LEGS // len(places), _LEAST_JUDGED)

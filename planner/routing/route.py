@@ -21,9 +21,11 @@ from planner.search.objectives.objective import Objective
 from planner.search.objectives.quantile import Quantile
 from planner.traffic.evaluation import Candidate
 
+_SEARCH_SHARE = 0.9  # of the time limit. The rest is for a stopped search's last route, and the reply
+
 
 def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
-    timer, goal = start_timer(query.time_limit_s), Goal.read(context, query)
+    timer, goal = start_timer(_SEARCH_SHARE * query.time_limit_s), Goal.read(context, query)
     scenario = context.scenario(goal.start, query, query.visits)
     check_deadline(scenario.grid, goal.arrive_by)
 

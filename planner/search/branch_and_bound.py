@@ -96,6 +96,9 @@ class Search:
                 by_legs, relaxation = self._bound_by_split(utility, incumbent)
             if by_legs <= incumbent.cutoff:
                 return by_legs, relaxation
+            trip.check_room(
+                len(trip.legs) * trip.metric.graph.vertex_count * trip.options.least_bytes_per_vertex
+            )
             ruled_out, relaxation = self._bound_corridor(utility, incumbent)
             return min(ruled_out, by_legs), relaxation and replace(relaxation, ceiling=by_legs)
         except OutOfBudgetError:

@@ -78,6 +78,7 @@ class CorridorExtraction:
                     outside, bound_for_length(utility, trip.probabilities, scale, max(refused, limit))
                 )
             legs.append(weigh(trip, corridor, self._bounds[number]))
+            trip.check_room(sum(leg.weights.nbytes for leg in legs) * len(trip.legs) / max(len(legs), 3))
             shortest_legs.append(shortest.leg if shortest.length < inf else self._initial.path.legs[number])
 
         weighted = chain_corridors(trip, legs, utility.horizon)

@@ -25,12 +25,13 @@ def fastest_on_means(trip: Trip, known: Candidate) -> Path | None:
     """It is sought among the routes whose legs could be as quick as those of a known one."""
     trip = replace(trip, scenario=known.scenario, must_meet_windows=False)
     grid, legs, start = trip.scenario.grid, [], 0.0
-    stops = [*trip.scenario.stops, None]
-    for ends, time, stop in zip(trip.legs, [*known.stop_times, known.time], stops, strict=True):
+    times, stops = [*known.stop_times, known.time], [*trip.scenario.stops, None]
+    for ends, leg, time, stop in zip(trip.legs, known.path.legs, times, stops, strict=True):
         means = trip.span_bounds(int(start), [int(time.mean)]).means(trip.probabilities)
         virtual = mean_costs(ends.traversals, means).astype(np.float32)
         costs = weight_costs(trip, means, virtual, MEAN_WEIGHT, _STRETCH * known.time.mean + 1)
-        corridor, *_ = extract_leg(trip, ends, costs, _STRETCH * (time.mean - start) + 1, keeps_loops=False)
+        length = max(time.mean - start, float(mean_costs(trip.scenario.traversals(*leg), means).sum()))
+        corridor, *_ = extract_leg(trip, ends, costs, _STRETCH * length + 1, keeps_loops=False)
         legs.append(Weighted(corridor, np.empty((len(corridor.arcs), 0, THETA_COUNT), np.float32)))
         if stop:
             start = max(time.mean, stop.opens(grid)) + stop.least_dwell(grid)

@@ -32,6 +32,7 @@ from planner.search.trip import LegBounds, LegEnds, Trip, only_direction
 from planner.search.value_function import iterate
 from planner.traffic.arrivals import Piece, joined
 from planner.traffic.evaluation import Candidate
+from planner.traffic.memory import OutOfBudgetError
 from planner.traffic.stops import Stop
 
 _EARLY_TAIL = 1e-7
@@ -54,7 +55,7 @@ class Curve(NamedTuple):
 
 
 def bound_leg_by_leg(trip: Trip, reference: Candidate, utility: Utility, margin: float) -> float:
-    """For leaving at the trip's start or later. Raises `OutOfTimeError` or `OutOfBudgetError` at a limit."""
+    """For leaving at the trip's start or later. Raises `OutOfTimeError` at the limit."""
     has_utility = utility.shortening[: len(trip.probabilities)] < utility.maximum
     regimes = np.flatnonzero(trip.probabilities * has_utility).tolist()
     allowance = trip.options.leg_by_leg_share * margin / len(trip.legs)
@@ -207,7 +208,11 @@ class _Leg:
                 limit = lengths.start + bisect_left(
                     lengths, True, key=lambda own: self._excess(envelope, own, inside) <= self.allowance
                 )
-            values, refused = self._pass(costs, ending, limit)
+            try:
+                values, refused = self._pass(costs, ending, limit)
+            except OutOfBudgetError:  # the Chernoff bound then covers more routes
+                self.trip.workspace.arena.ran_out = True
+                break
             inside, length = np.maximum(inside, values), max(refused, limit)
         return inside, length
 

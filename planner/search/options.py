@@ -68,10 +68,12 @@ class SearchOptions:
     # may use this share of the margin, and a corridor holds routes up to so much longer than its best.
     leg_by_leg_stops: int = 3
     leg_by_leg_share: float = 0.1
-    leg_by_leg_slack_s: float = 600
+    leg_by_leg_slack_s: float = 3600
     # With this many stops, one corridor for the whole trip seldom fits in any memory, so it is given little.
     long_tour_stops: int = 8
     long_tour_bytes: int = 256 << 20
+    # It is not tried at all if each leg would have less than this for each vertex of the map.
+    least_bytes_per_vertex: int = 24
 
     # `on_time` always looks for a tie on a graph with at most this many vertices.
     small_graph_vertices: int = 500

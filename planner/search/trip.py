@@ -20,6 +20,7 @@ from planner.kernels.time.weights import THETA_COUNT, lower_ratios
 from planner.search.options import SearchOptions
 from planner.traffic.evaluation import Candidate, evaluate_path
 from planner.traffic.lower_bounds import SpanBounds
+from planner.traffic.memory import OutOfBudgetError
 from planner.traffic.metric import Metric
 from planner.traffic.scenario import Scenario
 from planner.traffic.workspace import Workspace
@@ -140,6 +141,11 @@ class Trip:
         return self.workspace.arena.empty(
             shape, dtype, self.timer, self.options.long_tour_bytes if is_long else inf
         )
+
+    def check_room(self, size: float) -> None:
+        """Give up early on a long tour that is expected to need more bytes than it may take."""
+        if len(self.scenario.stops) >= self.options.long_tour_stops and size > self.options.long_tour_bytes:
+            raise OutOfBudgetError
 
     def leaving_at(self, start: datetime) -> "Trip":
         return replace(self, scenario=self.scenario.leaving_at(start))

@@ -63,8 +63,12 @@ class OnTime(ScalarObjective):
         # A tie goes to the least mean. That costs another search, so it is sought only where ties happen.
         best, is_small = incumbent.best, trip.metric.graph.vertex_count <= trip.options.small_graph_vertices
         is_flat = best.chance(deadline + 1) - best.chance(deadline - 1) < _FLAT
-        if is_small or is_flat or not margin < incumbent.chance < 1 - margin:
-            quickest = Mean().optimise(search, best, 0.0 if is_small else 1.0).best
+        is_proven = bound <= incumbent.cutoff
+        if is_small or (is_proven and is_flat) or not margin < incumbent.chance < 1 - margin:
+            mean = Mean()
+            quickest = mean.optimise(
+                search, best, 0.0 if is_small else mean.default_tolerance(best.time.mean)
+            ).best
             chance = quickest.chance(deadline)
             if chance >= min(incumbent.chance * (1 - ROUNDING), bound - margin):
                 return Optimum(quickest, chance, max(bound, chance))

@@ -80,6 +80,7 @@ def test_many_stops_are_put_round_a_ring(ring):
     assert ring.order(query) == ring.order(query)
     assert sorted(order_of(hurried := ring.route(query | {"time_limit_s": 0}))) == list(range(29))
     assert "cut the ordering short" in hurried.notes[-1]
+    assert hurried.routes[0].mean_s < 0.5 * ring.route(query | {"optimize_order": False}).routes[0].mean_s
 
     # One early window decides the way round, and when to leave.
     via = [
