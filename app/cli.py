@@ -16,10 +16,23 @@ from app.commands import (
     rounds,
     routes,
     serve,
+    traffic,
 )
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (networks, routes, rounds, matrices, batch, matching, fitting, reliability, models, serve):
+for module in (
+    networks,
+    routes,
+    rounds,
+    matrices,
+    batch,
+    matching,
+    fitting,
+    traffic,
+    reliability,
+    models,
+    serve,
+):
     cli.add_typer(module.commands)
 
 

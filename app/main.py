@@ -18,6 +18,7 @@ from app.api import (
     page,
     reliability,
     routes,
+    traffic,
 )
 from app.api.capacity import Capacity, take_turn_to_upload
 from app.api.context import MAX_QUERY_BYTES
@@ -25,6 +26,7 @@ from app.api.guard import Guard, admit_named_sites
 from app.api.openapi import DocumentedApi
 from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
 from app.api.tracing import Tracing
+from app.jobs.expiry import expiring
 from app.jobs.matching import matching_executor
 from app.jobs.runner import JobRunner
 from app.services.container import Services, open_services
@@ -42,7 +44,7 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
             load_kernels()
             if with_demo:
                 services.networks.ensure_demo()
-            with JobRunner(services):
+            with JobRunner(services), expiring(services.traffic):
                 yield {
                     "services": services,
                     "capacity": Capacity(settings),
@@ -70,6 +72,7 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
         reliability,
         matching,
         routes,
+        traffic,
         page,
         jobs,
         models,
@@ -81,7 +84,7 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
             responses=DOCUMENTED_PROBLEMS,
             max_body_size=MAX_QUERY_BYTES,
             dependencies=[Depends(take_turn_to_upload)]
-            if resource in (networks, fitting, jobs, models)
+            if resource in (networks, fitting, traffic, jobs, models)
             else [],
         )
     page.serve_pages(app)

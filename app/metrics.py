@@ -1,4 +1,4 @@
-"""What `/metrics` tells Prometheus. No label holds a user's text, so their number is bounded."""
+"""What `/metrics` tells Prometheus. Labels hold no text from queries, so their number is bounded."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -12,3 +12,8 @@ SEARCHES = Gauge("betimes_searches", "Searches that are running or waiting for a
 DATABASE_FAULTS = Counter("betimes_database_faults", "Times that the database was away or full.")
 JOBS = Gauge("betimes_jobs", "Unfinished jobs in the database.", ["status"])
 JOB_ROWS = Counter("betimes_job_rows", "Rows of jobs that this process has stored.", ["outcome"])
+READINGS = Counter("betimes_reading_rows", "Rows of readings that this process was sent.", ["outcome"])
+FEED_AGE = Gauge("betimes_feed_age_seconds", "From a network's newest reading until now.", ["network"])
+COVERAGE = Gauge(
+    "betimes_promise_coverage", "The share of recent promises that held.", ["network", "confidence"]
+)

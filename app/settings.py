@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     api_keys: Annotated[list[NamedKey], NoDecode] = []
     cors_origins: Annotated[list[str], NoDecode] = []  # the sites whose pages may call the service
+    retention_days: float = Field(30, gt=0, le=36_500)  # of readings and incidents
     loaded_networks: int = Field(8, ge=1)
     # More than the cores, so that a few long searches leave room for short ones.
     search_threads: int = Field(default_factory=lambda: max(8, 2 * _usable_cores()), ge=1)

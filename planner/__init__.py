@@ -2,8 +2,8 @@
 
 Read a network with `read_network`, learn its travel times with `fit`, check them with `backtest`, and ask
 it questions through a `Router`. `match` finds the roads that GPS pings were sent from. `learn_model` finds a
-probabilistic model in a table of readings, and `reliability` rates observed roads. Faults in the input raise
-the errors of `planner.errors`.
+probabilistic model in a table of readings, `reliability` rates observed roads, and `feed` gives a router
+today's readings and incidents. Faults in the input raise the errors of `planner.errors`.
 """
 
 from importlib import import_module
@@ -14,6 +14,7 @@ __all__ = [
     "Router",
     "backtest",
     "carry_fit",
+    "feed",
     "fit",
     "learn_model",
     "match",
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from planner.analysis.reliability import reliability
     from planner.fitting.backtesting.backtest import backtest
     from planner.fitting.carrying import carry_fit
+    from planner.fitting.feed import feed
     from planner.fitting.fit import fit
     from planner.inference.from_table import learn_model
     from planner.network.core import Network
@@ -40,6 +42,7 @@ else:
         "Router": "routing.router",
         "backtest": "fitting.backtesting.backtest",
         "carry_fit": "fitting.carrying",
+        "feed": "fitting.feed",
         "fit": "fitting.fit",
         "learn_model": "inference.from_table",
         "match": "routing.match",

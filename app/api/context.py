@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,8 +18,10 @@ from app.metrics import SEARCHES
 from app.services.container import Services
 from planner import Router
 from planner.cancel import Cancellation
+from planner.readers.observations.sources import Source
 
 MAX_QUERY_BYTES = 8 << 20
+MAX_READINGS_BYTES = 64 << 20
 MAX_UPLOAD_BYTES = 1 << 30
 Reply = TypeVar("Reply")
 
@@ -72,3 +74,9 @@ def saved(upload: UploadFile) -> Iterator[Path]:
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
         yield path
+
+
+@contextmanager
+def saved_sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
+    with ExitStack() as stack:
+        yield [(stack.enter_context(saved(upload)), (upload.filename or "file")[:120]) for upload in uploads]

@@ -49,6 +49,20 @@ REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
             {"lon": -30.0, "lat": 39.994, "time": "2027-03-02T08:01:00"},
         ]
     },
+    "add_readings": {
+        "readings": [
+            {"edge_id": "x20y8-x20y9", "time": "2026-03-03T07:55:00", "travel_time_s": 95},
+            {"edge_id": "x20y9-x20y10", "time": "2026-03-03T07:56:35", "speed_kph": 8},
+        ]
+    },
+    "put_incident": {
+        "start": "2027-03-03T07:00:00",
+        "end": "2027-03-03T16:00:00",
+        "geometry": {"type": "LineString", "coordinates": [[-30.0, 39.99], [-30.0, 39.994]]},
+        "closed": True,
+        "description": "Resurfacing, northbound",
+    },
+    "refit_network": {"name": "demo-refitted"},
     "create_model": {
         "kind": "bayesian_network",
         "name": "weather",

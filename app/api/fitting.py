@@ -1,25 +1,16 @@
 """Fit and back-test."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Annotated
 
-from fastapi import APIRouter, File, UploadFile
+from fastapi import APIRouter, File
 
-from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved
+from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved_sources
 from app.schemas.fitting import BacktestForm, BacktestReply, FitForm
 from app.schemas.networks import NetworkSummary
 from planner.fitting.backtesting.backtest import backtest
 from planner.fitting.backtesting.plot import reliability_plot
-from planner.readers.observations.sources import Source
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])
-
-
-@contextmanager
-def saved_sources(uploads: list[UploadFile]) -> Iterator[list[Source]]:
-    with ExitStack() as stack:
-        yield [(stack.enter_context(saved(upload)), (upload.filename or "file")[:120]) for upload in uploads]
 
 
 @router.post("/fit", status_code=201, max_body_size=MAX_UPLOAD_BYTES)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from app.api.context import App
 from app.errors import DatabaseUnavailableError
-from app.metrics import JOBS
+from app.metrics import COVERAGE, FEED_AGE, JOBS
 
 router = APIRouter(tags=["service"])
 
@@ -28,8 +28,14 @@ async def check_health() -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(app: App) -> PlainTextResponse:
     """In Prometheus's text format."""
-    JOBS.clear()
+    for gauge in (JOBS, FEED_AGE, COVERAGE):
+        gauge.clear()
     with suppress(DatabaseUnavailableError):
         for status, count in app.services.jobs.count_unfinished().items():
             JOBS.labels(status).set(count)
+        for network, age_s in app.services.traffic.feed_ages_s().items():
+            FEED_AGE.labels(network).set(age_s)
+        for network, coverage in app.services.traffic.coverages().items():
+            for confidence, share in coverage.items():
+                COVERAGE.labels(network, confidence).set(share)
     return PlainTextResponse(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -66,5 +66,5 @@ def delete_network(network: NetworkReference, app: App) -> None:
 @router.get("/{network}/export", response_class=StreamingResponse, responses={200: {"content": _DEFINITION}})
 def export_network(network: NetworkReference, app: App) -> StreamingResponse:
     """The network in the JSON form, which can be stored again."""
-    chunks = json_chunks(app.services.networks.router(network).network)
+    chunks = json_chunks(app.services.networks.network(network))
     return StreamingResponse(chunks, media_type="application/json")

@@ -32,7 +32,7 @@ router = APIRouter(prefix="/v1/networks/{network}")
 @router.get("/roads", tags=["networks"])
 def get_roads(network: NetworkReference, app: App) -> Roads:
     """The roads as lines to draw, true to about a metre. The two directions of a road make one line."""
-    return packed_roads(app.services.networks.router(network).network)
+    return packed_roads(app.services.networks.network(network))
 
 
 @router.post("/advice", tags=["routes"])

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.context import MAX_QUERY_BYTES, MAX_UPLOAD_BYTES
+from app.api.context import MAX_QUERY_BYTES, MAX_READINGS_BYTES, MAX_UPLOAD_BYTES
 from app.errors import STATUSES, StorageFullError, is_disk_full, problem
 from app.services.job_inputs import MAX_JSON_BYTES
 from planner.errors import PlannerError
@@ -22,6 +22,7 @@ _CODES = {STATUSES[code]: code for code in ("not_found", "method_not_allowed", "
 _RETRY_AFTER_S = 2
 _TOO_LARGE = (
     f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB, "
+    f"readings in JSON {MAX_READINGS_BYTES >> 20} MB, "
     f"a job in JSON {MAX_JSON_BYTES >> 20} MB and an upload {MAX_UPLOAD_BYTES >> 20} MB"
 )
 

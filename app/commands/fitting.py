@@ -12,6 +12,7 @@ from app.commands import console
 from app.commands.console import AsJson, NetworkName, say
 
 if TYPE_CHECKING:
+    from app.schemas.networks import NetworkSummary
     from planner.readers.observations.row_counts import RowCounts
     from planner.readers.observations.sources import Progress
 
@@ -26,8 +27,13 @@ Columns = Annotated[
 ]
 DateOrder = Annotated[str | None, typer.Option(help="day_first or month_first, for dates like 02/03/2027.")]
 DecimalMark = Annotated[str | None, typer.Option(help="point or comma, for numbers like 1,234.")]
-_StopSeconds = Annotated[
+StopSeconds = Annotated[
     float | None, typer.Option(help="For pings: standing this long ends a trip. Default: 180.")
+]
+NewName = Annotated[str | None, typer.Option(help="Default: a new version under the same name.")]
+Holidays = Annotated[
+    str | None,
+    typer.Option(help="PT, DE-BW, dates with commas between them, or none. Default: by the time zone."),
 ]
 _SHOWN_FAULTS = 3
 _STAGES = {"reading": (0, 0.3), "matching": (0.3, 0.3), "fitting": (0.6, 0.4), "testing": (0.6, 0.4)}
@@ -37,15 +43,12 @@ _STAGES = {"reading": (0, 0.3), "matching": (0.3, 0.3), "fitting": (0.6, 0.4), "
 def fit(
     network: NetworkName,
     files: _Files,
-    name: Annotated[str | None, typer.Option(help="Default: a new version under the same name.")] = None,
-    holidays: Annotated[
-        str | None,
-        typer.Option(help="PT, DE-BW, dates with commas between them, or none. Default: by the time zone."),
-    ] = None,
+    name: NewName = None,
+    holidays: Holidays = None,
     column: Columns = None,
     date_order: DateOrder = None,
     decimal_mark: DecimalMark = None,
-    stop_s: _StopSeconds = None,
+    stop_s: StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn a network's travel times from observations, and store the result."""
@@ -56,6 +59,10 @@ def fit(
     with console.services(as_json) as services, stage_progress("Fitting") as progress:
         options |= holiday_options(holidays) | {"executor": matching_executor(services.settings)}
         summary = services.networks.fit(network, list(files), name=name, progress=progress, **options)
+    print_fit(summary, as_json)
+
+
+def print_fit(summary: "NetworkSummary", as_json: bool) -> None:
     if as_json or not (report := summary.fit):
         console.print_json(summary)
         return
@@ -78,7 +85,7 @@ def backtest(
     column: Columns = None,
     date_order: DateOrder = None,
     decimal_mark: DecimalMark = None,
-    stop_s: _StopSeconds = None,
+    stop_s: StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Test a network's promises against observations that it was not fitted to."""

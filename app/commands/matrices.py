@@ -26,6 +26,8 @@ def matrix(
     ] = None,
     prove: Annotated[bool, typer.Option(help="Unproven cells are much quicker, and still safe.")] = True,
     distances: Annotated[bool, typer.Option("--distances", help="Print metres, and not seconds.")] = False,
+    live: trips.Live = True,
+    regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     closures: trips.Closures = None,
     vehicle: trips.VehicleKind = None,
@@ -40,8 +42,11 @@ def matrix(
     """Print the seconds from each place to each, as CSV."""
     from app.commands.typed import read_avoided, read_timed_fields
     from app.schemas.jobs import TableOptions
+    from app.schemas.routes import MatrixRequest
     from app.services.job_exports import kept_as_text
     from app.services.job_tables import read_places
+    from app.services.routes import answer_query
+    from planner.fields import parse
 
     with console.services(as_json) as services:
         rows = read_places(file, TableOptions(network=network), "file")
@@ -60,8 +65,9 @@ def matrix(
             )
             fields |= read_timed_fields(depart_at, None, confidence, closures or [], router.model.zone)
             fields |= read_avoided(avoid or [], router.network)
+            fields |= trips.traffic_fields(live, regimes_from)
             fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, False)
-            reply = router.matrix(fields)
+            reply = answer_query(services.models, router, router.matrix, parse(MatrixRequest, fields))
         if as_json:
             console.print_json(reply)
             return

@@ -52,7 +52,7 @@ def import_network(
         if as_json:
             return console.print_json(summary)
         _print_summary(summary)
-        if ends := _sample_ends(services.networks.router(summary.id).network):
+        if ends := _sample_ends(services.networks.network(summary.id)):
             trip = [summary.name or summary.id, "--from", ends[0], "--to", ends[1]]
             console.say("")
             console.say(f"Try: betimes route {shlex.join(trip)} --arrive-by 09:00 --plot route.png")
@@ -94,7 +94,7 @@ def export(
     from planner.export import json_chunks
 
     with console.services() as services, console.output_file(file) as output, console.progress_bar("Writing"):
-        output.writelines(json_chunks(services.networks.router(network).network))
+        output.writelines(json_chunks(services.networks.network(network)))
 
 
 @networks.command()

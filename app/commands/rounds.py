@@ -47,6 +47,8 @@ def plan_round(
     eta_confidence: Annotated[
         str | None, typer.Option(metavar="SHARE", help="Of arriving between the times shown. Default: 90%.")
     ] = None,
+    live: trips.Live = True,
+    regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     closures: trips.Closures = None,
     steps: trips.Steps = False,
@@ -64,10 +66,11 @@ def plan_round(
 ) -> None:
     """Give a round of stops its timetable, and say when to leave."""
     from app.commands.typed import read_avoided, read_closures, read_confidence
+    from app.schemas.routes import RouteRequest
     from app.services.advice import advise
+    from app.services.routes import answer_route
     from app.services.timetables import timetable_of
     from planner.fields import parse
-    from planner.routing.query import RouteQuery
 
     with console.services(as_json) as services, ExitStack() as files:
         kind = plot and kind_of(plot, trips.PICTURE_KINDS, "--plot")
@@ -85,9 +88,10 @@ def plan_round(
                 time_limit_s=time_limit_s,
             )
             fields |= read_avoided(avoid or [], router.network)
+            fields |= trips.traffic_fields(live, regimes_from)
             fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
-            query = parse(RouteQuery, fields)
-            advice = advise(router.network, query, router.route(query))
+            query = parse(RouteRequest, fields)
+            advice = advise(router.network, query, answer_route(services.models, router, query))
         timetable = timetable_of(query, advice.result.routes[0])
         if as_json:
             console.print_json(advice.result)

@@ -34,6 +34,8 @@ def route(
         Literal["kerb", "either"] | None,
         typer.Option(help="On which the stops and the destination must lie."),
     ] = None,
+    live: trips.Live = True,
+    regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     closures: trips.Closures = None,
     optimize_order: Annotated[bool, typer.Option("--optimize-order", help="Of the stops.")] = False,
@@ -76,6 +78,7 @@ def route(
                 time_limit_s=time_limit_s,
             )
             fields |= read_avoided(avoid or [], router.network)
+            fields |= trips.traffic_fields(live, regimes_from)
             fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
             fields |= read_timed_fields(depart_at, arrive_by, confidence, closures or [], router.model.zone)
             query = parse(RouteRequest, fields)

@@ -1,5 +1,6 @@
 """What the commands that plan trips share."""
 
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -37,6 +38,11 @@ Closures = Annotated[
     typer.Option("--closure", metavar="EDGE,START,END", help="Such as 'ab,08:00,16:00'. May be repeated."),
 ]
 Steps = Annotated[bool, typer.Option("--steps", help="Add turn-by-turn instructions.")]
+Live = Annotated[bool, typer.Option(help="Whether to use today's readings and incidents.")]
+RegimesFrom = Annotated[
+    str | None,
+    typer.Option(metavar="JSON", help='Evidence for a stored model: {"model", "variable", "evidence"}.'),
+]
 
 
 def _of_vehicle(description: str) -> Any:
@@ -59,6 +65,14 @@ def driving_fields(
 ) -> dict[str, Any]:
     sizes = given(height_m=height_m, width_m=width_m, length_m=length_m, weight_t=weight_t)
     return given(vehicle=given(kind=kind, max_kph=max_kph) | sizes or None, steps=steps or None)
+
+
+def traffic_fields(live: bool, regimes_from: str | None) -> dict[str, Any]:
+    try:
+        evidence = None if regimes_from is None else json.loads(regimes_from)
+    except ValueError as error:
+        raise typer.BadParameter(f"it is not JSON: {error}", param_hint="--regimes-from") from None
+    return given(live=None if live else False, regimes_from=evidence)
 
 
 def stored(services: "Services", network: str) -> str:

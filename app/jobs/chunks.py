@@ -12,6 +12,7 @@ import msgspec
 from pydantic import TypeAdapter
 
 from app.errors import problem
+from app.jobs.workers import JobFiles
 from app.schemas.jobs import RowLabels
 from app.schemas.routes import RouteRequest
 from app.services.job_inputs import FAULT
@@ -21,6 +22,7 @@ from app.storage.jobs import Answer, compress
 from planner import Router
 from planner.errors import InvalidInputError, PlannerError
 from planner.fields import parse
+from planner.live.state import LiveState
 from planner.network.archive import load_network
 from planner.routing.results import RouteReply, StepCdf
 from planner.traffic.memory import SEARCH_MEMORY
@@ -31,7 +33,7 @@ _KEPT_ROUTERS = 4
 _REPLY = TypeAdapter(RouteReply)
 _log = logging.getLogger(__name__)
 
-network_files: dict[str, bytes] = {}  # the file of each job's network
+network_files: dict[str, JobFiles] = {}  # by job
 
 
 class Row(NamedTuple):
@@ -57,8 +59,8 @@ class Answers(NamedTuple):
     elapsed_s: float
 
 
-def receive_network(job_id: str, file: bytes) -> None:
-    network_files[job_id] = file
+def receive_network(job_id: str, files: JobFiles) -> None:
+    network_files[job_id] = files
 
 
 def forget_network(job_id: str) -> None:
@@ -129,6 +131,12 @@ def _labels(row: Row, given: dict[str, Any]) -> dict[str, str]:
 
 
 @lru_cache(_KEPT_ROUTERS)
-def _router(file: bytes) -> Router:
+def _router(files: JobFiles) -> Router:
+    weekly = _weekly_router(files.network)
+    return weekly.with_live(LiveState.from_bytes(files.traffic)) if files.traffic else weekly
+
+
+@lru_cache(_KEPT_ROUTERS)
+def _weekly_router(file: bytes) -> Router:
     SEARCH_MEMORY.limit_bytes = Settings().search_memory_mb << 20
     return Router(load_network(BytesIO(file)))

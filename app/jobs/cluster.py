@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from distributed import Client, KilledWorker, Worker, WorkerPlugin
 
 from app.jobs.chunks import forget_network, receive_network
-from app.jobs.workers import UnreachableError, Workers
+from app.jobs.workers import JobFiles, UnreachableError, Workers
 
 _CONNECT_LIMIT_S = 3
 
@@ -18,17 +18,17 @@ class _JobNetwork(WorkerPlugin):
     """The scheduler hands this to every worker once, to those that join later too."""
 
     job_id: str
-    file: bytes
+    files: JobFiles
 
     def setup(self, worker: Worker) -> None:
-        receive_network(self.job_id, self.file)
+        receive_network(self.job_id, self.files)
 
     def teardown(self, worker: Worker) -> None:
         forget_network(self.job_id)
 
 
 @contextmanager
-def cluster_workers(address: str, job_id: str, file: bytes) -> Iterator[Workers]:
+def cluster_workers(address: str, job_id: str, files: JobFiles) -> Iterator[Workers]:
     with _connected(address) as client:
 
         def count() -> int:
@@ -36,7 +36,7 @@ def cluster_workers(address: str, job_id: str, file: bytes) -> Iterator[Workers]
                 raise ConnectionError("the scheduler is gone")
             return sum(client.nthreads().values())
 
-        client.register_plugin(_JobNetwork(job_id, file), name=job_id)
+        client.register_plugin(_JobNetwork(job_id, files), name=job_id)
         try:
             yield Workers(client.get_executor(pure=False), count, KilledWorker)
         finally:

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from app.jobs.chunks import receive_network
-from app.jobs.workers import Workers
+from app.jobs.workers import JobFiles, Workers
 
 _NICENESS = 5  # single queries come first
 
@@ -21,10 +21,10 @@ class WorkerDiedError(Exception):
 
 
 @contextmanager
-def local_workers(count: int, job_id: str, file: bytes) -> Iterator[Workers]:
+def local_workers(count: int, job_id: str, files: JobFiles) -> Iterator[Workers]:
     """Each job has its own, so that a crash or a cancellation touches no other job."""
     lifeline, held_end = multiprocessing.Pipe(duplex=False)
-    with lifeline, _Pool(count, lifeline, job_id, file) as pool, held_end:
+    with lifeline, _Pool(count, lifeline, job_id, files) as pool, held_end:
         yield Workers(pool, lambda: count, WorkerDiedError)
 
 
@@ -63,7 +63,7 @@ def _context() -> Any:
     return context
 
 
-def _work(pipe: Connection, lifeline: Connection, job_id: str, file: bytes) -> None:
+def _work(pipe: Connection, lifeline: Connection, job_id: str, files: JobFiles) -> None:
     """A call that raises ends the process, which counts as a crash."""
 
     def exit_with_job() -> None:
@@ -74,7 +74,7 @@ def _work(pipe: Connection, lifeline: Connection, job_id: str, file: bytes) -> N
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the service's to handle
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    receive_network(job_id, file)
+    receive_network(job_id, files)
     with suppress(EOFError, ConnectionError):
         while True:
             function, arguments, named = pipe.recv()

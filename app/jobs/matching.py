@@ -7,7 +7,7 @@ from io import BytesIO
 
 from app.errors import OverloadedError
 from app.jobs.chunks import network_files
-from app.jobs.workers import UnreachableError
+from app.jobs.workers import JobFiles, UnreachableError
 from app.settings import Settings
 from planner.arrays import Records
 from planner.errors import PlannerError
@@ -37,7 +37,7 @@ def _on_cluster(
     work_id, file = f"match_{secrets.token_hex(8)}", BytesIO()
     save_network(topology.network, file)
     try:
-        with cluster_workers(address, work_id, file.getvalue()) as workers:
+        with cluster_workers(address, work_id, JobFiles(file.getvalue())) as workers:
             try:
                 work = partial(_match_chunk, work_id, options)
                 yield from in_order(workers.executor, work, batches, workers.headcount)
@@ -48,7 +48,7 @@ def _on_cluster(
 
 
 def _match_chunk(work_id: str, options: MatchOptions, pings: Records) -> Batch:
-    return match_batch(_roads(network_files[work_id]), pings, options)
+    return match_batch(_roads(network_files[work_id].network), pings, options)
 
 
 @lru_cache(2)

@@ -13,7 +13,7 @@ from sqlalchemy import RowMapping
 
 from app.errors import OUTAGES, NotFoundError
 from app.jobs.chunks import CHUNK_LIMIT_S, Answers, JobContext, Row, answer_chunk, failure, read_row
-from app.jobs.workers import ExecutorFactory, UnreachableError, Workers
+from app.jobs.workers import ExecutorFactory, JobFiles, UnreachableError, Workers
 from app.metrics import JOB_ROWS
 from app.services import job_models
 from app.services.container import Services
@@ -82,7 +82,8 @@ class JobRun:
         # The network can be gone only if the job has been cancelled.
         with suppress(NotFoundError):
             file = self._services.networks.file(self._job["network_id"])
-            with self._executor_factory(self._job["id"], file) as workers:
+            files = JobFiles(file, self._store.traffic(self._job["id"]))
+            with self._executor_factory(self._job["id"], files) as workers:
                 if self._suspects:
                     self._try_suspects(workers)
                 self._answer(workers, self._unanswered())
@@ -99,7 +100,10 @@ class JobRun:
         """Workers have no database, so a row's evidence goes through its stored model here."""
         services, context = self._services, self._context
         try:
-            router, request = services.networks.router(self._job["network_id"]), read_row(context, row)[1]
+            router, request = (
+                services.networks.follower(self._job["network_id"]).weekly,
+                read_row(context, row)[1],
+            )
             return row._replace(
                 resolved=resolve_evidence(services.models, router, request, context.submitted_at)
             )

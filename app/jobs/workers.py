@@ -10,11 +10,18 @@ class UnreachableError(Exception):
     """The workers are elsewhere and do not answer. They may come back."""
 
 
+class JobFiles(NamedTuple):
+    """What each worker is sent once."""
+
+    network: bytes
+    traffic: bytes | None = None
+
+
 class Workers(NamedTuple):
     executor: Executor
     headcount: Callable[[], int]
     crash: type[Exception]  # what a chunk raises when its worker has died under it
 
 
-# Takes a job's id, and its network's file.
-ExecutorFactory = Callable[[str, bytes], AbstractContextManager[Workers]]
+# Takes a job's id, and its files.
+ExecutorFactory = Callable[[str, JobFiles], AbstractContextManager[Workers]]

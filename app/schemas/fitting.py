@@ -7,7 +7,7 @@ from fastapi import UploadFile
 from pydantic import Field, Json
 
 from planner.fields import Text
-from planner.fitting.reports import BacktestOptions, BacktestReport, ObservationOptions
+from planner.fitting.reports import BacktestOptions, BacktestReport, IntakeOptions, ObservationOptions
 from planner.readers.observations.sources import PlainColumn
 
 MAX_FILES = 400
@@ -46,6 +46,10 @@ def holiday_options(text: str | None) -> dict[str, Any]:
     if text.lower() == "none":
         return {"holidays": ()}
     return {"holidays": [day.strip() for day in text.split(",")] if text[:1].isdigit() else text.upper()}
+
+
+class ReadingsForm(ObservationUpload, IntakeOptions):
+    pass
 
 
 class BacktestForm(ObservationUpload, BacktestOptions):

@@ -72,6 +72,9 @@ class NetworkSummary(BaseModel):
     fit: FitReport | None = None
     carried: CarryReport | None = Field(None, description="What it inherited by `carry_from`.")
     is_fitted: bool = Field(False, description="Its times rest on a fit, its own or a carried one.")
+    fitted_traffic_version: int = Field(
+        0, description="The stored readings up to this version are in its fit."
+    )
     notes: list[str] = []
 
 

@@ -51,6 +51,7 @@ class NearestOptions(PlaceOptions):
 
 class Options(PlaceOptions):
     depart_at: DepartAt = None
+    live: bool = Field(True, description="Whether to use today's readings and incidents.")
     confidence: Annotated[float, Field(gt=0, le=1)] | None = Field(
         None, description="Durations are then kept with this chance. Without it they are means."
     )
@@ -165,6 +166,7 @@ class OsrmRoutes(BaseModel):
     waypoints: list[OsrmWaypoint] | None = _if_any()
     certificate: Certificate
     notes: list[str]
+    traffic_version: int
 
 
 class OsrmTripWaypoint(OsrmWaypoint):
@@ -178,6 +180,7 @@ class OsrmTrips(BaseModel):
     waypoints: list[OsrmTripWaypoint] | None = _if_any(description="In the order of the coordinates.")
     certificate: Certificate
     notes: list[str]
+    traffic_version: int
 
 
 class OsrmTable(BaseModel):
@@ -188,6 +191,7 @@ class OsrmTable(BaseModel):
     destinations: list[OsrmWaypoint] | None = _if_any()
     proven: bool
     notes: list[str]
+    traffic_version: int
 
 
 class OsrmNearest(BaseModel):

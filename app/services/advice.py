@@ -32,7 +32,7 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
         day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key}"
         + " (that time has passed)" * is_missed,
         proof=_proof(reply),
-        notes=[_plainly(note) for note in reply.notes if note not in told_in_basis],
+        notes=[_plainly(note) for note in reply.notes if note not in told_in_basis] + _incidents(reply),
         certainty=word_certainty(confidence),
         routes=[_route_words(network, route, confidence) for route in reply.routes],
         result=reply,
@@ -80,6 +80,15 @@ def _plainly(note: str) -> str:
     return re.sub(r"^(origin|destination)\b", r"The \1", note)
 
 
+def _incidents(reply: RouteReply) -> list[str]:
+    told = {"meets": reply.routes[0].incidents, "avoids": reply.avoided_incidents}
+    return [
+        f"The route {verb} the incident{'s' * (len(ids) > 1)} {', '.join(ids)}."
+        for verb, ids in told.items()
+        if ids
+    ]
+
+
 def _basis(route: Route) -> str:
     if not route.edges:
         return "Both ends are at the same place."
@@ -93,7 +102,8 @@ def _basis(route: Route) -> str:
         source if len(present) == 1 else f"{min(max(share, 0.01), 0.99):.0%} {source}"
         for source, share in present.items()
     ]
-    return f"Times on this route are {' and '.join(parts)}."
+    today = f" Today's readings make {route.live_share:.0%} of the forecast." * (route.live_share >= 0.005)
+    return f"Times on this route are {' and '.join(parts)}.{today}"
 
 
 def _proof(reply: RouteReply) -> str:

@@ -6,8 +6,10 @@ from typing import Self
 from app.services.jobs import JobService
 from app.services.models import ModelService
 from app.services.networks import NetworkService
+from app.services.traffic import TrafficService
 from app.settings import Settings
 from app.storage.database import Database
+from app.storage.feeds import FeedStore
 from app.storage.jobs import JobStore
 from app.storage.models import ModelStore
 from app.storage.networks import NetworkStore
@@ -23,6 +25,7 @@ class Services:
     networks: NetworkService
     models: ModelService
     jobs: JobService
+    traffic: TrafficService
 
     def __enter__(self) -> Self:
         return self
@@ -35,5 +38,10 @@ def open_services(settings: Settings) -> Services:
     SEARCH_MEMORY.limit_bytes = settings.search_memory_mb << 20
     database = Database(settings)
     database.migrate()
-    networks, models = NetworkService(NetworkStore(database), settings), ModelService(ModelStore(database))
-    return Services(settings, database, networks, models, JobService(JobStore(database), networks, models))
+    feeds, models = FeedStore(database), ModelService(ModelStore(database))
+    networks = NetworkService(NetworkStore(database), feeds, settings)
+    jobs, traffic = (
+        JobService(JobStore(database), networks, models),
+        TrafficService(feeds, networks, settings),
+    )
+    return Services(settings, database, networks, models, jobs, traffic)

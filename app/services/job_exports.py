@@ -21,6 +21,9 @@ _COLUMNS = {
     **dict.fromkeys(("error_code", "error_detail"), "string"),
     **dict.fromkeys(("origin_moved_m", "destination_moved_m"), "double"),
     **dict.fromkeys(("notes", "steps"), "string"),
+    "traffic_version": "int64",
+    "live_share": "double",
+    **dict.fromkeys(("incidents", "avoided_incidents"), "string"),
 }
 # What a spreadsheet would run. A negative number is only a number.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -47,6 +50,8 @@ class _Route(msgspec.Struct):
     assumed_share: float
     geometry: msgspec.Raw
     steps: list[_Step] | None = None
+    live_share: float = 0.0
+    incidents: list[str] = []
 
 
 class _Reply(msgspec.Struct):
@@ -56,6 +61,8 @@ class _Reply(msgspec.Struct):
     snapped_origin: _Snap | None
     snapped_destination: _Snap | None
     notes: list[str]
+    traffic_version: int = 0
+    avoided_incidents: list[str] = []
 
 
 class _Line(msgspec.Struct):
@@ -78,6 +85,9 @@ def _figures(line: _Line) -> dict[str, Any]:
         known |= {
             "origin_moved_m": reply.snapped_origin and (reply.snapped_origin.moved_m or None),
             "destination_moved_m": reply.snapped_destination and (reply.snapped_destination.moved_m or None),
+            "traffic_version": reply.traffic_version,
+            "incidents": " | ".join(best.incidents) or None,
+            "avoided_incidents": " | ".join(reply.avoided_incidents) or None,
             "notes": " ".join(reply.notes) or None,
             "steps": best.steps and " | ".join(map(_step_in_words, best.steps)),
         }

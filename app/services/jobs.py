@@ -32,6 +32,7 @@ class JobService:
         """Store a job, or return the one that was stored under this key."""
         parse(RouteDefaults, batch.defaults, "defaults")
         network_id = self._networks.resolve(options.network)
+        router = self._networks.router(network_id) if self._networks.traffic_version(network_id) else None
         asked = [options.network, options.figures_only, batch.defaults]
         digest, total = hashlib.sha256(msgspec.json.encode(asked, order="sorted")), 0
 
@@ -53,9 +54,10 @@ class JobService:
             "idempotency_key": idempotency_key,
             "fingerprint": digest.hexdigest(),
             "total": total,
+            "traffic_version": router.traffic_version if router else 0,
         }
         try:
-            self._store.add(fields, blocks)
+            self._store.add(fields, blocks, router.live.to_bytes() if router else None)
         except IntegrityError:
             return self._submitted_before(idempotency_key, digest.hexdigest())
         job = self.get(job_id)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from threading import Condition
 from typing import Generic, TypeVar
 
-from cachetools import LRUCache, cached
+from cachetools import Cache, LRUCache, cached
 
 Thing = TypeVar("Thing")
 
@@ -19,6 +19,11 @@ class Loaded(Generic[Thing]):
     def keep(self, stored_id: str, thing: Thing) -> None:
         with self._lock:
             self._things[stored_id] = thing
+
+    def held(self) -> list[Thing]:
+        """Without counting as a use of any."""
+        with self._lock:
+            return [Cache.__getitem__(self._things, stored_id) for stored_id in self._things]
 
     def drop(self, stored_id: str) -> None:
         with self._lock:

@@ -9,9 +9,11 @@ from typing import Any
 
 from app.memory import return_freed_memory
 from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
+from app.services.follower import Follower
 from app.services.loaded import Loaded
 from app.services.names import name_from_file
 from app.settings import Settings
+from app.storage.feeds import FeedStore, feed_key
 from app.storage.networks import NetworkStore
 from planner import Network, Router, read_network
 from planner.demo import DEMO_NAME, demo_city
@@ -25,17 +27,21 @@ from planner.readers.observations.sources import Source
 class NetworkService:
     """A `reference` is a network's id, or a name, which means its newest version."""
 
-    def __init__(self, store: NetworkStore, settings: Settings) -> None:
-        self._store, self._settings = store, settings
-        self._routers = Loaded(self._load, settings.loaded_networks)
+    def __init__(self, store: NetworkStore, feeds: FeedStore, settings: Settings) -> None:
+        self._store, self._feeds, self._settings = store, feeds, settings
+        self._followers = Loaded(self._load, settings.loaded_networks)
 
     def add(self, network: Network, parent_id: str | None = None, **reports: Any) -> NetworkSummary:
         router, file = Router(network), BytesIO()
         summary = _summarise(router).model_copy(update={"parent_id": parent_id} | reports)
+        if parent_id and summary.name and (parent := self.summary(parent_id)).name == summary.name:
+            summary.fitted_traffic_version = summary.fitted_traffic_version or parent.fitted_traffic_version
+        else:  # it has other readings than its parent
+            summary.fitted_traffic_version = 0
         summary.notes = self._notes_on_replacing(summary)
         save_network(network, file)
         self._store.add(summary.model_dump(mode="json"), file)
-        self._routers.keep(summary.id, router)
+        self._followers.keep(summary.id, self._follower_of(summary.id, router))
         return_freed_memory()
         return summary
 
@@ -57,7 +63,7 @@ class NetworkService:
 
     def fit(self, reference: str, files: list[Source], **options: Any) -> NetworkSummary:
         parent_id = self.resolve(reference)
-        network, report = fit(self.router(parent_id).network, files, **options)
+        network, report = fit(self.network(parent_id), files, **options)
         return self.add(network, parent_id, fit=report)
 
     def ensure_demo(self) -> None:
@@ -74,14 +80,28 @@ class NetworkService:
         """Queries that are under way finish on the copy in memory."""
         network_id = self.resolve(reference)
         self._store.remove(network_id)
-        self._routers.drop(network_id)
+        self._followers.drop(network_id)
         return_freed_memory()
 
     def resolve(self, reference: str) -> str:
         return self._store.resolve(reference)
 
     def router(self, reference: str) -> Router:
-        return self._routers.get(self.resolve(reference))
+        """With today's traffic, as of the last change that any process has replied about."""
+        network_id, version = self._store.resolve_with_traffic(reference)
+        return self._followers.get(network_id).at(version)
+
+    def network(self, reference: str) -> Network:
+        return self.follower(reference).weekly.network
+
+    def follower(self, reference: str) -> Follower:
+        return self._followers.get(self.resolve(reference))
+
+    def loaded(self) -> list[Follower]:
+        return self._followers.held()
+
+    def traffic_version(self, reference: str) -> int:
+        return self._store.resolve_with_traffic(reference)[1]
 
     def file(self, network_id: str) -> bytes:
         """As `planner.network.archive` reads it."""
@@ -95,7 +115,7 @@ class NetworkService:
         if options.correlation is not None:
             raise InvalidInputError("correlation: a carried fit brings its own; leave out one of the two")
         parent_id = self.resolve(options.carry_from)
-        network, report = carry_fit(network, self.router(parent_id).network)
+        network, report = carry_fit(network, self.network(parent_id))
         return self.add(network, parent_id, carried=report)
 
     def _notes_on_replacing(self, summary: NetworkSummary) -> list[str]:
@@ -109,10 +129,13 @@ class NetworkService:
             f"To keep the fit, import the map again with carry_from {old.id}."
         ]
 
-    def _load(self, network_id: str) -> Router:
+    def _load(self, network_id: str) -> Follower:
         router = Router(load_network(BytesIO(self.file(network_id))))
         return_freed_memory()
-        return router
+        return self._follower_of(network_id, router)
+
+    def _follower_of(self, network_id: str, router: Router) -> Follower:
+        return Follower(self._feeds, network_id, feed_key(network_id, router.network.settings.name), router)
 
 
 def _named(network: Network, default_name: str | None) -> Network:

@@ -10,6 +10,7 @@ from sqlalchemy import (
     URL,
     Connection,
     Engine,
+    Table,
     create_engine,
     event,
     exc,
@@ -19,6 +20,7 @@ from sqlalchemy import (
     select,
     text,
 )
+from sqlalchemy.dialects import postgresql, sqlite
 
 from app.errors import DatabaseUnavailableError, StorageFullError
 from app.metrics import DATABASE_FAULTS
@@ -75,6 +77,10 @@ class Database:
                 # Without the lock up front, two writers can read the same rows and lose an update.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def upsert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that can say what to do on a conflict."""
+        return (sqlite if self._is_sqlite else postgresql).insert(table)
 
     def close(self) -> None:
         self.engine.dispose()

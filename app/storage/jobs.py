@@ -15,7 +15,7 @@ from sqlalchemy import BigInteger, RowMapping, Update, cast, delete, func, inser
 
 from app.errors import NotFoundError
 from app.storage.database import Database
-from app.storage.tables import job_blocks, job_results, jobs
+from app.storage.tables import job_blocks, job_results, job_traffic, jobs
 from planner.errors import InvalidInputError
 
 FORMAT_VERSION = 1
@@ -47,7 +47,7 @@ class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, fields: Mapping[str, Any], blocks: Sequence[bytes]) -> None:
+    def add(self, fields: Mapping[str, Any], blocks: Sequence[bytes], traffic: bytes | None = None) -> None:
         fresh = {
             "status": "queued",
             "done": 0,
@@ -61,6 +61,8 @@ class JobStore:
                     **fields, **fresh, format_version=FORMAT_VERSION, held_network_id=fields["network_id"]
                 )
             )
+            if traffic:
+                connection.execute(insert(job_traffic), {"job_id": fields["id"], "data": traffic})
             for number, data in enumerate(blocks):
                 block = {"job_id": fields["id"], "first_position": number * BLOCK_ROWS, "data": data}
                 connection.execute(insert(job_blocks), block)
@@ -68,6 +70,10 @@ class JobStore:
     def find(self, **equal_to: str) -> RowMapping | None:
         with self._database.reading() as connection:
             return connection.execute(select(jobs).filter_by(**equal_to)).mappings().first()
+
+    def traffic(self, job_id: str) -> bytes | None:
+        with self._database.reading() as connection:
+            return connection.scalar(select(job_traffic.c.data).filter_by(job_id=job_id))
 
     def newest(self, limit: int, before_number: int | None) -> Sequence[RowMapping]:
         query = select(jobs).order_by(jobs.c.number.desc()).limit(limit)
@@ -82,7 +88,7 @@ class JobStore:
             return dict(connection.execute(query).all())
 
     def cancel(self, job_id: str) -> None:
-        self._change(update(jobs).where(jobs.c.id == job_id, _UNFINISHED).values(_ending("cancelled")))
+        self._end(job_id, update(jobs).where(jobs.c.id == job_id, _UNFINISHED), "cancelled")
 
     def remove(self, job_id: str) -> None:
         with self._database.writing() as connection:
@@ -154,10 +160,16 @@ class JobStore:
         return True
 
     def succeed(self, job_id: str, owner: str) -> None:
-        self._change(_owned(job_id, owner).where(jobs.c.done == jobs.c.total).values(_ending("succeeded")))
+        self._end(job_id, _owned(job_id, owner).where(jobs.c.done == jobs.c.total), "succeeded")
 
     def fail(self, job_id: str, owner: str, detail: str) -> None:
-        self._change(_owned(job_id, owner).values(_ending("failed", detail)))
+        self._end(job_id, _owned(job_id, owner), "failed", detail)
+
+    def _end(self, job_id: str, statement: Update, status: str, detail: str | None = None) -> None:
+        ending = statement.values(status=status, detail=detail, finished_at=int(time.time()))
+        with self._database.writing() as connection:
+            if connection.execute(ending.values(owner=None, held_network_id=None)).rowcount:
+                connection.execute(delete(job_traffic).filter_by(job_id=job_id))
 
     def _change(self, statement: Update) -> bool:
         with self._database.writing() as connection:
@@ -166,11 +178,6 @@ class JobStore:
 
 def _owned(job_id: str, owner: str) -> Update:
     return update(jobs).where(jobs.c.id == job_id, jobs.c.owner == owner)
-
-
-def _ending(status: str, detail: str | None = None) -> dict[str, Any]:
-    freed = {"owner": None, "held_network_id": None}
-    return freed | {"status": status, "detail": detail, "finished_at": int(time.time())}
 
 
 def _in_block(job_id: str, first: int) -> tuple[Any, Any]:

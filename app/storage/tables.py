@@ -6,6 +6,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -69,6 +70,15 @@ jobs = Table(
     Column("lease_ends_at", BigInteger, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("finished_at", BigInteger),
+    Column("traffic_version", BigInteger, nullable=False, server_default="0"),
+)
+
+# The live state that a job began with, for as long as it is unfinished.
+job_traffic = Table(
+    "job_traffic",
+    metadata,
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("data", LargeBinary, nullable=False),
 )
 
 # A job's queries, in compressed blocks, so that storing a million holds no lock for long.
@@ -85,5 +95,51 @@ job_results = Table(
     metadata,
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The readings and incidents of all networks of one name, or of one network without a name.
+feeds = Table(
+    "feeds",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("version", BigInteger, nullable=False),  # each change makes the next
+    Column("incidents_version", BigInteger, nullable=False),  # the last that changed an incident
+    Column("cleared_version", BigInteger, nullable=False),  # the last that deleted all readings
+    Column("newest_s", BigInteger),  # the time of the newest reading
+)
+
+feed_pieces = Table(
+    "feed_pieces",
+    metadata,
+    Column("feed", ForeignKey("feeds.key", ondelete="CASCADE"), primary_key=True),
+    Column("version", BigInteger, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("newest_s", BigInteger, nullable=False),
+    Column("received_at", BigInteger, nullable=False, index=True),
+    Column("digest", String, nullable=False, index=True),  # of the whole upload
+    Column("format_version", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    Index("ix_feed_pieces_kind", "feed", "kind", "version", "size"),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("feed", ForeignKey("feeds.key", ondelete="CASCADE"), primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("version", BigInteger, nullable=False),
+    Column("kept_from", BigInteger, nullable=False),  # its end, or when it was stored if that is later
+    Column("document", JSON, nullable=False),
+)
+
+# A network's live state at some version of its feed, so that only later readings need replaying.
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("network_id", ForeignKey("networks.id", ondelete="CASCADE"), primary_key=True),
+    Column("version", BigInteger, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )

@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from planner.arrays import Flags, Ints, Longs
+from planner.arrays import Flags, Longs
 from planner.errors import InvalidInputError, OffNetworkError
 from planner.fields import Document, Id, Instant, Number
 from planner.network.core import Network
 from planner.network.zones import to_utc
+from planner.traffic.incidents import EdgeIncident
 from planner.units import DAY_S
 
 if TYPE_CHECKING:
@@ -80,11 +81,12 @@ class IncidentLocator:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def edges(self, incident: Incident) -> Ints:
+    def locate(self, incident_id: str, incident: Incident) -> EdgeIncident:
         """Passes over what the network lacks, as befits an incident that was stated for an earlier map."""
         edges = self._found(incident)
-        edges = edges[edges >= 0]
-        return edges[self._can_take(edges, incident)].astype(np.int32)
+        edges = edges[(edges >= 0) & self._can_take(edges, incident)].astype(np.int32)
+        start, end = incident.span(ZoneInfo(self._network.settings.timezone))
+        return EdgeIncident(incident_id, edges, start, end, incident.speed_kph)
 
     def check(self, incident: Incident) -> None:
         """Refuse an incident of which some part would have no effect."""

@@ -39,7 +39,7 @@ class Places:
     def query(self, kind: type[Model], **fields: Any) -> Model:
         """The search snaps within the largest radius, and `waypoint` then checks each place's own."""
         options = self.options
-        fields |= options.model_dump(include={"depart_at", "confidence"})
+        fields |= options.model_dump(include={"depart_at", "confidence", "live"})
         fields |= {"vehicle": options.vehicle_fields, "avoid": list(filter(None, options.exclude.split(",")))}
         # OSRM's radius may be larger than our own queries allow.
         return parse(kind, fields).model_copy(update={"snap_radius_m": max(*self.radii_m, 1.0)})

@@ -57,6 +57,7 @@ def route_through(
         ],
         waypoints=None if options.skip_waypoints else waypoints,
         certificate=reply.certificate,
+        traffic_version=reply.traffic_version,
         notes=reply.notes + far_notes(dict(zip(order, waypoints, strict=True))),
     )
 

@@ -31,6 +31,7 @@ def answer_table(router: Router, coordinates: str, options: MatrixOptions) -> Os
         sources=None if options.skip_waypoints else sources,
         destinations=None if options.skip_waypoints else destinations,
         proven=reply.proven,
+        traffic_version=reply.traffic_version,
         notes=reply.notes + far_notes(dict(zip(rows + columns, sources + destinations, strict=True))),
     )
 

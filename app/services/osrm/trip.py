@@ -23,6 +23,7 @@ def answer_trip(router: Router, coordinates: str, options: TripOptions) -> OsrmT
         waypoints=[OsrmTripWaypoint(**dict(waypoint), waypoint_index=turn) for _, turn, waypoint in visits]
         or None,
         certificate=reply.certificate,
+        traffic_version=reply.traffic_version,
         notes=[*reply.notes, "The certificate is about the route for this order, and not about the order."],
     )
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib import import_module
 from io import BytesIO
@@ -92,7 +93,9 @@ class Caller:
 
     def with_example(self, name, *path):
         content = self._operations[name]["requestBody"]["content"]["application/json"]
-        model = getattr(self.models, content["schema"]["$ref"].rpartition("/")[2])
+        model = getattr(
+            self.models, content["schema"].get("anyOf", [content["schema"]])[0]["$ref"].rpartition("/")[2]
+        )
         return self(name, *path, body=model.from_dict(content["example"]))
 
     def file(self, text, name="table.csv"):
@@ -170,6 +173,21 @@ def call_fitting(call):
     assert call("report_reliability", "town", body=form).edges[0].lottr == 1.14
 
 
+def call_traffic(call):
+    assert call.with_example("add_readings", "demo").accepted == 2
+    table = call.file("edge_id,time,speed_kph\nx20y8-x20y9,2026-03-03T07:58,6\n")
+    assert call("import_readings", "demo", body=call.models.ReadingsForm(file=[table])).traffic_version == 2
+    assert call("get_traffic", "demo").stored_readings == 3
+    at = datetime.fromisoformat("2026-03-03T08:00")
+    assert call("get_slow_roads", "demo", at=at).features[0].properties.factor > 1.2
+    incident = call.with_example("put_incident", "demo", "works")
+    assert incident.edges
+    assert call("get_incident", "demo", "works") == incident == call("list_incidents", "demo").incidents[0]
+    call("delete_incident", "demo", "works")
+    assert call.with_example("refit_network", "demo").fit.matched == 3
+    call("delete_readings", "demo")
+
+
 def call_matching(call):
     assert call.with_example("osrm_post_match", "demo").matchings[0].duration == 300
     assert call("osrm_match", "demo", "-30,39.99;-30,40.01").tracepoints[1].waypoint_index == 1
@@ -206,6 +224,7 @@ def test_the_python_client_calls_every_operation(service, generated, monkeypatch
     for call_group in (call_networks, call_routes, call_page_and_osrm, call_jobs, call_fitting, call_models):
         call_group(call)
     call_matching(call)
+    call_traffic(call)
 
     def has_succeeded(name):
         return any(

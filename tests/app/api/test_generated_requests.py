@@ -17,6 +17,7 @@ CONFIG = """
 "body.destination" = "x20y24"
 "path.model" = "weather"
 "path.coordinates" = "-30.0,39.99;-30.0,40.01"
+"path.incident_id" = "works"
 "path.job_id" = "{job_id}"
 """
 
@@ -27,6 +28,9 @@ def test_schemathesis_finds_nothing(tmp_path):
     maps = {"BETIMES_OVERPASS_URL": nowhere, "BETIMES_NOMINATIM_URL": nowhere}
     with live_service(tmp_path, "--demo", BETIMES_LOG_LEVEL="error", **maps) as (client, _):
         client.post("/v1/models", json=REQUEST_EXAMPLES["create_model"]).raise_for_status()
+        client.put(
+            "/v1/networks/demo/incidents/works", json=REQUEST_EXAMPLES["put_incident"]
+        ).raise_for_status()
         job_id = client.post("/v1/jobs", json=REQUEST_EXAMPLES["create_job"]).json()["id"]
         (tmp_path / "schemathesis.toml").write_text(CONFIG.format(job_id=job_id))
         command = [BETIMES.with_name("schemathesis"), "run", f"{client.base_url}/openapi.json"]

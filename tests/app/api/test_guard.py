@@ -153,7 +153,10 @@ def test_named_keys_are_limited_to_their_scopes(settings, monkeypatch, caplog):
     changing = ("create_", "import_", "download_", "delete_", "fit_", "refit_", "learn_", "add_", "put_")
     jobs = {"create_job", "import_job", "import_pairs_job"}
     assert query == {name for name in everything if not name.startswith((*changing, "backtest_"))} | jobs
-    assert feed == set()
+    assert feed == {
+        *("add_readings", "import_readings", "get_traffic"),
+        *("put_incident", "get_incident", "list_incidents", "delete_incident"),
+    }
     assert {"dispatch", "loops", "ops"} <= {getattr(line, "fields", {}).get("key") for line in caplog.records}
 
 

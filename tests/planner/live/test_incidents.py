@@ -14,7 +14,7 @@ SPAN = {"start": "2027-03-02T08:00", "end": "2027-03-02T09:00"}
 def located(network, **fields):
     incident = parse(Incident, SPAN | ({} if "speed_kph" in fields else {"closed": True}) | fields)
     (locator := IncidentLocator(network)).check(incident)
-    return [network.edges.ids[number] for number in locator.edges(incident)]
+    return [network.edges.ids[number] for number in locator.locate("works", incident).edges]
 
 
 def line(*metres, west=0.0):

@@ -1,0 +1,130 @@
+"""Keep a network's router at the version of its feed.
+
+Every process folds the same pieces in the same order, or loads a checkpoint of that, so one version gives
+one answer everywhere. A process that is too far behind to do so takes a short cut, and its result counts
+only once it is the stored checkpoint, which the others then load.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import accumulate, islice
+from threading import Lock
+from typing import TypeVar
+
+import numpy as np
+
+from app.errors import OUTAGES
+from app.services.feed_pieces import PieceReader
+from app.storage.feeds import LIVE_KINDS, FeedStore, Making, PieceEntry, StoredIncident
+from planner import Router
+from planner.arrays import Records
+from planner.errors import InvalidInputError
+from planner.live.incidents import Incident, IncidentLocator
+from planner.live.state import LiveState
+from planner.traffic.incidents import EdgeIncident
+
+_CHECKPOINT_VERSIONS, _CHECKPOINT_READINGS = 20, 500_000
+_EXACT_PIECES = 200  # more are merged, to this many batches
+_REPLAYED_PIECES, _REPLAYED_READINGS = 50_000, 5_000_000  # older ones are passed over
+Outcome = TypeVar("Outcome")
+_log = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(self, store: FeedStore, network_id: str, feed: str, weekly: Router) -> None:
+        """`weekly` has no live traffic."""
+        self.network_id, self.feed, self.weekly = network_id, feed, weekly
+        self.locator, self.pieces = IncidentLocator(weekly.network), PieceReader(weekly.network)
+        self._store, self._current, self._lock = store, weekly, Lock()
+        self._unannounced = 0  # the version that this process is making, and has not replied about
+        self._located: dict[tuple[str, int], EdgeIncident] = {}
+
+    def at(self, version: int) -> Router:
+        """At this version or a later one. While the next is being made here, queries go on with the last."""
+        if self._current.traffic_version < version - (version == self._unannounced):
+            with self._lock:
+                if self._current.traffic_version < version:
+                    self._current = self._caught_up()
+        return self._current
+
+    def change(self, write: Callable[[Making], Outcome], prepare: bool) -> tuple[Outcome, Router, Router]:
+        """Also the routers before and after. With `prepare`, no query waits for the new bounds."""
+        with self._lock:
+            before = self._current = self._caught_up()
+            try:
+                outcome, after = write(self._making), self._caught_up()
+                if prepare:
+                    after.prepare()
+                self._current = after
+            finally:
+                self._unannounced = 0
+        return outcome, before, after
+
+    def save_through(self, version: int) -> None:
+        """Have a checkpoint that holds the readings up to this version."""
+        if (saved := self._store.checkpoint_version(self.network_id)) < version:
+            self._save(self.at(version), saved)
+
+    def located(self, stored: StoredIncident) -> EdgeIncident:
+        if not (found := self._located.get(stored[:2])):
+            found = self.locator.locate(stored.id, Incident.model_validate(stored.document))
+        return found
+
+    def _making(self, version: int) -> None:
+        self._unannounced = version
+
+    def _caught_up(self) -> Router:
+        while True:
+            saved = self._store.checkpoint_version(self.network_id)
+            router = self._restored() if saved > self._current.traffic_version else self._current
+            head = self._store.head(self.feed, router.traffic_version)
+            if router.traffic_version < head.cleared_version:
+                router, head = self.weekly, self._store.head(self.feed, 0)
+            if router.traffic_version >= head.version:
+                return router
+
+            after = router.traffic_version
+            backlog = self._store.entries(self.feed, LIVE_KINDS, after, head.version, _REPLAYED_PIECES)
+            latest = _latest(backlog)
+            for readings in self._batches(latest):
+                router = router.updated(readings=readings)
+            if head.incidents is not None:
+                self._located = {stored[:2]: self.located(stored) for stored in head.incidents}
+                router = router.updated(incidents=list(self._located.values()))
+            router = router.updated(version=head.version)
+
+            is_exact = len(latest) == len(backlog) <= _EXACT_PIECES
+            is_due = (
+                head.version - saved >= _CHECKPOINT_VERSIONS
+                or sum(e.size for e in latest) >= _CHECKPOINT_READINGS
+            )
+            if (is_exact and not is_due) or self._save(router, saved) or is_exact:
+                return router
+
+    def _restored(self) -> Router:
+        try:
+            if data := self._store.checkpoint(self.network_id):
+                return self.weekly.with_live(LiveState.from_bytes(data))
+        except InvalidInputError as error:
+            _log.warning(
+                "replaying the readings of %s, since its checkpoint is unusable: %s", self.network_id, error
+            )
+        return self._current
+
+    def _batches(self, entries: Sequence[PieceEntry]) -> Iterator[Records]:
+        parts = map(self.pieces.readings, self._store.read(self.feed, entries))
+        while some := list(islice(parts, -(-len(entries) // _EXACT_PIECES))):
+            yield np.concatenate(some)
+
+    def _save(self, router: Router, replacing: int) -> bool:
+        """False if another process was quicker. A full disk must not stop queries."""
+        with suppress(*OUTAGES):
+            data = router.live.to_bytes()
+            return self._store.save_checkpoint(self.network_id, router.traffic_version, data, replacing)
+        return True
+
+
+def _latest(entries: list[PieceEntry]) -> list[PieceEntry]:
+    totals = accumulate(entry.size for entry in reversed(entries))
+    return entries[len(entries) - sum(total <= _REPLAYED_READINGS for total in totals) :]

@@ -1,0 +1,231 @@
+"""Store readings and incidents, and say what the traffic is like."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from app.errors import NotFoundError
+from app.metrics import READINGS
+from app.schemas.traffic import (
+    IncidentList,
+    IncidentReply,
+    MultiLineString,
+    ReadingsReply,
+    SlowRoad,
+    SlowRoadProperties,
+    SlowRoads,
+    SlowRoadsQuery,
+    TrafficReport,
+)
+from app.services.feed_pieces import pack_readings, pack_table, unpack_table
+from app.services.follower import Follower
+from app.services.networks import NetworkService
+from app.settings import Settings
+from app.storage.catalogue import is_storable
+from app.storage.feeds import FeedStore, Piece, StoredIncident
+from planner.fields import Document, Id, parse
+from planner.fitting.reports import IntakeOptions
+from planner.live.incidents import Incident
+from planner.live.intake import IntakeReport, Reading, read_documents
+from planner.live.state import Counts
+from planner.network.zones import to_utc
+from planner.readers.observations.sources import Source
+from planner.routing.results import LineString
+from planner.units import DAY_S
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_EARLIER_UPLOADS = 1000  # of pings, in which the start of a trace is looked for
+
+
+class _Named(Document):
+    id: Id
+
+
+class TrafficService:
+    """A `reference` is a network's id or name. `prepare` is for a process that will answer queries."""
+
+    def __init__(self, store: FeedStore, networks: NetworkService, settings: Settings) -> None:
+        self._store, self._networks, self._retention_days = store, networks, settings.retention_days
+
+    def add_readings(
+        self, reference: str, readings: Sequence[Reading], prepare: bool = False
+    ) -> ReadingsReply:
+        follower = self._networks.follower(reference)
+        records, report = read_documents(follower.weekly.network, readings, datetime.now(UTC))
+        return self._add(
+            follower, [*pack_readings(follower.weekly.network, records, "readings")], report, prepare
+        )
+
+    def import_readings(
+        self, reference: str, files: list[Source], options: dict[str, Any], prepare: bool = False, **how: Any
+    ) -> ReadingsReply:
+        """`how` may give the `progress` and the `executor` of `read_readings`."""
+        from planner.fitting.intake import read_readings  # slow to import
+
+        follower, chosen = self._networks.follower(reference), parse(IntakeOptions, options)
+        records, report, recorded = read_readings(
+            follower.weekly.topology, files, chosen, earlier_pings=self._last_pings(follower.feed), **how
+        )
+        pieces = [
+            *pack_readings(follower.weekly.network, records, "readings" if recorded is None else "derived")
+        ]
+        if recorded is not None:
+            pieces += pack_table(recorded, "pings" if report.layout == "pings" else "trip_ends")
+        return self._add(follower, pieces, report, prepare)
+
+    def clear_readings(self, reference: str, prepare: bool = False) -> None:
+        follower = self._networks.follower(reference)
+        follower.change(partial(self._store.clear, follower.feed), prepare)
+
+    def put_incident(
+        self, reference: str, incident_id: str, incident: Incident, prepare: bool = False
+    ) -> IncidentReply:
+        follower, incident_id = self._networks.follower(reference), parse(_Named, {"id": incident_id}).id
+        start, end = incident.span(follower.weekly.model.zone)
+        follower.locator.check(incident)
+        document = incident.model_copy(update={"start": start, "end": end}).model_dump(mode="json")
+        write = partial(self._store.put_incident, follower.feed, incident_id, document, int(end.timestamp()))
+        return _describe(follower, StoredIncident(incident_id, follower.change(write, prepare)[0], document))
+
+    def remove_incident(self, reference: str, incident_id: str, prepare: bool = False) -> None:
+        follower = self._networks.follower(reference)
+        write = partial(self._store.remove_incident, follower.feed, incident_id)
+        if not (is_storable(incident_id) and follower.change(write, prepare)[0]):
+            raise _no_incident(incident_id)
+
+    def incidents(self, reference: str, ends_after: datetime | None = None) -> IncidentList:
+        """By their start."""
+        follower = self._networks.follower(reference)
+        head, zone = self._store.head(follower.feed, 0), follower.weekly.model.zone
+        listed = head.incidents or []
+        if after := ends_after and to_utc(ends_after, zone, "ends_after"):
+            listed = [stored for stored in listed if datetime.fromisoformat(stored.document["end"]) > after]
+        described = sorted((_describe(follower, stored) for stored in listed), key=lambda one: one.start)
+        return IncidentList(traffic_version=head.version, incidents=described)
+
+    def incident(self, reference: str, incident_id: str) -> IncidentReply:
+        follower = self._networks.follower(reference)
+        for stored in self._store.head(follower.feed, 0).incidents or []:
+            if stored.id == incident_id:
+                return _describe(follower, stored)
+        raise _no_incident(incident_id)
+
+    def report(self, reference: str) -> TrafficReport:
+        follower, router = self._networks.follower(reference), self._networks.router(reference)
+        head = self._store.head(follower.feed, router.traffic_version)
+        return TrafficReport(
+            **vars(router.traffic_status()),
+            feed_age_s=None if head.newest_s is None else _age_s(head.newest_s),
+            stored_readings=self._store.count_readings(follower.feed),
+            retention_days=self._retention_days,
+        )
+
+    def feed_ages_s(self) -> dict[str, float]:
+        """By the network's name or, without one, its id."""
+        return {reference: _age_s(newest_s) for reference, newest_s in self._store.newest_readings()}
+
+    def coverages(self) -> dict[str, dict[str, float]]:
+        """The same, for those networks in memory that are the newest of their name."""
+        found = {}
+        for follower in self._networks.loaded():
+            reference = follower.weekly.network.settings.name or follower.network_id
+            with suppress(NotFoundError):
+                if self._networks.resolve(reference) == follower.network_id:
+                    found[reference] = self._networks.router(reference).traffic_status().coverage
+        return found
+
+    def slow_roads(self, reference: str, query: SlowRoadsQuery) -> SlowRoads:
+        router = self._networks.router(reference)
+        edges, zone = router.network.edges, router.model.zone
+        at = to_utc(query.at or datetime.now(UTC).replace(microsecond=0), zone, "at")
+        numbers, factors = router.slow_roads(at)
+        slow = np.flatnonzero(factors >= query.min_factor)
+        shown = slow[np.argsort(-factors[slow], kind="stable")][: query.limit]
+        features = [
+            SlowRoad(
+                type="Feature",
+                geometry=LineString("LineString", line) if (line := edges.geometry[edge].tolist()) else None,
+                properties=SlowRoadProperties(
+                    edge_id=edges.ids[edge], name=edges.names[edge] or None, factor=round(factor, 2)
+                ),
+            )
+            for edge, factor in zip(numbers[shown].tolist(), factors[shown].tolist(), strict=True)
+        ]
+        return SlowRoads(
+            type="FeatureCollection",
+            traffic_version=router.traffic_version,
+            at=at.astimezone(zone),
+            total=len(slow),
+            features=features,
+        )
+
+    def expire(self, now_s: float | None = None) -> None:
+        """By when things were received, and not by their own times, so that history can be replayed."""
+        before_s = (now_s or time.time()) - self._retention_days * DAY_S
+        for feed, version in self._store.expiring(before_s).items():
+            for follower in self._networks.loaded():
+                if follower.feed == feed:
+                    follower.save_through(version)
+            self._store.expire_readings(feed, version)
+        self._store.expire_incidents(before_s)
+
+    def _add(
+        self, follower: Follower, pieces: list[Piece], report: IntakeReport, prepare: bool
+    ) -> ReadingsReply:
+        for outcome in ("matched", "unmatched", "rejected"):
+            READINGS.labels(outcome).inc(getattr(report, outcome))
+        if not pieces:
+            version = self._networks.traffic_version(follower.network_id)
+            return ReadingsReply(**vars(report), traffic_version=version)
+        is_new, before, after = follower.change(partial(self._store.add, follower.feed, pieces), prepare)
+        uses = {
+            use: count - getattr(before.live.counts, use) for use, count in vars(after.live.counts).items()
+        }
+        return ReadingsReply(
+            **vars(report),
+            traffic_version=after.traffic_version,
+            readings=Counts(**uses) if is_new else Counts(repeated=report.accepted),
+        )
+
+    def _last_pings(self, feed: str) -> "pa.Table | None":
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from planner.fitting.intake import JOINED_WITHIN_S
+
+        if not (entries := self._store.entries(feed, ["pings"], 0, None, _EARLIER_UPLOADS)):
+            return None
+        # Twice as far back, since a sender's next upload may repeat its last few minutes.
+        since_s = max(e.newest_s for e in entries if e.version == entries[-1].version) - 2 * JOINED_WITHIN_S
+        recent = self._store.read(feed, [entry for entry in entries if entry.newest_s >= since_s])
+        is_recent = pc.field("time") >= datetime.fromtimestamp(since_s, UTC)
+        tables = [unpack_table(data).filter(is_recent) for data in recent]
+        return pa.concat_tables(tables) if tables else None
+
+
+def _age_s(newest_s: int) -> float:
+    return max(round(time.time() - newest_s, 1), 0.0)
+
+
+def _no_incident(incident_id: str) -> NotFoundError:
+    return NotFoundError(f"the network has no incident {incident_id!r:.120}; list those that exist")
+
+
+def _describe(follower: Follower, stored: StoredIncident) -> IncidentReply:
+    found, edges, zone = follower.located(stored), follower.weekly.network.edges, follower.weekly.model.zone
+    numbers = found.edges.tolist()
+    lines = [line for edge in numbers if (line := edges.geometry[edge].tolist())]
+    own = {
+        "start": found.start.astimezone(zone),
+        "end": found.end.astimezone(zone),
+        "edges": [edges.ids[edge] for edge in numbers],
+        "roads": MultiLineString(type="MultiLineString", coordinates=lines),
+    }
+    return IncidentReply(id=stored.id, traffic_version=stored.version, **stored.document | own)
