@@ -34,7 +34,7 @@ def report_reliability(
 ) -> Response:
     """LOTTR and TTTR from observations, a corridor's indices by hour, and before against after."""
     check_view(form, form)
-    roads = app.services.networks.router(network).network
+    roads = app.services.networks.network(network)
     with saved_sources(form.file) as files:
         report = reliability(roads, files, executor=app.request.state.matching_executor, **form.options())
     # A table has no room for these.

@@ -103,7 +103,7 @@ def _corridor(
     if origin and destination and not texts:
         ends = {"origin": read_place(origin, network), "destination": read_place(destination, network)}
         # A fixed time, so that the corridor is the same whenever the command is run.
-        return router.route(ends, depart_at="2027-03-02T12:00").routes[0].edges
+        return router.route(ends, depart_at="2027-03-02T12:00", live=False).routes[0].edges
     if origin or destination:
         raise InvalidInputError("give either --corridor, or both --from and --to")
     return texts and [

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import msgspec
 from pydantic import TypeAdapter
 
-from app.errors import problem
+from app.errors import OUTAGES, problem
 from app.jobs.workers import JobFiles
 from app.schemas.jobs import RowLabels
 from app.schemas.routes import RouteRequest
 from app.services.job_inputs import FAULT
-from app.services.routes import answer_route
+from app.services.models import ModelService
+from app.services.routes import answer_route, resolve_evidence
 from app.settings import Settings
 from app.storage.jobs import Answer, compress
 from planner import Router
@@ -70,7 +71,7 @@ def forget_network(job_id: str) -> None:
 def answer_chunk(context: JobContext, rows: list[Row]) -> Answers:
     router, answers, start = _router(network_files[context.job_id]), [], time.monotonic()
     for row in rows:
-        answers.append(_answer(router, context, row))
+        answers.append(answer_row(router, context, row))
         if time.monotonic() - start > CHUNK_LIMIT_S:
             break
     return Answers(answers, time.monotonic() - start)
@@ -91,6 +92,17 @@ def read_row(context: JobContext, row: Row) -> tuple[dict[str, str], RouteReques
     return labels, request
 
 
+def with_evidence(models: ModelService, router: Router, context: JobContext, row: Row) -> Row:
+    """Workers have no database, so a row's evidence goes through its stored model before they get it."""
+    try:
+        request = read_row(context, row)[1]
+        return row._replace(resolved=resolve_evidence(models, router, request, context.submitted_at))
+    except OUTAGES:
+        raise
+    except PlannerError as error:
+        return row._replace(resolved=error)
+
+
 def failure(row: Row, code: str, detail: str) -> Answer:
     try:
         labels = _labels(row, _split(row)[0])
@@ -100,7 +112,7 @@ def failure(row: Row, code: str, detail: str) -> Answer:
     return Answer(row.position, True, compress(line))
 
 
-def _answer(router: Router, context: JobContext, row: Row) -> Answer:
+def answer_row(router: Router, context: JobContext, row: Row) -> Answer:
     try:
         labels, request = read_row(context, row)
         reply = answer_route(None, router, request)

@@ -12,14 +12,12 @@ from threading import Event
 from sqlalchemy import RowMapping
 
 from app.errors import OUTAGES, NotFoundError
-from app.jobs.chunks import CHUNK_LIMIT_S, Answers, JobContext, Row, answer_chunk, failure, read_row
+from app.jobs.chunks import CHUNK_LIMIT_S, Answers, JobContext, Row, answer_chunk, failure, with_evidence
 from app.jobs.workers import ExecutorFactory, JobFiles, UnreachableError, Workers
 from app.metrics import JOB_ROWS
 from app.services import job_models
 from app.services.container import Services
-from app.services.routes import resolve_evidence
 from app.storage.jobs import Answer, JobStore
-from planner.errors import PlannerError
 
 _FIRST_CHUNK_ROWS, _MAX_CHUNK_ROWS = 8, 2000
 _CHUNKS_PER_WORKER = 2  # one to work on and one waiting
@@ -97,20 +95,8 @@ class JobRun:
             yield self._resolved(row) if all_have_evidence or job_models.may_name_a_model(query) else row
 
     def _resolved(self, row: Row) -> Row:
-        """Workers have no database, so a row's evidence goes through its stored model here."""
-        services, context = self._services, self._context
-        try:
-            router, request = (
-                services.networks.follower(self._job["network_id"]).weekly,
-                read_row(context, row)[1],
-            )
-            return row._replace(
-                resolved=resolve_evidence(services.models, router, request, context.submitted_at)
-            )
-        except OUTAGES:
-            raise
-        except PlannerError as error:
-            return row._replace(resolved=error)
+        router = self._services.networks.follower(self._job["network_id"]).weekly
+        return with_evidence(self._services.models, router, self._context, row)
 
     def _try_suspects(self, workers: Workers) -> None:
         """Run them alone, to learn which is to blame."""

@@ -17,6 +17,7 @@ from planner.errors import InvalidInputError, TooLargeError
 from planner.network.roads import Size
 from planner.readers.tables.table import Rows, Table
 from planner.readers.tables.titles import column_key
+from planner.values import Frame
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 _AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
@@ -27,7 +28,7 @@ _MAX_BATCH_BYTES = 256 << 20
 _OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
 
 
-def read_queries(path: Path, options: TableOptions) -> Batch:
+def read_queries(path: Path | str | Frame, options: TableOptions) -> Batch:
     """A row for each row of the table. A blank cell takes the job's default."""
     spellings = {name: [name] for name in (*_CELL_READERS, *_MEASURES, *RowLabels.model_fields)}
     spellings["vehicle"].append("vehicle_kind")
@@ -65,7 +66,7 @@ def refuse_overlong(rows: Rows) -> None:
         raise InvalidInputError(f"{rows.table.label}: line {rows.lines[rows.is_overlong][0]}: {_OVERLONG}")
 
 
-def read_pairs(origins: Path, destinations: Path, options: TableOptions) -> Batch:
+def read_pairs(origins: Path | str | Frame, destinations: Path | str | Frame, options: TableOptions) -> Batch:
     """A row for each pair. Each table has `lon` and `lat`, or only `id`, which is then a node's."""
     pairs = all_pairs(
         read_places(origins, options, "origins"), read_places(destinations, options, "destinations")
@@ -74,7 +75,7 @@ def read_pairs(origins: Path, destinations: Path, options: TableOptions) -> Batc
 
 
 def open_table(
-    path: Path, spellings: Mapping[str, Sequence[str]], options: TableOptions, label: str
+    path: Path | str | Frame, spellings: Mapping[str, Sequence[str]], options: TableOptions, label: str
 ) -> Table:
     """Open a table under our own names for its columns."""
     ours = {spelling: name for name, group in spellings.items() for spelling in group}
@@ -136,7 +137,7 @@ def _queries(rows: Rows, defaults: dict[str, Any]) -> Iterator[dict[str, Any]]:
         yield _filled(columns, cells)
 
 
-def read_places(path: Path, options: TableOptions, label: str) -> list[Place]:
+def read_places(path: Path | str | Frame, options: TableOptions, label: str) -> list[Place]:
     table, places = open_table(path, {"id": ("id",), **POINT_FIELDS}, options, label), list[Place]()
     has_points = bool(_AXES.keys() & table.columns) or "id" not in table.columns
     table.require(*(_AXES if has_points else ["id"]))

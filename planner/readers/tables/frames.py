@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 
 from planner.errors import InvalidInputError
 from planner.readers.tables.batches import BATCH_ROWS, Batch
+from planner.readers.tables.titles import column_key
 from planner.values import Frame, plain
 
 
 class FrameFile:
-    """A named index counts as columns, and a GeoDataFrame's points as `lon` and `lat`."""
+    """A named index counts as columns, and points as `lon` and `lat`: in a column `origin`, `origin_lon`."""
 
     delimiter, unpacked_bytes = "", 0
 
@@ -56,13 +57,18 @@ def _pandas_columns(frame: Any) -> list[tuple[str, Any]]:
     columns = [(str(title), column) for title, column in frame.items()]
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     columns += [(str(name), frame.index.get_level_values(name).to_series()) for name in levels]
-    shapes = frame.geometry if getattr(frame, "active_geometry_name", None) else None
-    is_placed = {"lon", "lng", "long", "longitude"} & {title.lower() for title, _ in columns}
-    if shapes is not None and not is_placed and (shapes.dropna().geom_type == "Point").all():
-        points = shapes.to_crs(4326) if shapes.crs else shapes
-        columns = [(title, column) for title, column in columns if title != shapes.name]
-        columns += [("lon", points.x), ("lat", points.y)]
-    return columns
+    keys = {column_key(title) for title, _ in columns}
+    return [part for title, column in columns for part in _coordinates(title, column, keys)]
+
+
+def _coordinates(title: str, column: Any, keys: set[str]) -> list[tuple[str, Any]]:
+    if column.dtype.name != "geometry" or not (column.dropna().geom_type == "Point").all():
+        return [(title, column)]
+    prefix = "" if title in ("geometry", "geom") else f"{title}_"
+    if keys & {column_key(prefix + name) for name in ("lon", "lng", "long", "longitude")}:
+        return []
+    points = column.to_crs(4326) if column.crs else column
+    return [(f"{prefix}lon", points.x), (f"{prefix}lat", points.y)]
 
 
 def _arrow(column: Any) -> pa.Array | pa.ChunkedArray:
