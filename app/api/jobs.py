@@ -49,7 +49,7 @@ async def create_job(request: Request, app: App, idempotency_key: IdempotencyKey
 
 @router.post("/import", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
 def import_job(form: Annotated[QueriesForm, File()], app: App, idempotency_key: IdempotencyKey = None) -> Job:
-    """A job from a CSV or Parquet table, with any field of a route query as a column."""
+    """A job from a CSV, XLSX or Parquet table, with any field of a route query as a column."""
     with saved(form.file) as path:
         return app.services.jobs.submit_table(form, path, idempotency_key)
 

@@ -66,7 +66,7 @@ async def learn_model(request: LearningRequest, app: App) -> ModelSummary:
 
 @router.post("/learn-from-file", status_code=201, max_body_size=MAX_UPLOAD_BYTES)
 async def learn_model_from_file(form: Annotated[LearningForm, File()], app: App) -> ModelSummary:
-    """Learn from CSV or Parquet, wide or long. Without `model`, its structure is found too."""
+    """Learn from CSV, XLSX or Parquet, wide or long. Without `model`, its structure is found too."""
 
     options = TableLearningOptions(**form.model_dump(exclude={"file"}))
 

@@ -23,7 +23,7 @@ commands = typer.Typer()
 @commands.command()
 def batch(
     network: NetworkName,
-    file: Annotated[Path, console.input_file("A CSV or Parquet table with a query in each row.")],
+    file: Annotated[Path, console.input_file("A CSV, XLSX or Parquet table with a query in each row.")],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A .csv, .jsonl, .parquet or .geojson file. Default: print CSV."),

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _Files = Annotated[
-    list[Path], console.input_file("Pings, trips or readings: CSV, Parquet, GPX or a zip of them.")
+    list[Path], console.input_file("Pings, trips or readings: CSV, XLSX, Parquet, GPX or a zip file.")
 ]
 Columns = Annotated[
     list[str] | None,

@@ -30,7 +30,7 @@ _READINGS_SHOWN = 6
 @commands.command()
 def learn(
     table: Annotated[
-        Path, console.input_file("CSV or Parquet: a column for each variable, or time, channel, value.")
+        Path, console.input_file("CSV, XLSX or Parquet: a column for each variable, or time, channel, value.")
     ],
     name: Annotated[str | None, typer.Option(help="Default: the file's name without its endings.")] = None,
     kind: Annotated[

@@ -25,7 +25,7 @@ _SHOWN_TRIPS, _SHOWN_FAULTS, _DRAWN_TRIPS = 10, 5, 300
 @commands.command()
 def match(
     network: NetworkName,
-    files: Annotated[list[Path], console.input_file("CSV, Parquet or GPX, with time, lon and lat.")],
+    files: Annotated[list[Path], console.input_file("CSV, XLSX, Parquet or GPX, with time, lon and lat.")],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the trips: .geojson, .csv, .parquet or .json.")
     ] = None,

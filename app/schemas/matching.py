@@ -15,7 +15,7 @@ TripFormat = Literal["json", "geojson", "csv", "parquet"]
 
 class MatchForm(MatchOptions, ReadOptions):
     file: Annotated[list[UploadFile], Field(min_length=1, max_length=MAX_FILES)] = Field(
-        description="CSV, Parquet or GPX. Repeat the field for several files."
+        description="CSV, XLSX, Parquet or GPX. Repeat the field for several files."
     )
     columns: Json[dict[Text, Text]] | None = Field(  # type: ignore[assignment]
         None, description='JSON that gives the file\'s own name for any column: {"vehicle_id": "plate"}.'
