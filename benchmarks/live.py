@@ -16,7 +16,6 @@ import httpx2
 import numpy as np
 import psutil
 
-from benchmarks.service import megabytes
 from benchmarks.timing import spread, table_header, table_row
 from benchmarks.trips import random_trips
 from planner import Router, feed, read_network
@@ -33,7 +32,7 @@ class Traffic:
 
     def __init__(self, network, seed):
         self.ids, self.random = np.array(network.edges.ids), np.random.default_rng(seed)
-        slot = slot_of(np.datetime64(START, "s").astype(np.int64))
+        slot = slot_of(np.datetime64(START, "s").astype(np.int64), ())
         lon, lat = network.nodes.points[network.edges.tail].T
         level = np.exp(0.1 + 0.3 * np.sin(200 * lon) * np.sin(200 * lat))
         self.mean_s = level * WeeklyMeans.of(network).at(np.arange(len(self.ids)), slot)
@@ -119,7 +118,7 @@ def time_steady_feed(client, process, traffic, trips, options):
                     asked += [(query, reply["traffic_version"], _figures(reply))] * live
             sending.result()
             replies += asked[:: max(len(asked) // CHECKED_PER_VERSION, 1)]
-            memory_mb.append(megabytes(process))
+            memory_mb.append(psutil.Process(process.pid).memory_info().rss / 2**20)
     ratios = np.percentile(times_ms[True], [50, 95]) / np.percentile(times_ms[False], [50, 95])
     print(
         f"{len(times_ms[True]):,} routes, median / 95th percentile in ms: {spread(times_ms[True])} live, ",
