@@ -66,11 +66,7 @@ class PieceReader:
         return NamedEdges(self._network)
 
     def readings(self, data: bytes) -> Records:
-        (ids, stored), numbers = _unpack_readings(data), self._network.edges.numbers
-        edges = np.array([numbers.get(edge, -1) for edge in ids])
-        if (edges >= 0).all():
-            stored["edge"] = edges[stored["edge"]]
-            return stored
+        ids, stored = _unpack_readings(data)
         parts = self._named.parts(ids)
         stored = stored[parts.values[parts.first[stored["edge"]]] >= 0]
         parts = parts.take(stored["edge"])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Self
@@ -91,9 +92,9 @@ def read_documents(
     if not readings:
         return Collector().in_order(), IntakeReport()
     as_text = cache(datetime.isoformat)
-    columns = {name: [getattr(reading, name) for reading in readings] for name in Reading.model_fields}
+    columns = {name: list(map(attrgetter(name), readings)) for name in Reading.model_fields}
     columns["time"] = list(map(as_text, columns["time"]))
-    given = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
+    given = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
     with TemporaryDirectory() as folder:
         pyarrow.parquet.write_table(pa.table(given), path := Path(folder, "readings"), compression="none")
         return read_tables(network, path, ReadOptions(), now.timestamp(), now.timestamp())

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Floats, Longs, Ragged
+from planner.arrays import Floats, Longs, Ragged, offsets
 from planner.network.core import Network
 from planner.readers.observations.node_chains import NodeChains
 from planner.readers.tables.cells import whole_id
@@ -24,9 +24,14 @@ class NamedEdges:
     def parts(self, ids: list[str]) -> Ragged:
         """For each id its edge, or the edges that it has become, in order, or else -1."""
         numbers = self._edges.numbers
-        found = (numbers.get(text, numbers.get(whole_id(text))) for text in ids)
-        rows = [self._pieces(text) if edge is None else [edge] for text, edge in zip(ids, found, strict=True)]
-        return Ragged.of(rows, np.int64)
+        found = np.array([numbers.get(text, -1) for text in ids], np.int64)
+        unknown = np.flatnonzero(found < 0)
+        others = Ragged.of([self._pieces(ids[row]) for row in unknown.tolist()], np.int64)
+        sizes = np.ones(len(ids), np.int64)
+        sizes[unknown] = others.sizes
+        edges = np.repeat(found, sizes)
+        edges[edges < 0] = others.values
+        return Ragged(offsets(sizes), edges)
 
     def lengths_m(self, parts: Ragged) -> Floats:
         return np.add.reduceat(self._edges.length_m[parts.values], parts.first[:-1])
@@ -41,6 +46,8 @@ class NamedEdges:
         return parts.values, clock_s[row] + (before_s - before_s[parts.first[row]]), own_s
 
     def _pieces(self, text: str) -> list[int]:
+        if (edge := self._edges.numbers.get(whole_id(text))) is not None:
+            return [edge]
         if (match := _OSM_EDGE.fullmatch(text)) and len(self._edges.osm_nodes.values):
             way, tail, head = map(int, match.groups())
             links = self._chains.along_way(tail, head, way)
