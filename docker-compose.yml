@@ -14,6 +14,8 @@ services:
     environment:
       BETIMES_CORS_ORIGINS: ${BETIMES_CORS_ORIGINS:-}
       BETIMES_API_KEY: ${BETIMES_API_KEY:?set it in .env}
+      BETIMES_API_KEYS: ${BETIMES_API_KEYS:-}
+      BETIMES_RETENTION_DAYS: ${BETIMES_RETENTION_DAYS:-}
       BETIMES_DATABASE_URL: postgresql://betimes@database/betimes
       BETIMES_SCHEDULER: tcp://scheduler:8786
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}  # outside the URL, so any character may be in it

@@ -84,7 +84,7 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
             responses=DOCUMENTED_PROBLEMS,
             max_body_size=MAX_QUERY_BYTES,
             dependencies=[Depends(take_turn_to_upload)]
-            if resource in (networks, fitting, traffic, jobs, models)
+            if resource in (networks, fitting, jobs, models)
             else [],
         )
     page.serve_pages(app)

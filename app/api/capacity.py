@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from math import inf
 
 from anyio import CapacityLimiter
@@ -36,10 +36,21 @@ class Capacity:
         self.searches = _Turns(settings.search_threads, settings.search_wait_s, "searches")
         self.search_threads = CapacityLimiter(settings.search_threads)
         self.uploads = _Turns(settings.uploads_at_once, settings.upload_wait_s, "large uploads")
+        # These have their own, since today's traffic cannot wait for a fit.
+        self.feeds = _Turns(settings.uploads_at_once, settings.upload_wait_s, "uploads of readings")
 
 
 async def take_turn_to_upload(request: Request) -> AsyncIterator[None]:
+    async with _turn(request, request.state.capacity.uploads):
+        yield
+
+
+async def take_turn_to_feed(request: Request) -> AsyncIterator[None]:
+    async with _turn(request, request.state.capacity.feeds):
+        yield
+
+
+def _turn(request: Request, turns: _Turns) -> AbstractAsyncContextManager[None]:
     """Reading a file takes many times its size in memory. Small requests need no turn."""
     size = inf if "transfer-encoding" in request.headers else int(request.headers.get("content-length", 0))
-    async with request.state.capacity.uploads if size > _SMALL_BODY_BYTES else nullcontext():
-        yield
+    return turns if size > _SMALL_BODY_BYTES else nullcontext()

@@ -17,8 +17,8 @@ _ALLOWED = {
     ],
     "feed": [
         f"POST {_NETWORK}/readings(/import)?",
-        f"(PUT|DELETE) {_NETWORK}/incidents/[^/]+",
-        f"GET {_NETWORK}/(traffic|incidents|incidents/[^/]+)",
+        f"(PUT|DELETE) {_NETWORK}/incidents/.+",
+        f"GET {_NETWORK}/(traffic|incidents|incidents/.+)",
     ],
     "all": [".*"],
 }

@@ -2,9 +2,10 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File, Query
+from fastapi import APIRouter, Depends, File, Query
 from fastapi.concurrency import run_in_threadpool
 
+from app.api.capacity import take_turn_to_feed
 from app.api.context import MAX_READINGS_BYTES, MAX_UPLOAD_BYTES, App, NetworkReference, saved_sources
 from app.schemas.fitting import ReadingsForm, holiday_options
 from app.schemas.networks import NetworkSummary
@@ -22,7 +23,9 @@ from planner.fields import Instant
 from planner.live.incidents import Incident
 from planner.live.intake import ReadingList
 
-router = APIRouter(prefix="/v1/networks/{network}", tags=["traffic"])
+router = APIRouter(
+    prefix="/v1/networks/{network}", tags=["traffic"], dependencies=[Depends(take_turn_to_feed)]
+)
 
 
 @router.post("/readings", max_body_size=MAX_READINGS_BYTES)
@@ -59,7 +62,7 @@ async def refit_network(
         return await run_in_threadpool(refit, app.services, network, **options)
 
 
-@router.put("/incidents/{incident_id}")
+@router.put("/incidents/{incident_id:path}")
 def put_incident(network: NetworkReference, incident_id: str, incident: Incident, app: App) -> IncidentReply:
     """Close roads, or set their speed, for a span of time. It replaces any incident with this id."""
     return app.services.traffic.put_incident(network, incident_id, incident, prepare=True)
@@ -77,12 +80,12 @@ def list_incidents(
     return app.services.traffic.incidents(network, ends_after)
 
 
-@router.get("/incidents/{incident_id}")
+@router.get("/incidents/{incident_id:path}")
 def get_incident(network: NetworkReference, incident_id: str, app: App) -> IncidentReply:
     return app.services.traffic.incident(network, incident_id)
 
 
-@router.delete("/incidents/{incident_id}", status_code=204)
+@router.delete("/incidents/{incident_id:path}", status_code=204)
 def delete_incident(network: NetworkReference, incident_id: str, app: App) -> None:
     app.services.traffic.remove_incident(network, incident_id, prepare=True)
 

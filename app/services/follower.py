@@ -9,7 +9,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
-from threading import Lock
+from threading import RLock
 from typing import TypeVar
 
 import numpy as np
@@ -36,7 +36,7 @@ class Follower:
         """`weekly` has no live traffic."""
         self.network_id, self.feed, self.weekly = network_id, feed, weekly
         self.locator, self.pieces = IncidentLocator(weekly.network), PieceReader(weekly.network)
-        self._store, self._current, self._lock = store, weekly, Lock()
+        self._store, self._current, self._lock = store, weekly, RLock()
         self._unannounced = 0  # the version that this process is making, and has not replied about
         self._located: dict[tuple[str, int], EdgeIncident] = {}
 
@@ -48,18 +48,22 @@ class Follower:
                     self._current = self._caught_up()
         return self._current
 
-    def change(self, write: Callable[[Making], Outcome], prepare: bool) -> tuple[Outcome, Router, Router]:
-        """Also the routers before and after. With `prepare`, no query waits for the new bounds."""
+    def latest(self) -> Router:
         with self._lock:
-            before = self._current = self._caught_up()
+            self._current = self._caught_up()
+            return self._current
+
+    def change(self, write: Callable[[Making], Outcome], prepare: bool) -> tuple[Outcome, Router]:
+        """With `prepare`, no query waits for the new layer."""
+        with self._lock:
             try:
-                outcome, after = write(self._making), self._caught_up()
+                outcome, router = write(self._making), self._caught_up()
                 if prepare:
-                    after.prepare()
-                self._current = after
+                    router.prepare()
+                self._current = router
             finally:
                 self._unannounced = 0
-        return outcome, before, after
+        return outcome, router
 
     def save_through(self, version: int) -> None:
         """Have a checkpoint that holds the readings up to this version."""

@@ -27,7 +27,7 @@ from app.services.follower import Follower
 from app.services.networks import NetworkService
 from app.settings import Settings
 from app.storage.catalogue import is_storable
-from app.storage.feeds import FeedStore, Piece, StoredIncident
+from app.storage.feeds import FeedStore, Making, Piece, StoredIncident
 from planner.fields import Document, Id, parse
 from planner.fitting.reports import IntakeOptions
 from planner.live.incidents import Incident
@@ -184,10 +184,12 @@ class TrafficService:
         if not pieces:
             version = self._networks.traffic_version(follower.network_id)
             return ReadingsReply(**vars(report), traffic_version=version)
-        is_new, before, after = follower.change(partial(self._store.add, follower.feed, pieces), prepare)
-        uses = {
-            use: count - getattr(before.live.counts, use) for use, count in vars(after.live.counts).items()
-        }
+
+        def write(making: Making) -> tuple[Counts, bool]:
+            return follower.latest().live.counts, self._store.add(follower.feed, pieces, making)
+
+        (before, is_new), after = follower.change(write, prepare)
+        uses = {use: count - getattr(before, use) for use, count in vars(after.live.counts).items()}
         return ReadingsReply(
             **vars(report),
             traffic_version=after.traffic_version,

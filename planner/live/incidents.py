@@ -84,9 +84,9 @@ class IncidentLocator:
     def locate(self, incident_id: str, incident: Incident) -> EdgeIncident:
         """Passes over what the network lacks, as befits an incident that was stated for an earlier map."""
         edges = self._found(incident)
-        edges = edges[(edges >= 0) & self._can_take(edges, incident)].astype(np.int32)
+        edges = edges[(edges >= 0) & self._can_take(edges, incident)]
         start, end = incident.span(ZoneInfo(self._network.settings.timezone))
-        return EdgeIncident(incident_id, edges, start, end, incident.speed_kph)
+        return EdgeIncident(incident_id, edges.astype(np.int32), start, end, incident.speed_kph)
 
     def check(self, incident: Incident) -> None:
         """Refuse an incident of which some part would have no effect."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from planner.arrays import Floats, Longs, Ragged
+from planner.arrays import Floats, Longs, Ragged, offsets
 from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.network.core import Network
@@ -25,27 +25,37 @@ class NodeChains:
                 "file: it names OpenStreetMap nodes, but the network has none; import it from an OSM file"
             )
         self.edge_of_link = np.repeat(np.arange(len(chains)), chains.sizes)
-        self._nodes: list[int] = chains.values.tolist()
-        self._ways: list[int] = network.edges.osm_way[self.edge_of_link].tolist()
-        self._leaving: dict[int, list[int]] = {}
         self.links = np.flatnonzero(np.diff(self.edge_of_link) == 0)
-        for link in self.links.tolist():
-            self._leaving.setdefault(self._nodes[link], []).append(link)
+        self._by_start = self.links[np.argsort(chains.values[self.links], kind="stable")]
+        self._starts = chains.values[self._by_start]
 
-    def adjacent(self, start: int, end: int) -> list[int]:
-        return [link for link in self._leaving.get(start, ()) if self._nodes[link + 1] == end]
+    def adjacent(self, start: Longs, end: Longs) -> Ragged:
+        """For each pair of nodes, the links from the one to the other."""
+        low, high = (np.searchsorted(self._starts, start, side) for side in ("left", "right"))
+        pair = np.repeat(np.arange(len(start)), high - low)
+        links = self._by_start[np.arange(len(pair)) + (low - offsets(high - low)[:-1])[pair]]
+        is_wanted = self.network.edges.osm_nodes.values[links + 1] == end[pair]
+        return Ragged(offsets(np.bincount(pair[is_wanted], minlength=len(start))), links[is_wanted])
+
+    @cached_property
+    def _nodes(self) -> list[int]:
+        return self.network.edges.osm_nodes.values.tolist()
+
+    def _leaving(self, node: int) -> list[int]:
+        low, high = self._starts.searchsorted((node, node + 1))
+        return self._by_start[low:high].tolist()
 
     def along_way(self, start: int, end: int, way: int) -> list[int]:
         """The links from one node to another without a turn off the way, or off the first edge."""
-        found = []
-        for link in self._leaving.get(start, ()):
+        found, ways = [], self.network.edges.osm_way
+        for link in self._leaving(start):
             links = [link]
             while self._nodes[link + 1] != end and len(links) < _MAX_SEGMENT_LINKS:
                 onward = [
                     after
-                    for after in self._leaving.get(self._nodes[link + 1], ())
+                    for after in self._leaving(self._nodes[link + 1])
                     if after == link + 1
-                    or (self._ways[after] == way and self._nodes[after + 1] != self._nodes[link])
+                    or (ways[self.edge_of_link[after]] == way and self._nodes[after + 1] != self._nodes[link])
                 ]
                 if not onward:
                     break
@@ -64,7 +74,7 @@ class NodeChains:
         length_m[is_drawn] = (
             distances_m(edges.geometry.values[point], edges.geometry.values[point + 1]) + 0.01
         )
-        shares = np.zeros(len(self._nodes))
+        shares = np.zeros(len(self.edge_of_link))
         shares[self.links] = length_m / np.bincount(edge, length_m)[edge]
         return shares
 
@@ -81,6 +91,12 @@ def joined(rows: Rows, columns: tuple[str, ...], find: Callable[..., list[int]])
     return Ragged.of(list(map(find, *ids)), np.int64), number
 
 
+def osm_ids(rows: Rows, column: str) -> Longs:
+    """0 where a cell is none."""
+    positions, texts = rows.distinct(column)
+    return np.array(list(map(_osm_id, texts.to_pylist())), np.int64)[positions]
+
+
 def _osm_id(text: str | None) -> int:
     digits = whole_id(text or "")
-    return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else 0
+    return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 19 else 0

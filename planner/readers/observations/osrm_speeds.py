@@ -7,7 +7,7 @@ import numpy as np
 from planner.arrays import Flags, Floats
 from planner.errors import InvalidInputError
 from planner.network.core import ASSUMED, Network
-from planner.readers.observations.node_chains import NodeChains, joined
+from planner.readers.observations.node_chains import NodeChains, osm_ids
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.tables.table import Rows
 
@@ -21,8 +21,7 @@ class LinkSpeeds:
 
     def read(self, rows: Rows, verdicts: Verdicts) -> None:
         rows.table.require(*OSRM_COLUMNS)
-        links_of_pair, pair = joined(rows, OSRM_COLUMNS[:2], self._chains.adjacent)
-        links = links_of_pair.take(pair)
+        links = self._chains.adjacent(*(osm_ids(rows, column) for column in OSRM_COLUMNS[:2]))
         verdicts.unmatched(
             links.sizes == 0, "no edge runs from node {} straight to node {}", *OSRM_COLUMNS[:2]
         )

@@ -145,6 +145,14 @@ def test_a_faulty_incident_is_refused(town, fields, code, phrase):
     assert route(town)["traffic_version"] == 0
 
 
+def test_an_incident_s_id_may_hold_a_slash(town):
+    assert close(town, "roads.example/42", "bc")["id"] == "roads.example/42"
+    assert town.delete(f"{URL}/incidents/roads.example%2F42").status_code == 204
+    assert_problem(
+        town.put(f"{URL}/incidents/", json=DAY | {"edges": ["bc"], "closed": True}), 422, "invalid_request"
+    )
+
+
 def test_a_new_map_inherits_by_ids_and_drawings(town):
     send(town, readings() + readings("ab", 60))
     drawn = {"type": "LineString", "coordinates": [[0, 0], [0.009, 0.005]]}
