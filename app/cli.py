@@ -8,6 +8,7 @@ import typer
 from app.commands import (
     batch,
     fitting,
+    jobs,
     matching,
     matrices,
     models,
@@ -26,6 +27,7 @@ for module in (
     rounds,
     matrices,
     batch,
+    jobs,
     matching,
     fitting,
     traffic,

@@ -92,11 +92,12 @@ def batch(
         queries: A DataFrame or a file, with the columns of docs/jobs.md. A DataFrame's index is kept.
         destinations: A table of places. `queries` then lists the origins, and each pair gets a row.
         geometry: Gives a GeoDataFrame, with each route's line.
-        defaults: Fields for the rows that leave them out; also `date_order` and `decimal_mark`.
+        defaults: Fields for the rows that leave them out; also `columns`, `date_order` and `decimal_mark`.
     """
     router = open_router(network) if isinstance(network, str) else network
     router = Router(router) if isinstance(router, Network) else router
     reading = {name: defaults.pop(name) for name in _READING_OPTIONS if name in defaults}
+    reading["columns"] = json.dumps(defaults.pop("columns", {}))
     parse(RouteDefaults, defaults := plain(defaults))
     options = parse(TableOptions, reading | {"network": "-", "defaults": to_json(defaults).decode()})
     rows = (

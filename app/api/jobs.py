@@ -84,6 +84,12 @@ def cancel_job(job_id: str, app: App) -> Job:
     return app.services.jobs.cancel(job_id)
 
 
+@router.post("/{job_id}/resume")
+def resume_job(job_id: str, app: App) -> Job:
+    """Queue a job that was cancelled or has failed, for the rows that it lacks. Any other stays as it is."""
+    return app.services.jobs.resume(job_id)
+
+
 @router.delete("/{job_id}", status_code=204)
 def delete_job(job_id: str, app: App) -> None:
     """Stop a job if it is running, and delete it with its results."""
@@ -91,8 +97,15 @@ def delete_job(job_id: str, app: App) -> None:
 
 
 @router.get("/{job_id}/results", response_class=StreamingResponse, responses={200: {"content": _RESULTS}})
-def get_job_results(job_id: str, app: App, format: ResultFormat = "jsonl") -> StreamingResponse:
+def get_job_results(
+    job_id: str,
+    app: App,
+    format: ResultFormat = "jsonl",
+    plain_csv: Annotated[
+        bool, Query(description="Commas and decimal points, whatever the job's table had.")
+    ] = False,
+) -> StreamingResponse:
     """The rows finished so far, in input order. Each line of `jsonl` is a `JobResult`."""
-    pieces = app.services.jobs.results(job_id, format)
+    pieces = app.services.jobs.results(job_id, format, plain_csv)
     headers = {"Content-Disposition": f'attachment; filename="{job_id}.{format}"'}
     return StreamingResponse(pieces, headers=headers, media_type=EXPORTS[format].media_type)

@@ -73,6 +73,20 @@ def read_settings() -> "Settings":
         raise InvalidInputError(describe_faults(faults)) from None
 
 
+def check_writable(path: Path) -> None:
+    from tempfile import TemporaryFile
+
+    from planner.errors import InvalidInputError
+
+    if path.is_dir():
+        raise InvalidInputError(f"cannot write {path}: it is a folder")
+    try:
+        if path.is_file() or not path.exists():
+            TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
+
+
 @contextmanager
 def output_file(path: Path) -> Iterator[BinaryIO]:
     """Fails at once if the file cannot be written, and replaces an older one only on success."""

@@ -2,8 +2,12 @@
 
 import csv
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from io import BytesIO, StringIO
+from itertools import chain
+from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 import msgspec
@@ -27,6 +31,17 @@ _COLUMNS = {
 }
 # What a spreadsheet would run. A negative number is only a number.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
+
+
+class CsvStyle(NamedTuple):
+    delimiter: str = ","
+    decimal_mark: str = "."
+    has_bom: bool = False  # without which Excel takes UTF-8 for its own code page
+
+
+PLAIN_CSV = CsvStyle()
+MAX_SHEET_ROWS = (1 << 20) - 1
+_PIECE_BYTES = 1 << 20
 
 
 class _Step(msgspec.Struct):
@@ -104,19 +119,44 @@ def _write_jsonl(blocks: Blocks) -> Iterator[bytes]:
     return (b"\n".join([*lines, b""]) for lines in blocks if lines)
 
 
-def _write_csv(blocks: Blocks) -> Iterator[bytes]:
-    yield csv_rows([_COLUMNS])
+def write_csv(blocks: Blocks, style: CsvStyle = PLAIN_CSV) -> Iterator[bytes]:
+    def styled(cell: Any) -> Any:
+        return str(cell).replace(".", style.decimal_mark) if isinstance(cell, float) else kept_as_text(cell)
+
+    yield BOM_UTF8 * style.has_bom + csv_rows([_COLUMNS], style.delimiter)
     for lines in blocks:
-        yield csv_rows(map(kept_as_text, _figures(_read_line(line)).values()) for line in lines)
+        yield csv_rows((map(styled, _figures(_read_line(line)).values()) for line in lines), style.delimiter)
 
 
-def csv_rows(rows: Iterable[Iterable[Any]]) -> bytes:
-    csv.writer(text := StringIO()).writerows(rows)
+def csv_rows(rows: Iterable[Iterable[Any]], delimiter: str = ",") -> bytes:
+    csv.writer(text := StringIO(), delimiter=delimiter).writerows(rows)
     return text.getvalue().encode()
 
 
 def kept_as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _write_xlsx(blocks: Blocks) -> Iterator[bytes]:
+    import openpyxl  # slow to import
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def as_text(text: str) -> Any:
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", text))
+        cell.data_type = "s"  # even if it begins as a formula does
+        return cell
+
+    sheet = (workbook := openpyxl.Workbook(write_only=True)).create_sheet("Results")
+    sheet.append(list(_COLUMNS))
+    for line in chain.from_iterable(blocks):
+        figures = _figures(_read_line(line))
+        if figures["depart_at"]:  # a sheet has no time zones
+            figures["depart_at"] = datetime.fromisoformat(figures["depart_at"]).replace(tzinfo=None)
+        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in figures.values()])
+    with TemporaryFile() as file:
+        workbook.save(file)
+        file.seek(0)
+        yield from iter(lambda: file.read(_PIECE_BYTES), b"")
 
 
 def _write_parquet(blocks: Blocks) -> Iterator[bytes]:
@@ -153,7 +193,8 @@ class Export(NamedTuple):
 
 EXPORTS: dict[ResultFormat, Export] = {
     "jsonl": Export("application/x-ndjson", _write_jsonl),
-    "csv": Export("text/csv", _write_csv),
+    "csv": Export("text/csv", write_csv),
+    "xlsx": Export("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", _write_xlsx),
     "parquet": Export("application/vnd.apache.parquet", _write_parquet),
     "geojson": Export("application/geo+json", _write_geojson),
 }

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from app.schemas.jobs import JobOptions, JobRequest, NamedPoint
+from app.services.job_exports import PLAIN_CSV, CsvStyle
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.readers.text import as_utf8, check_values, decode_json
@@ -29,6 +30,7 @@ class Batch:
     queries: Iterator[bytes]  # each in JSON
     defaults: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    csv_style: CsvStyle = PLAIN_CSV
 
 
 def read_request(body: bytes) -> tuple[JobOptions, Batch]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -28,7 +29,7 @@ def with_model_ids(batch: Batch, models: ModelService) -> Batch:
                 return msgspec.json.encode(_pinned(msgspec.json.decode(query), model_id))
         return query
 
-    return Batch(map(pinned, batch.queries), _pinned(batch.defaults, model_id), batch.notes)
+    return replace(batch, queries=map(pinned, batch.queries), defaults=_pinned(batch.defaults, model_id))
 
 
 def _pinned(fields: Any, model_id: Callable[[str], str]) -> Any:

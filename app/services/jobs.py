@@ -13,13 +13,14 @@ from sqlalchemy.exc import IntegrityError
 
 from app.errors import ConflictError, NotFoundError
 from app.schemas.jobs import Job, JobOptions, ResultFormat, RouteDefaults, TableOptions
-from app.services.job_exports import EXPORTS
+from app.services.job_exports import EXPORTS, MAX_SHEET_ROWS, CsvStyle, write_csv
 from app.services.job_inputs import Batch
 from app.services.job_models import with_model_ids
 from app.services.models import ModelService
 from app.services.networks import NetworkService
 from app.storage.catalogue import is_storable
 from app.storage.jobs import JobStore, pack_blocks
+from planner.errors import TooLargeError
 from planner.fields import parse
 
 
@@ -51,6 +52,7 @@ class JobService:
             "defaults": batch.defaults,
             "figures_only": options.figures_only,
             "notes": batch.notes,
+            "csv_style": batch.csv_style._asdict(),
             "idempotency_key": idempotency_key,
             "fingerprint": digest.hexdigest(),
             "total": total,
@@ -102,13 +104,29 @@ class JobService:
         self.changed.set()
         return self.get(job_id)
 
+    def resume(self, job_id: str) -> Job:
+        """Queue a cancelled or failed job for the rows that it lacks. Any other stays as it is."""
+        try:
+            self._store.reopen(self._find(job_id)["id"])
+        except IntegrityError:
+            raise ConflictError("the job's network has been deleted; submit the job again") from None
+        self.changed.set()
+        return self.get(job_id)
+
     def remove(self, job_id: str) -> None:
         self._store.remove(self._find(job_id)["id"])
         self.changed.set()
 
-    def results(self, job_id: str, result_format: ResultFormat = "jsonl") -> Iterator[bytes]:
+    def results(
+        self, job_id: str, result_format: ResultFormat = "jsonl", plain_csv: bool = False
+    ) -> Iterator[bytes]:
         """The rows finished so far, in input order, as the pieces of a file."""
-        return EXPORTS[result_format].write(self._store.lines(self._find(job_id)))
+        job = self._find(job_id)
+        if result_format == "xlsx" and job["total"] > MAX_SHEET_ROWS:
+            raise TooLargeError(f"a sheet holds {MAX_SHEET_ROWS:,} rows; ask for csv or parquet")
+        if result_format == "csv" and job["csv_style"] and not plain_csv:
+            return write_csv(self._store.lines(job), CsvStyle(**job["csv_style"]))
+        return EXPORTS[result_format].write(self._store.lines(job))
 
     def _find(self, job_id: str) -> RowMapping:
         if is_storable(job_id) and (job := self._store.find(id=job_id)):

@@ -90,6 +90,11 @@ class JobStore:
     def cancel(self, job_id: str) -> None:
         self._end(job_id, update(jobs).where(jobs.c.id == job_id, _UNFINISHED), "cancelled")
 
+    def reopen(self, job_id: str) -> None:
+        stopped = update(jobs).where(jobs.c.id == job_id, jobs.c.status.in_(["cancelled", "failed"]))
+        fresh = {"status": "queued", "detail": None, "finished_at": None, "lease_ends_at": 0}
+        self._change(stopped.values(**fresh, held_network_id=jobs.c.network_id))
+
     def remove(self, job_id: str) -> None:
         with self._database.writing() as connection:
             connection.execute(delete(jobs).where(jobs.c.id == job_id))
@@ -168,7 +173,8 @@ class JobStore:
     def _end(self, job_id: str, statement: Update, status: str, detail: str | None = None) -> None:
         ending = statement.values(status=status, detail=detail, finished_at=int(time.time()))
         with self._database.writing() as connection:
-            if connection.execute(ending.values(owner=None, held_network_id=None)).rowcount:
+            has_ended = connection.execute(ending.values(owner=None, held_network_id=None)).rowcount
+            if has_ended and status == "succeeded":  # any other may be resumed
                 connection.execute(delete(job_traffic).filter_by(job_id=job_id))
 
     def _change(self, statement: Update) -> bool:

@@ -56,5 +56,6 @@ class NetworkStore(Catalogue):
             with self._database.reading() as connection:
                 users = connection.scalars(select(jobs.c.id).filter_by(held_network_id=stored_id).limit(3))
                 raise ConflictError(
-                    f"unfinished jobs use this network ({', '.join(users)}); cancel them or let them finish"
+                    f"unfinished jobs use this network ({', '.join(users)}); "
+                    "let them finish, or cancel them, as with betimes jobs cancel"
                 ) from None

@@ -71,9 +71,10 @@ jobs = Table(
     Column("created_at", BigInteger, nullable=False),
     Column("finished_at", BigInteger),
     Column("traffic_version", BigInteger, nullable=False, server_default="0"),
+    Column("csv_style", JSON),
 )
 
-# The live state that a job began with, for as long as it is unfinished.
+# The live state that a job began with, until it has succeeded.
 job_traffic = Table(
     "job_traffic",
     metadata,

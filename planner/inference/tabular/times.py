@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.arrays import Floats, Longs
+from planner.arrays import Floats, Ints, Longs
 from planner.errors import InvalidInputError
 from planner.inference.options import Layout
 from planner.readers.tables import cells
@@ -45,15 +45,15 @@ def read_times(rows: Rows, column: str, date_column: str | None, layout: Layout)
     def reads_most(values: Floats) -> bool:
         return 2 * np.isfinite(values).sum() > len(texts) - texts.null_count
 
-    if reads_most((instants := _instants(texts, column, layout)).clock_s):
+    if reads_most((instants := _instants(positions, texts, column, layout)).clock_s):
         return _dated(instants, positions)
-    if reads_most((instants := _instants(_joined(texts, "00:00"), column, layout)).clock_s):
+    if reads_most((instants := _instants(positions, _joined(texts, "00:00"), column, layout)).clock_s):
         return _dated(instants, positions)
-    if reads_most(clock_s := _instants(_joined("1970-01-01", texts), column, layout).clock_s):
+    if reads_most(clock_s := _instants(positions, _joined("1970-01-01", texts), column, layout).clock_s):
         if date_column:
             date_positions, dates = rows.distinct(date_column)
             dates = pc.replace_substring_regex(dates, r"[ T]00:00(:00[.0]*)?$", "")
-            midnights = _instants(_joined(dates, "00:00"), date_column, layout).clock_s
+            midnights = _instants(date_positions, _joined(dates, "00:00"), date_column, layout).clock_s
             return Times(midnights[date_positions] + clock_s[positions], offset_s=np.nan)
         return Times(_across_midnight(clock_s[positions]))
     if reads_most(numbers := cells.read_numbers(texts, layout.decimal_mark or "point")):
@@ -65,9 +65,9 @@ def _joined(date: pa.Array | str, clock: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(date, clock, " ")
 
 
-def _instants(texts: pa.Array, column: str, layout: Layout) -> cells.Instants:
+def _instants(positions: Ints, texts: pa.Array, column: str, layout: Layout) -> cells.Instants:
     try:
-        order = layout.date_order or cells.settle_date_order([texts])
+        order = layout.date_order or cells.settle_date_order([(positions, texts)])
     except ValueError as value:
         raise InvalidInputError(
             f"file: in the column {column}, {str(value)!r:.80} could begin with the day or the month; "

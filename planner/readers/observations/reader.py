@@ -137,6 +137,11 @@ class LinkReader:
             layout, read_rows, wanted = "osrm", self.link_speeds.read, OSRM_COLUMNS
         if layout in ("plain", "npmrds"):
             measures = [column for column in wanted if column in _TIMES | _SPEEDS]
+            if "edge_id" not in table.columns and self._has_column_for_each_edge(table):
+                raise InvalidInputError(
+                    f"{table.label}: it has a column for each edge. It needs a column time too, and its "
+                    "unit in the option columns: speed_kph=*, speed_mph=* or travel_time_s=*"
+                )
             if not (set(wanted[:2]) <= set(table.columns) and set(measures) & set(table.columns)):
                 raise table.lacks(
                     f"some of the columns {wanted[0]}, {wanted[1]} and one of {', '.join(measures)} "
@@ -146,6 +151,10 @@ class LinkReader:
         for rows in table.batches([column for column in wanted if column in table.columns]):
             read_rows(rows, Verdicts(rows, self._counts))
             yield rows
+
+    def _has_column_for_each_edge(self, table: Table) -> bool:
+        ids = [title.isdecimal() or title in self._network.edges.numbers for title in table.unknown_columns]
+        return 2 * sum(ids) > len(ids)
 
     def _read_links(self, rows: Rows, verdicts: Verdicts) -> None:
         id_column, time_column, *_ = rows.values

@@ -6,6 +6,7 @@ import io
 import re
 import weakref
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,6 +24,7 @@ from planner.arrays import Flags, Longs
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.inflation import check_inflation
 from planner.readers.tables.cells import whole_id
+from planner.readers.tables.quotes import swallowing_row
 from planner.readers.tables.titles import HEAD_LINES, column_key
 from planner.readers.tables.workbooks import save_as_csv
 
@@ -55,6 +57,8 @@ def is_packed(head: bytes) -> bool:
 
 
 class CsvFile:
+    _may_have_stray_quotes = True
+
     def __init__(self, path: Path, label: str, keys: Collection[str], headless: Sequence[str]) -> None:
         self._path, self._label = path, label
         self.unpacked_bytes = 0  # that have been read
@@ -63,6 +67,7 @@ class CsvFile:
         if head.startswith((ZIP_MARK, _OLD_WORKBOOK_MARK)):
             raise InvalidInputError(f"{label}: it is an archive or an old workbook; save it as CSV or XLSX")
         self._encoding = _encoding(head)
+        self.is_plain_utf8 = self._encoding == "utf_8" and not head.startswith(BOM_UTF8)
         candidates = _possible_headers(head.decode(self._encoding, "replace"))
         if not candidates:
             raise InvalidInputError(f"{label}: it is empty")
@@ -72,7 +77,7 @@ class CsvFile:
             return found, 0 if found else sum(map(bool, line.cells))
 
         self._skipped, self.delimiter, self.header = max(candidates, key=likeness)
-        if headless and _begins_with_ids(self.header):
+        if _begins_with_ids(self.header) and len(list(filter(None, self.header))) <= len(headless):
             first = next(line for line in candidates if _begins_with_ids(line.cells))
             self._skipped, self.header = first.number - 1, list(headless)
         if len(self.header) > MAX_COLUMNS:
@@ -148,6 +153,8 @@ class CsvFile:
         count = len(table) + len(uneven) - 1
         if count in uneven or any(column[-1].as_py() for column in columns):
             raise InvalidInputError(f"{self._label}: line {line + count} opens a quote that is never closed")
+        if self._may_have_stray_quotes and count < block.removesuffix("\n").count("\n") + 1:
+            self._refuse_stray_quote(block, line)
         is_overlong = np.zeros(count + 1, np.bool_)
         if uneven:
             rows = [_split(text, self.delimiter) + [""] * width for text in uneven.values()]
@@ -158,6 +165,13 @@ class CsvFile:
                 for column, position in zip(columns, positions, strict=True)
             ]
         return [column[:count] for column in columns], is_overlong[:count]
+
+    def _refuse_stray_quote(self, block: str, line: int) -> None:
+        if (row := swallowing_row(block, self.delimiter, len(self.header))) is not None:
+            raise InvalidInputError(
+                f"{self._label}: line {line + row} opens a quote that takes in the rows below it; "
+                "remove the quote, or close it on that line"
+            )
 
 
 def _encoding(head: bytes) -> str:
@@ -186,11 +200,14 @@ def _split(row: str, delimiter: str) -> list[str]:
 
 
 class WorkbookFile(CsvFile):
+    _may_have_stray_quotes = False
+
     def __init__(self, path: Path, label: str, keys: Collection[str], headless: Sequence[str]) -> None:
         folder = TemporaryDirectory()
         weakref.finalize(self, folder.cleanup)
         save_as_csv(path, sheet := Path(folder.name, "sheet"), label, keys)
         super().__init__(sheet, label, keys, headless)
+        self.is_plain_utf8 = False
 
 
 class ParquetFile:

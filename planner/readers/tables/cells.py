@@ -1,6 +1,7 @@
 """Numbers and times as people write them. A column has one spelling, and is never guessed at."""
 
 import calendar
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
@@ -12,12 +13,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.arrays import Floats
+from planner.arrays import Flags, Floats, Ints
 from planner.units import DAY_S
 
 DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal["point", "comma"]
+Distinct = tuple[Ints, pa.Array]  # each row's position among some distinct texts, and those texts
 
+_FEW_CELLS = 3
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Could be a thousand and more, or one and a bit.
 _EITHER_WAY = r"^[-+]?[1-9]\d{{0,2}}[{0}]\d{{3}}$"
@@ -32,6 +35,7 @@ _ZONE = r" ?(?P<utc>z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>
 _STAMP = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_DATE}(?:t|,? +(?:at )?){_TIME}{_ZONE}"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t ]?(\d\d):?(\d\d):?(\d\d)?"
 _DAY_AND_MONTH = r"^([A-Za-z]+,? )?\d\d?[-/. ]+\d\d?[-/. ]"
+_DOTTED_DATE = r"^([A-Za-z]+,? )?\d\d?\. ?\d\d?\."
 _MONTHS = pa.array(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
 _SERIAL_1970 = 25_569  # in a spreadsheet's count of days
 _FIRST_S, _LAST_S = (calendar.timegm((year, 1, 1, 0, 0, 0)) for year in (1900, 3000))
@@ -95,6 +99,10 @@ def _matches(texts: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(texts, pattern).fill_null(False)
 
 
+def _flags(texts: pa.Array, pattern: str) -> Flags:
+    return np.asarray(_matches(texts, pattern))
+
+
 def floats(values: pa.Array) -> Floats:
     """NaN stands for what is missing."""
     return np.asarray(values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
@@ -117,21 +125,22 @@ def read_numbers(texts: pa.Array, mark: DecimalMark) -> Floats:
     return _plain_numbers(pc.replace_substring(digits, ",", "."))
 
 
-def settle_decimal_mark(column: Iterable[pa.Array], delimiter: str) -> DecimalMark:
-    """Read on until a value shows the mark. Raises `ValueError` with a value that could mean two things."""
+def settle_decimal_mark(column: Iterable[Distinct], delimiter: str) -> DecimalMark:
+    """Read on until values show the mark. Raises `ValueError` with a value that could mean two things."""
     unsure: dict[DecimalMark, str] = {}
-    has_whole_numbers = False
-    for texts in column:
-        votes = {}
+    votes, doubts, has_whole_numbers = Counter[DecimalMark](), Counter[DecimalMark](), False
+    for positions, texts in column:
+        counts = np.bincount(positions, minlength=len(texts))
         for mark, (decimal, grouping) in _MARKS.items():
-            marked = texts.filter(pc.match_substring(texts, decimal))
-            marked = marked.filter(_matches(marked, _DECIMAL.format(decimal, grouping)))
-            either_way = marked.filter(_matches(marked, _EITHER_WAY.format(decimal)))
-            votes[mark] = len(marked) - len(either_way)
-            if len(either_way):
-                unsure.setdefault(mark, either_way[0].as_py())
-        if any(votes.values()):
-            return max(votes, key=votes.__getitem__)
+            is_marked = _flags(texts, f"[{decimal}]") & _flags(texts, _DECIMAL.format(decimal, grouping))
+            either_way = is_marked & _flags(texts, _EITHER_WAY.format(decimal))
+            votes[mark] += int(counts[is_marked & ~either_way].sum())
+            doubts[mark] += int(counts[either_way].sum())
+            if either_way.any():
+                unsure.setdefault(mark, texts[either_way.argmax()].as_py())
+        best = max(_MARKS, key=votes.__getitem__)
+        if _settles(votes[best], doubts.total() - doubts[best]):
+            return best
         if not unsure and delimiter == ",":
             break  # spares a large file of whole numbers a second reading
         has_whole_numbers |= bool(_matches(texts, r"^\d+$").true_count)
@@ -149,22 +158,33 @@ def _stamp_parts(texts: pa.Array) -> dict[str, pa.Array]:
     return {field.name: part for field, part in zip(parts.type, parts.flatten(), strict=True)}
 
 
-def settle_date_order(column: Iterable[pa.Array]) -> DateOrder:
-    """Read on until a day above 12 shows the order. Raises `ValueError` with a date that has two meanings."""
-    unsure = None
-    for texts in column:
-        texts = texts.filter(_matches(texts, _DAY_AND_MONTH))
+def settle_date_order(column: Iterable[Distinct]) -> DateOrder:
+    """Read on until days above 12 show the order. Raises `ValueError` with a date that has two meanings."""
+    unsure, is_dotted, votes, doubts = None, True, Counter[DateOrder](), 0
+    for positions, texts in column:
+        is_date = _flags(texts, _DAY_AND_MONTH)
+        counts, texts = np.bincount(positions, minlength=len(texts))[is_date], texts.filter(is_date)
         parts = _stamp_parts(texts)
         first, second = _plain_numbers(parts["a"]), _plain_numbers(parts["b"])
-        if (first > 12).any() != (second > 12).any():
-            return "day_first" if (first > 12).any() else "month_first"
-        differing = np.flatnonzero(np.abs(first - second) > 0)
-        unsure = unsure or (texts[differing[0]].as_py() if len(differing) else None)
-        if (first > 12).any():
-            break
-    if unsure:
+        votes["day_first"] += int(counts[(first > 12) & (second <= 12)].sum())
+        votes["month_first"] += int(counts[(second > 12) & (first <= 12)].sum())
+        either_way = (first != second) & (np.maximum(first, second) <= 12)
+        doubts += int(counts[either_way].sum())
+        unsure = unsure or (texts[either_way.argmax()].as_py() if either_way.any() else None)
+        is_dotted &= bool(_flags(texts, _DOTTED_DATE)[either_way].all())
+        (best, most), (_, fewest) = votes.most_common()
+        # Dates with dots begin with the day, unless a good share of them cannot.
+        is_unusual = is_dotted and best == "month_first" and _FEW_CELLS * most <= doubts
+        if most > _FEW_CELLS * fewest and _settles(most, doubts) and not is_unusual:
+            return best
+    if unsure and not is_dotted:
         raise ValueError(unsure)
-    return "day_first"
+    return "month_first" if not unsure and votes["month_first"] > votes["day_first"] else "day_first"
+
+
+def _settles(votes: int, doubts: int) -> bool:
+    """Whether the cells that show a spelling outweigh those that it would change. One may be a slip."""
+    return votes > 1 or (votes == 1 and doubts <= _FEW_CELLS)
 
 
 def has_date_order(texts: pa.Array) -> bool:

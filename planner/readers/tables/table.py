@@ -14,24 +14,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.arrays import Flags, Floats, Ints, Longs
+from planner.arrays import Flags, Floats, Longs
 from planner.errors import InvalidInputError
 from planner.readers.tables import cells
 from planner.readers.tables.batches import PARQUET_MARK, CsvFile, ParquetFile, WorkbookFile
-from planner.readers.tables.cells import DateOrder, DecimalMark, Instants
+from planner.readers.tables.cells import DateOrder, DecimalMark, Distinct, Instants
 from planner.readers.tables.frames import FrameFile
 from planner.readers.tables.titles import column_key
+from planner.readers.tables.wide import EVERY_COLUMN, Cut, MeltedFile
 from planner.readers.tables.workbooks import is_workbook
 from planner.values import Frame
 
 _MAX_NUMBER = 1e100
+_TIME_KEYS = ("timestamp", "datetime", "date", "index", "indexlevel0")
 
 
 class Table:
     """A table whose kind follows from its content.
 
     `known` are the column names that the caller understands. They find the header, and match whatever
-    the file's letter case, spaces and punctuation. `mapping` gives the file's own name for any of them.
+    the file's letter case, spaces and punctuation. `mapping` gives the file's own name for any of them,
+    or `*` for one that fills a column for each edge.
     `headless` names the columns of a file whose rows begin with two ids, and that has no
     header. `label` begins each error message.
     """
@@ -47,11 +50,19 @@ class Table:
         decimal_mark: DecimalMark | None = None,
         label: str = "file",
     ) -> None:
-        self.label, mapping = label, mapping or {}
+        spread = [ours for ours, theirs in (mapping or {}).items() if theirs == EVERY_COLUMN]
+        self.label, mapping = (
+            label,
+            {ours: theirs for ours, theirs in (mapping or {}).items() if ours not in spread},
+        )
         names = {column_key(name): name for name in known if name not in mapping}
         names |= {column_key(theirs): ours for ours, theirs in mapping.items()}
-        self._file = _opened(path, label, names, headless)
-        self.header = self._file.header
+        self._file: Cut = _opened(path, label, names, () if spread else headless)
+        self.is_plain_utf8 = not isinstance(self._file, CsvFile) or self._file.is_plain_utf8
+        if spread:
+            self._file = _melted(self._file, names, spread, label)
+            names |= {column_key(title): title for title in self._file.header}
+        self.header, self.delimiter = self._file.header, self._file.delimiter
         self._positions: dict[str, list[int]] = {}
         for position, title in enumerate(self.header):
             if column_key(title) in names:
@@ -79,22 +90,34 @@ class Table:
         if missing := [column for column in columns if column not in self.columns]:
             raise self.lacks(f"the column {' and the column '.join(missing)}")
 
-    def batches(self, columns: Sequence[str] | None = None) -> Iterator["Rows"]:
-        """Rows in order, of these columns or of all known ones. Blank rows are left out."""
-        for rows, self.progress in self._read(columns or self.columns):  # noqa: B020
+    def batches(self, columns: Sequence[str] | None = None, keeps_all: bool = False) -> Iterator["Rows"]:
+        """Rows in order, of these columns or of all known ones.
+
+        Those that are blank in these columns are left out or, with `keeps_all`, those that are blank in all.
+        """
+        for rows, self.progress in self._read(columns or self.columns, keeps_all):  # noqa: B020
             yield rows
 
-    def _read(self, columns: Sequence[str]) -> Iterator[tuple["Rows", float]]:
+    def first_rows(self, titles: Sequence[str]) -> "Rows | None":
+        """Of columns by the file's own titles, which need not be known."""
+        for batch in self._file.batches([self.header.index(title) for title in titles]):
+            return Rows(self, batch.lines, batch.is_overlong, dict(zip(titles, batch.columns, strict=True)))
+        return None
+
+    def _read(self, columns: Sequence[str], keeps_all: bool = False) -> Iterator[tuple["Rows", float]]:
         self.require(*columns)
         for column in columns:
             if len(self._positions[column]) > 1:
                 raise InvalidInputError(f"{self.label}: two columns are called {column}; keep one")
-        for batch in self._file.batches([self._positions[column][0] for column in columns]):
-            values = dict(zip(columns, batch.columns, strict=True))
+        positions = [self._positions[column][0] for column in columns]
+        if keeps_all and isinstance(self._file, CsvFile):  # the others leave out no row
+            positions += sorted(set(range(len(self.header))) - set(positions))
+        for batch in self._file.batches(positions):
+            values = dict(zip(columns, batch.columns, strict=False))
             yield Rows(self, batch.lines, batch.is_overlong, values), batch.progress
 
-    def _whole_column(self, column: str) -> Iterator[pa.Array]:
-        return (rows.distinct(column)[1] for rows, _ in self._read([column]))
+    def _whole_column(self, column: str) -> Iterator[Distinct]:
+        return (rows.distinct(column) for rows, _ in self._read([column]))
 
     def date_order(self, column: str) -> DateOrder:
         try:
@@ -136,7 +159,7 @@ class Rows:
         values = {column: whole.take(rows) for column, whole in self.values.items()}
         return Rows(self.table, self.lines[rows], self.is_overlong[rows], values)
 
-    def distinct(self, column: str) -> tuple[Ints, pa.Array]:
+    def distinct(self, column: str) -> Distinct:
         """Each row's position among the column's distinct texts, and those texts; null where blank."""
         values = self._column(column)
         if pa.types.is_floating(values.type):  # what a blank cell makes of a column of ids
@@ -189,6 +212,18 @@ def _opened(
         if file.read(len(PARQUET_MARK)) == PARQUET_MARK:
             return ParquetFile(path, label)
     return (WorkbookFile if is_workbook(path) else CsvFile)(path, label, keys, headless)
+
+
+def _melted(file: Cut, names: Mapping[str, str], spread: list[str], label: str) -> MeltedFile:
+    """pandas leaves the title of a column of times blank."""
+    keys = list(map(column_key, file.header))
+    times = [at for at, key in enumerate(keys) if names.get(key) == "time"]
+    times = times or [at for at, key in enumerate(keys) if key in _TIME_KEYS or not (key or at)]
+    if len(spread) > 1:
+        raise InvalidInputError(f"columns: only one may be {EVERY_COLUMN}")
+    if not times:
+        raise InvalidInputError(f"{label}: it has a column for each edge, but none called time; add one")
+    return MeltedFile(file, times[:1], ["time", "edge_id", *spread])
 
 
 def _is_numeric(values: pa.Array) -> bool:

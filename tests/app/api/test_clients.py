@@ -160,6 +160,7 @@ def call_jobs(call):
     places = {end: call.file("id\na\nb\n") for end in ("origins", "destinations")}
     assert call("import_pairs_job", body=call.models.PairsForm(**places, **options)).total == 4
     assert call("cancel_job", job.id).status == "succeeded"
+    assert call("resume_job", job.id).status == "succeeded"
     call("delete_job", job.id)
     assert len(call("list_jobs").jobs) == 2
 

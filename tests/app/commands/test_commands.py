@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from itertools import product
@@ -19,6 +20,7 @@ from app.jobs import runner
 from app.services.container import open_services
 from app.settings import Settings
 from tests.app.api.test_models import JAM, RAIN, SENSED, WEATHER
+from tests.app.jobs.support import wait_for
 from tests.support.builders import edge, pmf
 from tests.support.live import BETIMES
 from tests.support.sketches import COAST, at
@@ -216,17 +218,44 @@ def test_a_batch_answers_each_row_and_leaves_no_job_behind():
         assert services.jobs.newest() == []
 
 
-def test_an_interrupted_batch_spares_older_results_and_is_not_left_to_resume(monkeypatch):
+def test_an_interrupted_batch_spares_older_results_and_can_be_resumed(monkeypatch):
     def interrupted(services, job_id):
         yield services.jobs.get(job_id)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(runner, "run_job", interrupted)
     Path("out.csv").write_text("yesterday's")
-    assert betimes("batch harbour vans.csv -o out.csv").exit_code == 130
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "run_job", interrupted)
+        stopped = betimes("batch harbour vans.csv -o out.csv")
+    assert stopped.exit_code == 130
     assert (Path("out.csv").read_text(), Path("out-partial.csv").read_text()[:3]) == ("yesterday's", "id,")
-    with open_services(Settings()) as services:
-        assert services.jobs.newest() == []
+    (job,) = json.loads(betimes("jobs --json").stdout)["jobs"]
+    assert (job["name"], job["status"]) == ("vans.csv", "cancelled")
+    assert job["id"] in betimes("jobs").stdout and "vans.csv" in betimes(f"jobs show {job['id']}").stdout
+    assert betimes(re.search("betimes (jobs resume .*)", stopped.stderr)[1]).exit_code == 0
+    assert [row["id"] for row in csv.DictReader(Path("out.csv").read_text().splitlines())] == ["van", "lost"]
+    assert betimes(f"jobs results {job['id']}").stdout == Path("out.csv").read_text()
+    assert betimes(f"jobs delete {job['id']}").exit_code == 0
+    assert "No job" in betimes("jobs").stdout
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_batch_that_is_ended_leaves_no_draft_and_frees_its_network(ending):
+    Path("many.csv").write_text("from,to\n" + 200_000 * "a,c\n")
+    with subprocess.Popen([BETIMES, "batch", "harbour", "many.csv", "-o", "out.csv"]) as batch:
+        try:
+            with open_services(Settings()) as services:
+                (job,) = wait_for(lambda: [job for job in services.jobs.newest() if job.done], 600)
+        finally:
+            batch.send_signal(ending)
+    assert not list(Path().glob(".betimes*")) and not Path("out.csv").exists()
+    if ending == signal.SIGKILL:
+        assert "jobs cancel" in betimes("networks delete harbour").stderr
+        assert "cancelled" in betimes(f"jobs cancel {job.id}").stdout
+    else:
+        assert len(Path("out-partial.csv").read_text().splitlines()) > job.done
+    assert betimes("networks delete harbour").exit_code == 0
+    assert "network has been deleted" in betimes(f"jobs resume {job.id}").stderr
 
 
 def test_infer_applies_bayes_rule():

@@ -1,3 +1,4 @@
+import csv
 import json
 from datetime import datetime
 from io import BytesIO
@@ -5,8 +6,9 @@ from io import BytesIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from python_calamine import CalamineWorkbook
 
-from tests.app.jobs.support import MORNING, TRIP, assert_problem, results, submit
+from tests.app.jobs.support import MORNING, TRIP, assert_problem, download, results, submit
 from tests.support.sketches import COAST, at
 
 
@@ -71,6 +73,13 @@ def test_a_table_as_people_save_it(town, content):
         ("origin,from,destination\na,b,c\n", "keep one"),
         ("origin,destination,depart_at\na,c,02/03/2027 08:00\n", "date_order"),
         ("origin,destination\n", "no rows"),
+        ("origin,destination,Abfahrt\na,c,02.03.2027 08:00\n", "'Abfahrt' seems to hold times"),
+        ("origin,destination,wanted\na,c,8:30 am\n", "'wanted' seems to hold times"),
+        ("origin,destination,unix_time\na,c,1803974400\n", "'unix_time' seems to hold times"),
+        (
+            parquet(origin=["a"], destination=["c"], tags=[[1]], start=[datetime.fromisoformat(MORNING)]),
+            "'start' seems",
+        ),
     ],
 )
 def test_a_table_that_cannot_be_understood_is_refused(idle, content, phrase):
@@ -106,3 +115,62 @@ def test_all_pairs_keep_each_place_s_heading(client):
             1100,
             1900,
         ]
+
+
+def test_usual_titles_are_understood_and_others_can_be_named(town):
+    query = TRIP | {"origin": {"lon": -8.595, "lat": 41.1}, "arrive_by": "2027-03-02T08:04"}
+    single = town.post("/v1/networks/town/route", json=query).json()
+    cells = "\nhome,-8.595,41.1,c,2027-03-02 08:00,2027-03-02 08:04,5551234567"
+    for header, columns in (
+        ("origin,lon_origin,lat_origin,destination,departure_time,deadline,phone", {}),
+        (
+            "origin,X,Y,to,Abfahrt,arrival,deadline",
+            {"origin_lon": "X", "origin_lat": "Y", "depart_at": "abfahrt", "arrive_by": "arrival"},
+        ),
+    ):
+        (row,) = results(town, upload(town, header + cells, columns=json.dumps(columns)).json())
+        assert (row["origin_id"], row["result"]) == ("home", single)
+
+
+def test_a_row_without_its_time_or_its_places_fails_and_is_not_lost(town):
+    table = f"origin,destination,depart_at,customer\na,c,{MORNING},Ann\na,c,,Bo\n,,,Cy\n,,,\n"
+    answered, untimed, bare = results(town, upload(town, table).json())
+    assert "result" in answered and "error" in bare
+    assert untimed["error"]["detail"].startswith("line 3: it has no time")
+    filled_in = results(town, upload(town, table, defaults=json.dumps({"depart_at": MORNING})).json())
+    assert filled_in[1]["result"] == answered["result"]
+
+
+def test_results_are_in_the_style_of_their_table(town):
+    job = upload(town, "id;from;to;confidence\nTür;a;c;0,9\n007;a;c;0,9\n=1+1;a;c;\n".encode("cp1252")).json()
+    results(town, job)
+    saved = download(town, job, "csv").content
+    first, *_ = csv.DictReader(saved.decode("utf-8-sig").splitlines(), delimiter=";")
+    assert (saved[:3], first["id"], first["value"]) == ("\ufeff".encode(), "Tür", "180,0")
+    plain = town.get(f"/v1/jobs/{job['id']}/results?format=csv&plain_csv=true").text
+    assert next(csv.DictReader(plain.splitlines()))["value"] == "180.0"
+    workbook = CalamineWorkbook.from_filelike(BytesIO(download(town, job, "xlsx").content))
+    header, *rows = workbook.get_sheet_by_index(0).to_python()
+    assert [row[0] for row in rows] == ["Tür", "007", "=1+1"]
+    assert rows[0][header.index("value")] == 180 and isinstance(rows[0][header.index("depart_at")], datetime)
+
+
+def test_the_shared_faulty_tables(client, shared):
+    client.post(
+        "/v1/networks",
+        content=shared("cases/faults/files/batch-other-headers/town.json").read_bytes(),
+        headers={"Content-Type": "application/json"},
+    )
+
+    def sent(case):
+        return upload(client, shared(f"cases/faults/files/batch-{case}/trips.csv").read_bytes())
+
+    (timed,), (placed,) = (
+        results(client, sent(case).json()) for case in ("time-column-ignored", "other-headers")
+    )
+    assert timed["result"]["objective"] == "on_time"
+    assert timed["result"]["routes"][0]["depart_at"].startswith(MORNING)
+    assert placed["result"]["routes"][0]["edges"] == ["ab", "bc"]
+    assert_problem(sent("stray-quote"), 422, "invalid_request", "line 3 opens a quote")
+    rows = results(client, sent("one-mistyped-date").json())
+    assert [row["id"] for row in rows if row["error"]["detail"].startswith("arrive_by")] == ["Café 7"]

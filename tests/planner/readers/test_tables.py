@@ -141,3 +141,33 @@ def test_a_compression_bomb_is_refused(table, monkeypatch):
     monkeypatch.setattr(inflation, "_ALWAYS_ALLOWED_BYTES", 1000)
     with pytest.raises(TooLargeError, match="unpacks"):
         read(table(gzip.compress(b"edge_id\n" + b"aaaaaaa\n" * 500_000)))
+
+
+def column_of(table, title, cells, delimiter=";"):
+    (rows,) = table(
+        "\n".join(f"{edge}{delimiter}{cell}" for edge, cell in [("edge_id", title), *enumerate(cells)])
+    ).batches()
+    return rows
+
+
+def test_one_odd_date_cannot_turn_the_others_round(table):
+    usual = 19 * ["06.03.2027 08:00"]
+    rows = column_of(table, "time", [*usual, "06.30.2027 08:00"])
+    assert rows.instants("time").iso() == [*19 * ["2027-03-06T08:00:00"], None]
+    slashed = [text.replace(".", "/") for text in usual]
+    with pytest.raises(InvalidInputError, match="date_order"):
+        column_of(table, "time", [*slashed, "06/30/2027 08:00"]).instants("time")
+    settled = column_of(table, "time", [*slashed, *4 * ["14/03/2027 08:00"], "06/30/2027 08:00"])
+    assert settled.instants("time").iso()[::23] == ["2027-03-06T08:00:00", None]
+
+
+def test_one_odd_number_cannot_make_the_others_thousands(table):
+    numbers = column_of(table, "travel_time_s", [*10 * ["49,405"], "49.4"]).numbers("travel_time_s")
+    assert numbers[0] == 49.405 and np.isnan(numbers[-1])
+
+
+def test_a_stray_quote_is_told_from_a_cell_of_two_lines(table):
+    text = 'edge_id,time,note\na,x,"two\nlines, of text"\nb,x,{}Gate 2\nc,x,none\nd,x,Pipe 5"\ne,x,\n'
+    assert [row[0] for row in read(table(text.format("")))] == list("abcde")
+    with pytest.raises(InvalidInputError, match="line 3 opens a quote that takes in the rows below"):
+        read(table(text.format('"')))
