@@ -123,7 +123,7 @@ def result_format(output: Path | None, as_json: bool) -> "ResultFormat":
     kind: Any = kind_of(output, tuple(EXPORTS), "--output") if output else "jsonl" if as_json else "csv"
     if output:
         console.check_writable(output)
-    return kind  # type: ignore[no-any-return]
+    return kind
 
 
 def run(

@@ -86,9 +86,9 @@ def ignored_columns(table: Table, fields: Sequence[str], has_default_time: bool 
                 f"file: the column {title!r:.80} is unknown; call it {by_key[meant[0]]} or remove it"
             )
     times = [name for name in (*_TIMES, *_WINDOWS) if name in fields]
-    if not (has_default_time or set(times) & set(table.columns)) and (title := _column_of_times(table)):
+    if not (has_default_time or set(times) & set(table.columns)) and (found := _column_of_times(table)):
         raise InvalidInputError(
-            f"file: the column {title!r:.80} seems to hold times; call it {' or '.join(times)}, or remove it"
+            f"file: the column {found!r:.80} seems to hold times; call it {' or '.join(times)}, or remove it"
         )
     ignored = f"These columns were ignored: {', '.join(table.unknown_columns):.300}."
     return [ignored] if table.unknown_columns else []

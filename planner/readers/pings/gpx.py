@@ -50,7 +50,7 @@ class GpxTable(Table):
     def decimal_mark(self, column: str) -> DecimalMark:
         return "point"
 
-    def batches(self, columns: object = None) -> Iterator[Rows]:
+    def batches(self, columns: object = None, keeps_all: bool = False) -> Iterator[Rows]:
         tracks, size = _Tracks(self.label), self._path.stat().st_size
         with _opened(self._path, self.label) as (stream, raw):
             block = stream.read(_BLOCK_BYTES)

@@ -315,3 +315,34 @@ def test_the_example_in_the_docs(tmp_path, monkeypatch):
     names = {}
     exec(code, names)
     assert (names["report"].matched, names["tested"].journeys) == (3, 2)
+
+
+def test_a_column_for_each_edge_reads_as_a_row_for_each_reading(file, tmp_path):
+    network = read_definition(
+        {
+            "edges": [
+                {"id": name, "from": 0, "to": name, "length_m": 900, "speed_kph": 50} for name in (101, 102)
+            ]
+        }
+    )
+    time, _, hour = moments(7, every_min=60)
+    speeds = np.array([30 + hour % 5, 20.5 + hour % 3])
+    long = fit(network, write(file, edge_id=[[101], [102]], time=time, speed_mph=speeds))
+    rows = "".join(
+        f"\n{at};{first};{second};".replace(".", ",") for at, first, second in zip(time, *speeds, strict=True)
+    )
+    (wide := tmp_path / "wide.csv").write_text(f";101;102;103{rows}55")
+    with pytest.raises(InvalidInputError, match=r"a column for each edge.*speed_mph=\*"):
+        fit(network, wide)
+    fitted, report = fit(network, wide, columns={"speed_mph": "*"})
+    assert (report.matched, report.unmatched, report.rejected) == (speeds.size, 1, 0)
+    assert to_definition(fitted) == to_definition(long.network)
+
+
+def test_a_wide_table_without_times_is_not_taken_for_osrm_speeds(shared):
+    town, table = (
+        shared(f"cases/faults/files/wide-speed-table/{name}") for name in ("town.json", "wide.csv")
+    )
+    for columns in ({}, {"speed_mph": "*"}):
+        with pytest.raises(InvalidInputError, match=r"a column for each edge.*time"):
+            fit(read_network(town), table, columns=columns)
