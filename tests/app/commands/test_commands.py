@@ -176,7 +176,7 @@ def test_names_stay_text_in_the_terminal_and_the_plot():
         (f"{TRIP} --objective scenic", 2, "objective"),
         (f"{TRIP} --plot route.bmp", 2, "--plot"),
         (f"{TRIP} --plot absent/route.png", 2, "cannot write"),
-        ("import vans.csv", 2, "it lacks the columns"),
+        ("import vans.csv", 2, "it lacks a column speed_kph"),
         ("import harbour.json --timezone Mars", 2, "timezone"),
         ("batch harbour harbour.json", 2, "origin"),
         ("batch harbour vans.csv -o vans.csv", 2, "replace the input"),
