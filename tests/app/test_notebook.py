@@ -100,7 +100,8 @@ def test_the_guide_s_python_runs(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_example_notebook_runs_and_draws():
+def test_the_example_notebook_runs_and_draws(monkeypatch):
+    monkeypatch.delenv("PYTHONSAFEPATH", raising=False)  # so that the kernel imports this checkout
     notebook = NotebookClient(
         nbformat.read(ROOT / "examples/analysis.ipynb", 4),
         timeout=900,

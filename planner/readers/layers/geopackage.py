@@ -17,6 +17,7 @@ from planner.readers.layers.layer import Layer, Parts, check_size, chosen_layer,
 _LINE_TYPES = ("LINESTRING", "MULTILINESTRING", "CURVE", "MULTICURVE", "GEOMETRY")
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)  # by three bits of the header's flags
 _HEADER_BYTES = 8
+_FAULTS = (sqlite3.Error, shapely.errors.ShapelyError, NotImplementedError, IndexError, TypeError, ValueError)
 
 
 def read_geopackage(path: str, name: str | None, mapping: dict[str, str]) -> Layer:
@@ -24,7 +25,7 @@ def read_geopackage(path: str, name: str | None, mapping: dict[str, str]) -> Lay
         with closing(sqlite3.connect(f"{Path(path).resolve().as_uri()}?immutable=1", uri=True)) as database:
             database.set_authorizer(_only_reading)
             return _read(database, name, mapping)
-    except (sqlite3.Error, shapely.errors.ShapelyError, NotImplementedError, IndexError, TypeError) as error:
+    except _FAULTS as error:
         raise InvalidInputError(f"file: it is not a GeoPackage that can be read: {error!s:.200}") from None
 
 

@@ -96,7 +96,7 @@ def _units(head: str, links: list[_Link], options: LayerOptions) -> tuple[float,
     """The format has no field for them, though a title may say, as in `Length (ft)`."""
 
     def titled(column: str, units: dict[str, float]) -> str | None:
-        found = re.search(rf"{column} ?\((\w+)\)", head, re.IGNORECASE)
+        found = re.search(rf"{column}\s?\((\w+)\)", head, re.IGNORECASE)
         return unit if found and (unit := _UNIT_WORDS.get(found[1].lower())) in units else None
 
     length_unit, time_unit = (

@@ -70,7 +70,7 @@ def _likeliest_sheet(workbook: "CalamineWorkbook", keys: set[str], label: str) -
     for about in workbook.sheets_metadata:
         if (about.typ, about.visible) != (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible):
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
+        sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
         if not sheet.end:
             continue
         if (sheet.end[0] + 1) * sheet.width > MAX_CELLS:
