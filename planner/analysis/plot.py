@@ -39,7 +39,7 @@ _TITLES = {
     "lottr": "Level of travel time reliability (LOTTR)",
     "tttr": "Truck travel time reliability (TTTR)",
 }
-_LISTED_EDGES = 25
+_LISTED_EDGES, _FEW_LINES = 25, 3000
 _SIDE_SHARE = 0.002  # of the map's height, by which a line is moved to its right
 
 
@@ -91,7 +91,10 @@ def _draw_map(axes: Axes, network: Network | None, rated: list[tuple[float, Any]
     sided = [_to_the_right(line, _SIDE_SHARE * (north - south)) for line in lines]
     colours = [scale.colour(value) for value, _ in rated]
     axes.add_collection(
-        LineCollection(sided, colors=colours, linewidths=1.6, capstyle="round"), autolim=False
+        LineCollection(
+            sided, colors=colours, linewidths=1.6 if len(lines) <= _FEW_LINES else 0.8, capstyle="round"
+        ),
+        autolim=False,
     )
 
 

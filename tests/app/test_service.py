@@ -59,3 +59,9 @@ def test_a_damaged_database_is_named_and_left_as_it_is(tmp_path):
     with pytest.raises(PlannerError, match=r"not a database.*BETIMES_DATA_DIR"):
         open_services(Settings(data_dir=tmp_path))
     assert path.read_text() == notes
+
+
+def test_the_service_starts_without_the_libraries_for_tables_and_pictures():
+    code = "import sys, app.cli, app.main; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"geopandas", "matplotlib", "pandas", "pyarrow", "pyproj"} & set(imported)

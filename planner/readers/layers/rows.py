@@ -14,6 +14,7 @@ from planner.errors import InvalidInputError
 from planner.readers.layers.crs import in_degrees
 from planner.readers.layers.layer import Parts, check_size, parts_of
 from planner.readers.layers.options import COORDINATES, ENDS, IDS, LINES, MEASURES, TAGS
+from planner.readers.osm.tags import read_way
 from planner.readers.tables.cells import whole_id
 from planner.readers.tables.table import Rows, Table
 
@@ -130,8 +131,11 @@ def _unpacked(parts: Parts) -> list[Floats]:
 
 def _tags(cells: dict[str, str], where: str) -> dict[str, str]:
     tags = {tag: ";".join(_listed(cells[tag])) for tag in TAGS if tag in cells}
-    if kind := tags.pop("fclass", None) or tags.get("highway"):
-        tags["highway"] = kind.partition(";")[0]
+    if "fclass" in tags:
+        tags["highway"] = tags.pop("fclass")
+    if ";" in (kind := tags.get("highway", "")):
+        # Of merged ways, one that is closed to cars closes all.
+        tags["highway"] = min(kind.split(";"), key=lambda own: bool(read_way({"highway": own}, "forward")))
     if (oneway := whole_id(cells.get("oneway", "")).lower()) not in _BLANKS:
         if oneway not in _ONEWAY:
             raise InvalidInputError(f"{where}: oneway {oneway!r:.60} is not yes, no or -1")

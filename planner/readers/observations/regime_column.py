@@ -1,13 +1,16 @@
 """The column `regime` of pings and of trips' ends."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from planner.arrays import Longs
 from planner.distributions import MAX_REGIMES
 from planner.errors import TooLargeError
-from planner.readers.tables.table import Rows
+
+if TYPE_CHECKING:
+    from planner.readers.tables.table import Rows
 
 NO_REGIME = 0
 
@@ -23,7 +26,7 @@ class RegimeColumn:
     def __init__(self, known: Iterable[str]) -> None:
         self.rows = dict.fromkeys(known, 0)  # by name
 
-    def numbers(self, rows: Rows, good: Longs) -> Longs:
+    def numbers(self, rows: "Rows", good: Longs) -> Longs:
         positions, texts = rows.distinct("regime")
         counts, numbers = np.bincount(positions[good], minlength=len(texts)), np.full(len(texts), NO_REGIME)
         for position in np.flatnonzero(counts).tolist():
