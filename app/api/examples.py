@@ -8,6 +8,15 @@ _PLACES = [[-30.0, 39.987], [-30.0, 40.013]]
 _RAIN = {"name": "rain", "states": ["no", "yes"], "parents": []}
 _JAM = {"name": "jam", "states": ["free", "slow"], "parents": ["rain"]}
 
+# For the parameters and form fields that must be given.
+FIELD_EXAMPLES: dict[str, Any] = {
+    "network": "demo",
+    "coordinates": ";".join(f"{lon},{lat}" for lon, lat in _PLACES),
+    "lon": _PLACES[0][0],
+    "lat": _PLACES[0][1],
+    "text": "west br",
+}
+
 REQUEST_EXAMPLES: dict[str, dict[str, Any]] = {
     "create_network": {
         "name": "harbour",

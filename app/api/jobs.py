@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.api.context import MAX_UPLOAD_BYTES, App, saved
-from app.schemas.jobs import Job, JobList, ResultFormat, TableOptions
+from app.schemas.jobs import Job, JobFailures, JobList, ResultFormat, TableOptions
 from app.services.job_exports import EXPORTS
 from app.services.job_inputs import MAX_JSON_BYTES, read_request
 
@@ -76,6 +76,12 @@ def list_jobs(
 @router.get("/{job_id}")
 def get_job(job_id: str, app: App) -> Job:
     return app.services.jobs.get(job_id)
+
+
+@router.get("/{job_id}/failures")
+def get_job_failures(job_id: str, app: App, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> JobFailures:
+    """The first rows that failed, and why."""
+    return JobFailures(failures=app.services.jobs.failures(job_id, limit))
 
 
 @router.post("/{job_id}/cancel")

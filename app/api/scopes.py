@@ -9,7 +9,7 @@ _NETWORK = "/v1/networks/[^/]+"
 _ALLOWED = {
     "query": [
         "(GET|HEAD) .*",
-        f"POST {_NETWORK}/(route|advice|evaluate|departures|matrix|reach|policy)",
+        f"POST {_NETWORK}/(route|advice|evaluate|departures|matrix|reach|policy|stops)",
         f"POST {_NETWORK}/(match|match/import|reliability)",
         "POST /(route|table|trip|nearest|match)/v1/.+",
         "POST /v1/models/[^/]+/(infer|influence|track)",

@@ -20,7 +20,7 @@ commands = typer.Typer()
 
 
 def _place(name: str, default: str) -> Any:
-    return typer.Option(name, metavar="PLACE", help=f"LON,LAT or a node's id. Default: {default}.")
+    return typer.Option(name, metavar="PLACE", help=f"LON,LAT, a name or a node's id. Default: {default}.")
 
 
 @commands.command("round")
@@ -115,8 +115,8 @@ def _read_round(
     """The places and times of the query, and the day that times without a date are on."""
     from datetime import UTC, datetime, timedelta
 
-    from app.commands.stop_tables import read_stops
     from app.commands.typed import day_of, read_day, read_place, read_times
+    from app.services.stop_tables import read_stops
     from planner.network.zones import to_utc
 
     zone, now = router.model.zone, datetime.now(UTC)

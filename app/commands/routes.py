@@ -19,8 +19,10 @@ commands = typer.Typer()
 @commands.command()
 def route(
     network: NetworkName,
-    origin: Annotated[str, typer.Option("--from", metavar="PLACE", help="LON,LAT or a node's id.")],
-    destination: Annotated[str, typer.Option("--to", metavar="PLACE", help="LON,LAT or a node's id.")],
+    origin: Annotated[str, typer.Option("--from", metavar="PLACE", help="LON,LAT, a name or a node's id.")],
+    destination: Annotated[
+        str, typer.Option("--to", metavar="PLACE", help="LON,LAT, a name or a node's id.")
+    ],
     depart_at: DepartAt = None,
     arrive_by: ArriveBy = None,
     confidence: Confidence = None,
@@ -93,6 +95,26 @@ def route(
             deadline = query.arrive_by and to_utc(query.arrive_by, router.model.zone, "arrive_by")
             plot_advice(router.network, advice, deadline, picture, kind)
             console.remark(f"Drew {plot}.", "dim")
+
+
+@commands.command()
+def places(
+    network: NetworkName,
+    text: Annotated[str, typer.Argument(help="A street, an address or a place, and perhaps its locality.")],
+    limit: Annotated[int, typer.Option(min=1, max=100)] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Find places by name. Any label that it prints will do as an end or a stop."""
+    from planner.errors import UnknownNodeError
+
+    with console.services(as_json) as services:
+        reply = services.networks.router(stored(services, network)).geocoder.search(text, limit=limit)
+        if as_json:
+            return console.print_json(reply)
+        if not reply.places:
+            raise UnknownNodeError(f"no place is called {text!r:.80}, or anything like it")
+        rows = [(place.label, place.kind, place.lon, place.lat) for place in reply.places]
+        return console.print_table(["Label", "Kind", "Lon", "Lat"], rows)
 
 
 def _print_advice(advice: "Advice") -> None:

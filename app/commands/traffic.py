@@ -127,7 +127,7 @@ def set_incident(
     """State an incident, or replace the one with this id."""
     from datetime import datetime
 
-    from app.commands.typed import read_span
+    from app.services.clock_times import read_span
     from planner.fields import parse
     from planner.live.incidents import Incident
 

@@ -6,21 +6,12 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import TypeAdapter
-
 from app.commands.console import given
+from app.services.clock_times import occurrences, read_span
 from planner import Network
 from planner.errors import InvalidInputError
-from planner.fields import Instant
 from planner.graph.vehicles import Avoidable
 
-_DATED = TypeAdapter[datetime](Instant)
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
-_CLOCK = re.compile(
-    r"(?:(?P<day>[a-z]{3,}|\d{4}-\d\d-\d\d),? +(?:at +)?)?"
-    r"(?P<hour>\d\d?)(?:[:.h](?P<minute>\d\d)(?::(?P<second>\d\d))?)? *(?:(?P<half>[ap])\.?m\.?)?"
-)
 _POINT = re.compile(r" *([-+]?\d+(?:\.\d+)?) *, *([-+]?\d+(?:\.\d+)?) *")
 
 
@@ -33,12 +24,12 @@ def read_times(
     def local(instant: datetime) -> datetime:
         return (instant.astimezone(zone) if instant.tzinfo else instant).replace(tzinfo=None)
 
-    departures = [] if depart_at is None else _occurrences(depart_at, "--depart-at", now)
-    arrivals = [] if arrive_by is None else _occurrences(arrive_by, "--arrive-by", now)
+    departures = [] if depart_at is None else occurrences(depart_at, "--depart-at", now)
+    arrivals = [] if arrive_by is None else occurrences(arrive_by, "--arrive-by", now)
     if departures and len(arrivals) > 1:
-        arrivals = _occurrences(arrive_by or "", "--arrive-by", local(departures[0]))
+        arrivals = occurrences(arrive_by or "", "--arrive-by", local(departures[0]))
     if arrivals and len(departures) > 1:
-        departures = _occurrences(depart_at or "", "--depart-at", local(arrivals[0]) - timedelta(days=7))
+        departures = occurrences(depart_at or "", "--depart-at", local(arrivals[0]) - timedelta(days=7))
         departures = [start for start in departures if start <= local(arrivals[0])][-1:]
     return {field: times[0] for field, times in (("depart_at", departures), ("arrive_by", arrivals)) if times}
 
@@ -47,7 +38,7 @@ def read_day(text: str, zone: ZoneInfo) -> datetime:
     """The start of a day: a date, today, tomorrow, or a weekday, which may be today."""
     today = datetime.combine(datetime.now(zone), time())
     try:
-        return _occurrences(f"{text} 00:00", "--date", today)[0].replace(tzinfo=zone)
+        return occurrences(f"{text} 00:00", "--date", today)[0].replace(tzinfo=zone)
     except InvalidInputError:
         raise InvalidInputError(
             f"--date: cannot read {text!r:.80}; write 2027-03-02, tomorrow or mon"
@@ -60,18 +51,6 @@ def day_of(times: Mapping[str, datetime], zone: ZoneInfo) -> date:
     return (first.astimezone(zone) if first.tzinfo else first).date()
 
 
-def read_span(texts: Sequence[str | None], day: date, options: Sequence[str]) -> list[datetime | None]:
-    """A start and an end. Without dates, the start is on `day` and the end is the first after it."""
-    span, after = list[datetime | None](), datetime.combine(day, time())
-    for text, option in zip(texts, options, strict=True):
-        if text and text.strip() in ("24:00", "24:00:00"):
-            span.append(datetime.combine(after.date() + timedelta(days=1), time()))
-        else:
-            span.append(_occurrences(text, option, after)[0] if text else None)
-        after = span[-1] or after
-    return span
-
-
 def read_closures(texts: Sequence[str], day: date) -> list[dict[str, Any]]:
     closures = []
     for text in texts:
@@ -81,43 +60,6 @@ def read_closures(texts: Sequence[str], day: date) -> list[dict[str, Any]]:
         start, end = read_span(times, day, 2 * ["--closure"])
         closures.append({"edge": edge, "start": start, "end": end})
     return closures
-
-
-def _occurrences(text: str, option: str, start: datetime) -> list[datetime]:
-    """The one instant that `text` names or, if it recurs, those in the fortnight from `start`."""
-    words = text.strip().lower()
-    if words == "now":
-        return [start]
-    try:
-        if match := _CLOCK.fullmatch(words.replace("noon", "12:00")):
-            return _on_days(match["day"], _clock_time(match), start.replace(tzinfo=None))
-        return [_DATED.validate_python(words)]
-    except ValueError:
-        raise InvalidInputError(
-            f"{option}: cannot read {text!r:.80}; write 09:00, 5:30pm, 'mon 08:15' or 2027-03-02T09:00"
-        ) from None
-
-
-def _clock_time(match: re.Match[str]) -> time:
-    hour = int(match["hour"])
-    if match["half"]:
-        if not 1 <= hour <= 12:
-            raise ValueError
-        hour = hour % 12 + 12 * (match["half"] == "p")
-    return time(hour, int(match["minute"] or 0), int(match["second"] or 0))
-
-
-def _on_days(day: str | None, clock: time, start: datetime) -> list[datetime]:
-    if day and day[0].isdigit():
-        return [_DATED.validate_python(f"{day}T{clock}")]
-    coming = [datetime.combine(start.date() + timedelta(days=ahead), clock) for ahead in range(15)]
-    if day in _DAYS_AHEAD:
-        return [coming[_DAYS_AHEAD[day]]]
-    if not (
-        fitting := [at for at in coming if at >= start and _WEEKDAYS[at.weekday()].startswith(day or "")]
-    ):
-        raise ValueError
-    return fitting
 
 
 def read_place(text: str, network: Network, **options: Any) -> Any:

@@ -12,7 +12,8 @@ class StepWords(BaseModel):
 
 
 class RouteWords(BaseModel):
-    via: str = Field(description="The streets on which most of the route runs.")
+    headline: str = Field(description="The advice, for a driver who takes this route.")
+    via: str = Field(description="Its main streets, or those that set it apart. No two routes have the same.")
     leave: str
     usual: str = Field(description="The median travel time.")
     at_worst: str = Field(description="The travel time that is kept with the query's confidence.")
@@ -25,6 +26,20 @@ class RouteWords(BaseModel):
     steps: list[StepWords] = Field(description="Empty unless the query asks for `steps`.")
 
 
+class StopWords(BaseModel):
+    name: str
+    window: str | None
+    usual: str = Field(description="The median arrival.")
+    eta: str
+    on_time: str | None
+
+
+class TimetableWords(BaseModel):
+    summary: str
+    certainty: str = Field(description="Of each stop's `eta`.")
+    stops: list[StopWords] = Field(description="In the order in which they are made.")
+
+
 class Advice(BaseModel):
     headline: str = Field(examples=["Leave by 08:12 to arrive by 09:00 with 95% certainty"])
     day: str = Field(description="The day of the departure, and the time zone.")
@@ -32,4 +47,5 @@ class Advice(BaseModel):
     notes: list[str] = Field(description="What else the driver must know, such as a place that was moved.")
     certainty: str = Field(examples=["95%"])
     routes: list[RouteWords]
+    timetable: TimetableWords | None = Field(None, description="Of the best route, if it has stops.")
     result: RouteReply

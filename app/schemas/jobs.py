@@ -96,6 +96,16 @@ class JobList(BaseModel):
     jobs: list[Job]
 
 
+class JobFailure(BaseModel):
+    id: str
+    code: str
+    detail: str
+
+
+class JobFailures(BaseModel):
+    failures: list[JobFailure]
+
+
 class JobResult(BaseModel):
     """One line of a job's results. It has either `result` or `error`."""
 

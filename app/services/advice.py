@@ -4,21 +4,23 @@ Figures are rounded to the safe side: departures and chances down, arrivals and 
 """
 
 import re
-from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
-from math import ceil, floor, isnan
+from math import ceil, floor
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from app.schemas.advice import Advice, RouteWords, StepWords
+from app.services.route_labels import route_labels
 from planner import Network
 from planner.network.zones import to_utc
 from planner.routing.describe import caveats
 from planner.routing.query import DEFAULT_CONFIDENCE, RouteQuery
 from planner.routing.results import LineString, Risk, Route, RouteReply
+from planner.traffic.grid_time import GridTime
 
-_STREETS_NAMED = 2
 _LEAST_RISK = 0.05
 
 
@@ -28,20 +30,23 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
     is_missed = reply.objective == "leave_by" and best.depart_at < datetime.now(UTC)
     told_in_basis = caveats(network, is_assumed=True)
     return Advice(
-        headline=_headline(query, reply, zone),
+        headline=_headline(query, reply, best, zone),
         day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key}"
         + " (that time has passed)" * is_missed,
         proof=_proof(reply),
         notes=[_plainly(note) for note in reply.notes if note not in told_in_basis] + _incidents(reply),
         certainty=word_certainty(confidence),
-        routes=[_route_words(network, route, confidence) for route in reply.routes],
+        routes=[
+            _route_words(network, route, confidence, headline=_headline(query, reply, route, zone), via=via)
+            for route, via in zip(reply.routes, route_labels(network, reply.routes), strict=True)
+        ],
         result=reply,
     )
 
 
-def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
-    best, confidence = reply.routes[0], query.confidence or DEFAULT_CONFIDENCE
-    start, surely = best.depart_at, f"with {word_certainty(confidence)} certainty"
+def _headline(query: RouteQuery, reply: RouteReply, route: Route, zone: ZoneInfo) -> str:
+    confidence = query.confidence or DEFAULT_CONFIDENCE
+    start, surely = route.depart_at, f"with {word_certainty(confidence)} certainty"
 
     def clock(instant: datetime) -> str:
         local = instant.astimezone(zone)
@@ -52,7 +57,7 @@ def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
         return clock(datetime.fromtimestamp(60 * ceil((start.timestamp() + seconds) / 60), UTC))
 
     deadline = query.arrive_by and clock(to_utc(query.arrive_by, zone, "arrive_by"))
-    windows = ["meet every window"] * (best.every_window_probability is not None)
+    windows = ["meet every window"] * (route.every_window_probability is not None)
     if reply.objective == "leave_by":
         aims = windows + [f"arrive by {deadline}"] * bool(deadline)
         return f"Leave by {start:%H:%M} to {' and '.join(aims)} {surely}"
@@ -60,18 +65,23 @@ def _headline(query: RouteQuery, reply: RouteReply, zone: ZoneInfo) -> str:
     if reply.objective == "on_time":
         aims = ["meeting every window"] * len(windows) + [f"arriving by {deadline}"] * bool(deadline)
         return (
-            f"{leave} and the chance of {' and '.join(aims)} is {word_chance(best.on_time_probability or 0)}"
+            f"{leave} and the chance of {' and '.join(aims)} is {word_chance(route.on_time_probability or 0)}"
         )
     if reply.objective == "quantile":
-        return f"{leave} to arrive by {after(best.quantiles_s[str(confidence)])} {surely}"
+        return f"{leave} to arrive by {after(route.quantiles_s[str(confidence)])} {surely}"
     if reply.objective == "cvar":
-        slowest, mean = word_certainty(1 - confidence), word_duration(reply.certificate.value or 0)
+        slowest, mean = word_certainty(1 - confidence), word_duration(_tail_mean_s(route, confidence))
         return f"{leave}: the slowest {slowest} of trips take {mean} on average"
     if reply.objective == "frontier":
         count = len(reply.routes)
         return f"{leave}: {f'{count} routes are' if count > 1 else 'one route is'} worth considering"
-    nearest_minute = after(best.mean_s - 30)
+    nearest_minute = after(route.mean_s - 30)
     return f"{leave} to arrive at about {nearest_minute}, on average"
+
+
+def _tail_mean_s(route: Route, confidence: float) -> float:
+    masses = np.bincount(route.travel_time.seconds, np.diff(route.travel_time.cdf, prepend=0))
+    return round(GridTime(np.asarray(masses, np.float64)).tail_mean(confidence), 3)
 
 
 def _plainly(note: str) -> str:
@@ -123,12 +133,13 @@ def _proof(reply: RouteReply) -> str:
     return f"Not proven: the search stopped, and another route may be up to {margin} better."
 
 
-def _route_words(network: Network, route: Route, confidence: float) -> RouteWords:
+def _route_words(network: Network, route: Route, confidence: float, headline: str, via: str) -> RouteWords:
     chance, metres = route.on_time_probability, route.distance_m
     return RouteWords(
         basis=_basis(route) + (" The network is synthetic." if network.settings.synthetic else ""),
         risky_stretches=[_driven(risk, route) for risk in route.risks if risk.variance_share >= _LEAST_RISK],
-        via=_main_streets(network, route),
+        headline=headline,
+        via=via,
         leave=f"{route.depart_at:%H:%M}",
         usual=word_duration(route.quantiles_s["0.5"]),
         at_worst=word_duration(route.quantiles_s[str(confidence)]),
@@ -159,16 +170,6 @@ def _driven(risk: Risk, route: Route) -> Risk:
     passed = set(map(tuple, line))
     points = [*start, *(point for point in whole if tuple(point) in passed), *end]
     return replace(risk, geometry=LineString("LineString", [point for point, _ in groupby(points)]))
-
-
-def _main_streets(network: Network, route: Route) -> str:
-    edges, lengths = network.edges, Counter[str]()
-    for edge in map(edges.numbers.__getitem__, route.edges):
-        if name := edges.names[edge]:
-            lengths[name] += 1 if isnan(edges.length_m[edge]) else round(edges.length_m[edge])
-    longest = dict(lengths.most_common(_STREETS_NAMED))
-    unnamed = route.edges if len(route.edges) <= 4 else [*route.edges[:2], "…", route.edges[-1]]
-    return ", ".join([name for name in lengths if name in longest] or unnamed) or "no road"
 
 
 def word_duration(seconds: float) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from threading import Event
 
@@ -12,7 +13,7 @@ from sqlalchemy import RowMapping
 from sqlalchemy.exc import IntegrityError
 
 from app.errors import ConflictError, NotFoundError
-from app.schemas.jobs import Job, JobOptions, ResultFormat, RouteDefaults, TableOptions
+from app.schemas.jobs import Job, JobFailure, JobOptions, ResultFormat, RouteDefaults, TableOptions
 from app.services.job_exports import EXPORTS, MAX_SHEET_ROWS, CsvStyle, write_csv
 from app.services.job_inputs import Batch
 from app.services.job_models import with_model_ids
@@ -127,6 +128,13 @@ class JobService:
         if result_format == "csv" and job["csv_style"] and not plain_csv:
             return write_csv(self._store.lines(job), CsvStyle(**job["csv_style"]))
         return EXPORTS[result_format].write(self._store.lines(job))
+
+    def failures(self, job_id: str, limit: int) -> list[JobFailure]:
+        """The first rows that have failed so far."""
+        job = self._find(job_id)
+        lines = (line for block in self._store.lines(job) for line in block if b'"error":' in line)
+        rows = (row for row in map(msgspec.json.decode, lines) if "error" in row)
+        return [JobFailure(id=row["id"], **row["error"]) for row in islice(rows, min(limit, job["failed"]))]
 
     def _find(self, job_id: str) -> RowMapping:
         if is_storable(job_id) and (job := self._store.find(id=job_id)):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from math import ceil, floor
 
+from app.schemas.advice import StopWords, TimetableWords
 from app.services.advice import word_certainty, word_chance, word_distance, word_duration
 from planner.routing.query import RouteQuery
 from planner.routing.results import Route
@@ -51,3 +52,12 @@ def timetable_of(query: RouteQuery, route: Route) -> Timetable:
     return Timetable(
         ["", "Stop", "Window", "Usually", f"Arrives ({certainty})", "On time"], rows, summary, certainty
     )
+
+
+def timetable_words(query: RouteQuery, route: Route) -> TimetableWords:
+    timetable = timetable_of(query, route)
+    stops = [
+        StopWords(name=name, window=window, usual=usual, eta=eta, on_time=on_time)
+        for _, name, window, usual, eta, on_time in timetable.rows
+    ]
+    return TimetableWords(summary=timetable.summary, certainty=timetable.certainty, stops=stops)

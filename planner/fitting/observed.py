@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.fitting.dates import as_date
+from planner.fitting.dates import day_of_week
 from planner.fitting.learning.stretches import Stretches
 from planner.network.core import Network
-from planner.network.holidays import holidays_in
 from planner.network.observed import Crossings, by_hour
+from planner.network.week import HOLIDAY
 from planner.readers.observations.readings import Readings
 from planner.units import DAY_S
 
@@ -24,9 +24,7 @@ def with_observed(network: Network, seen: Readings | Stretches) -> Network:
 
 def _without_holidays(crossings: Crossings, network: Network) -> Crossings:
     edge, clock_s, seconds, shares = crossings
-    days, calendar = np.unique(clock_s // DAY_S).tolist(), network.settings.holidays or ()
-    holidays = [day for day in days if as_date(day) in holidays_in(calendar, as_date(day).year)]
-    is_kept = ~np.isin(clock_s // DAY_S, holidays)
+    is_kept = day_of_week(clock_s // DAY_S, network.settings.holidays) != HOLIDAY
     return edge[is_kept], clock_s[is_kept], seconds[is_kept], shares[is_kept]
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from math import isnan
@@ -10,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.arrays import Flags
 from planner.errors import UnknownNodeError
-from planner.geocoding.places import FoundPlace, Places
+from planner.geocoding.places import Places
+from planner.geocoding.results import FoundPlace, PlacesReply
 from planner.geocoding.spelling import key_of, shortened, words_of
 from planner.geometry import distances_m
 from planner.network.core import Network
@@ -21,18 +22,6 @@ _POSTCODE = re.compile(r"\d{4,}")
 _MOST_WORDS, _MOST_NAMES, _KEPT_NAMES, _CHOICES_TOLD = 40, 24, 4096, 5
 
 
-@dataclass(frozen=True)
-class PlacesReply:
-    """`match` is the place that the text means, if it names just one. `exact` counts those that it names.
-
-    Those come first in `places`. Then come names that begin so or are spelt alike.
-    """
-
-    match: FoundPlace | None
-    exact: int
-    places: list[FoundPlace]
-
-
 class _Reading(NamedTuple):
     name: list[str]
     house_number: str
@@ -40,8 +29,9 @@ class _Reading(NamedTuple):
 
 
 class Geocoder:
-    def __init__(self, network: Network) -> None:
-        places = Places(network)
+    def __init__(self, network: Network, is_served: Flags) -> None:
+        """`is_served` marks the edges that a car can drive to and from."""
+        places = Places(network, is_served)
         self._nodes, self._names = network.nodes, places.names
         self._called = lru_cache(_KEPT_NAMES)(places.called)
 

@@ -2,39 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from planner.arrays import Floats, Longs, Ragged
+from planner.arrays import Flags, Floats, Longs, Ragged
 from planner.geocoding.names import NameIndex
+from planner.geocoding.results import FoundPlace
 from planner.geocoding.spelling import words_of
 from planner.geocoding.surroundings import Surroundings, in_metres
 from planner.network.core import Network
-from planner.network.gazetteer import ADDRESS, PLACE_KINDS, SITE, PlaceKind
+from planner.network.gazetteer import ADDRESS, PLACE_KINDS, SITE
 
 _SAME_PLACE_M = 300.0  # pieces of a street, or a square and the car park that is named after it
 
 
-@dataclass(frozen=True)
-class FoundPlace:
-    """`label` is `name` and `area` together. As an end of a query, it means this place and no other."""
-
-    label: str
-    name: str
-    area: str | None
-    kind: Literal[PlaceKind, "street", "node"]
-    lon: float | None
-    lat: float | None
-
-
 class Places:
-    def __init__(self, network: Network) -> None:
-        self._network, self._surroundings = network, Surroundings(network)
+    def __init__(self, network: Network, is_served: Flags) -> None:
+        self._network, self._is_served, self._surroundings = network, is_served, Surroundings(network)
         self._edges, self._rows = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
         for edge in np.flatnonzero(network.edges.geometry.sizes).tolist():
             self._edges[network.edges.names[edge]].append(edge)
@@ -77,9 +65,12 @@ class Places:
             pieces += [[row for row in street if localities[row] == name] for name in named] or [street]
         # Lanes and car parks often bear the name of the street that they lead off.
         is_lane = np.array([self._network.roads[road].highway == "service" for road in edges.road[numbers]])
+        unfitness = is_lane + 2 * ~self._is_served[numbers]
         for piece in sorted(pieces, key=len, reverse=True):
             metres = in_metres(points[piece])
-            row = piece[np.lexsort((np.linalg.norm(metres - metres.mean(axis=0), axis=1), is_lane[piece]))[0]]
+            row = piece[
+                np.lexsort((np.linalg.norm(metres - metres.mean(axis=0), axis=1), unfitness[piece]))[0]
+            ]
             yield FoundPlace(
                 "", edges.names[numbers[row]], localities[row], "street", *points[row].round(6).tolist()
             )

@@ -87,7 +87,7 @@ class Router:
         self._metrics.for_vehicle(CAR)  # now, so that no query's time limit pays for it
         self._workspaces = WorkspacePool(partial(Workspace, self.model, self.topology.graph, options.memory))
         self._traffic = TrafficVersion(Forecasting(network, self.model), self._metrics, LiveState())
-        self._geocoder = cache(partial(_build_geocoder, network))  # shared with later versions
+        self._geocoder = cache(partial(_build_geocoder, self._metrics))  # shared with later versions
 
     @property
     def regimes(self) -> dict[str, float]:
@@ -273,10 +273,12 @@ class Router:
         return reply
 
 
-def _build_geocoder(network: Network) -> "Geocoder":
+def _build_geocoder(metrics: Metrics) -> "Geocoder":
     from planner.geocoding.geocoder import Geocoder  # slow to import
 
-    return Geocoder(network)
+    access = metrics.for_vehicle(CAR).access
+    is_served = access.snappable & access.components.leads_in & access.components.leads_out
+    return Geocoder(access.topology.network, is_served)
 
 
 def _merged(query: Query | Fields | None, fields: Fields) -> Query | Fields:

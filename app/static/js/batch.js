@@ -1,66 +1,100 @@
-// The batch view: submit a table, follow the recent jobs, and download their results.
+// The batch view: submit a table, follow the jobs, read their faults, and download their results.
 
-import { get, send, upload } from "./api.js";
-import { attempt, byId, element, hint } from "./dom.js";
-import { fields, promise } from "./query.js";
+import { change, download, get, upload } from "./api.js";
+import { dayAndTime } from "./clock.js";
+import { arrange, button, byId, count, element, hint, table } from "./dom.js";
+import { plainly } from "./errors.js";
+import { networkIfOpen, networkName, openNetwork } from "./networks.js";
+import { attempt, onPress, say, showError } from "./outcome.js";
+import { driving, promise, tableOptions, view } from "./query.js";
 
-const FORMATS = { csv: "CSV", geojson: "GeoJSON", parquet: "Parquet", jsonl: "JSONL" };
+const FORMATS = { csv: "CSV", xlsx: "Excel", geojson: "GeoJSON", parquet: "Parquet", jsonl: "JSONL" };
 const STATES = { queued: "Queued", running: "Running", succeeded: "Finished", failed: "Failed", cancelled: "Cancelled" };
-const POLL_MS = 500;
+const [POLL_MS, PAGE_JOBS, MOST_IN_REPLY, FAULTS_SHOWN] = [500, 8, 1000, 20];
 const cards = new Map();
-let nextPoll;
+let [nextPoll, wanted] = [undefined, PAGE_JOBS];
 
 const isActive = (job) => ["queued", "running"].includes(job.status);
-const count = (number) => number.toLocaleString("en");
 
-export async function submitJob(network) {
-  const [file] = byId("table").files;
-  if (!network || !file) throw new Error(network ? "Choose a table first." : "Upload a network first.");
-  await upload("jobs/import", {
-    file,
-    name: file.name.slice(0, 256),
-    network: network.id,
-    defaults: byId("shared-time").checked && JSON.stringify(promise()),
-    date_order: byId("date-order").value,
-    decimal_mark: byId("decimal-mark").value,
-  });
+export const batch = { ends: [], show: showJobs };
+
+async function submitJob() {
+  const [[file], network] = [byId("table").files, openNetwork()];
+  if (!file) throw new Error("Choose a table first.");
+  const defaults = JSON.stringify({ ...(byId("shared-time").checked && promise()), ...driving() });
+  const job = await upload("jobs/import", { file, name: file.name.slice(0, 256), network: network.id, defaults, ...tableOptions() });
+  cards.set(job.id, new Card(job, { isOwn: true }));
   await showJobs();
 }
 
-/** Cards are updated in place, so that the keyboard's focus stays where it is. */
-export async function showJobs() {
-  const { jobs } = await get("jobs?limit=8");
-  for (const job of jobs.toReversed()) {
-    if (!cards.has(job.id)) cards.set(job.id, addCard(job));
-    cards.get(job.id)(job);
+/** One more than is wanted, which tells whether there are older ones. */
+async function newestJobs() {
+  const jobs = [];
+  for (let isFull = true; isFull && jobs.length <= wanted; ) {
+    const limit = Math.min(wanted + 1 - jobs.length, MOST_IN_REPLY);
+    isFull = jobs.length + limit === jobs.push(...(await get("jobs", { limit, before: jobs.at(-1)?.id })).jobs);
   }
+  return jobs;
+}
+
+async function showJobs() {
+  const jobs = await newestJobs();
+  if (view() !== "batch") return;
+  for (const job of jobs) if (!cards.has(job.id)) cards.set(job.id, new Card(job));
+  arrange(byId("jobs"), jobs.slice(0, wanted).map((job) => cards.get(job.id).show(job)));
+  byId("older-jobs").hidden = jobs.length <= wanted;
+  say("", !jobs.length && hint("Jobs are listed here. They go on when the page is closed."));
   clearTimeout(nextPoll);
-  if (jobs.some(isActive) && fields.view.value === "batch") {
-    nextPoll = setTimeout(() => showJobs().catch((error) => (byId("error").textContent = error.message)), POLL_MS);
+  if (jobs.some(isActive)) nextPoll = setTimeout(() => showJobs().catch((error) => showError(error, () => attempt(showJobs))), POLL_MS);
+}
+
+/** Cards are updated in place, so that the keyboard's focus stays where it is. */
+class Card {
+  /** The faults of a job that `isOwn` are shown unasked. */
+  constructor({ id, name, total, created_at, network_id }, { isOwn = false } = {}) {
+    const action = (text, act) => button(text, () => attempt(act));
+    const stem = name?.replace(/\.\w+$/, "") ?? id;
+    const save = ([format, text]) => action(`↓ ${text}`, () => download(`jobs/${id}/results?format=${format}`, `${stem}-results.${format}`));
+    Object.assign(this, { id, state: element("p"), notes: hint(), downloads: Object.entries(FORMATS).map(save), listed: 0 });
+    this.bar = element("progress", { max: total, ariaLabel: "Rows done" });
+    this.cancel = action("Cancel", () => change("POST", `jobs/${id}/cancel`).then(showJobs));
+    this.faults = element("details", { open: isOwn, ontoggle: () => this.listFaults() }, element("summary", {}, "Why rows failed"), element("div"));
+    const about = hint([dayAndTime(created_at, networkIfOpen()?.timezone), networkName(network_id), id.slice(0, 10)].filter(Boolean).join(" · "));
+    const actions = element("div", { className: "row wraps" }, ...this.downloads, this.cancel);
+    this.item = element("li", { className: "card" }, element("h3", {}, name ?? "Unnamed job"), about, this.bar, this.state, this.notes, this.faults, actions);
+  }
+
+  show(job) {
+    const failures = job.failed ? `, ${count(job.failed)} failed` : "";
+    Object.assign(this.bar, { value: job.done, hidden: !isActive(job) });
+    this.state.textContent = `${STATES[job.status]}: ${count(job.done)} of ${count(job.total, "row")}${failures}`;
+    this.notes.textContent = [job.detail, ...job.notes].filter(Boolean).join(" ");
+    [this.cancel.hidden, this.faults.hidden, this.failed] = [!isActive(job), !job.failed, job.failed];
+    for (const link of this.downloads) link.hidden = isActive(job) || !job.done;
+    this.listFaults();
+    return this.item;
+  }
+
+  async listFaults() {
+    const limit = Math.min(this.failed, FAULTS_SHOWN);
+    if (!this.faults.open || this.isListing || !(limit > this.listed)) return;
+    this.isListing = true;
+    try {
+      const { failures } = await get(`jobs/${this.id}/failures`, { limit });
+      const rows = failures.map(({ id, code, detail }) => [id, plainly({ code, message: detail })]);
+      this.faults.lastChild.replaceChildren(table(["Row", "Fault"], rows), hint(limit === FAULTS_SHOWN && "The results have any others."));
+      [this.listed, this.isListing] = [limit, false];
+      this.listFaults();
+    } catch (error) {
+      this.isListing = false;
+      showError(error);
+    }
   }
 }
 
-/** Returns the function that updates the card. */
-function addCard({ id, name, total }) {
-  const button = (text, action) => element("button", { type: "button", onclick: () => attempt(action) }, text);
-  const [bar, state, notes] = [element("progress", { max: total, ariaLabel: "Rows done" }), element("p"), hint()];
-  const cancel = button("Cancel", () => send(`jobs/${id}/cancel`, { method: "POST" }).then(showJobs));
-  const downloads = Object.entries(FORMATS).map(([format, text]) => button(`↓ ${text}`, () => download(id, name, format)));
-  const actions = element("div", { className: "row" }, ...downloads, cancel);
-  byId("jobs").prepend(element("li", {}, element("h3", {}, name ?? id), bar, state, notes, actions));
-  return (job) => {
-    const failures = job.failed ? `, ${count(job.failed)} failed` : "";
-    bar.value = job.done;
-    state.textContent = `${STATES[job.status]}: ${count(job.done)} of ${count(total)} rows${failures}`;
-    notes.textContent = [job.detail, ...job.notes].filter(Boolean).join(" ");
-    cancel.hidden = !isActive(job);
-    for (const link of downloads) link.hidden = isActive(job) || !job.done;
-  };
-}
-
-/** A plain link could not carry the API key. */
-async function download(id, name, format) {
-  const href = URL.createObjectURL(await (await send(`jobs/${id}/results?format=${format}`)).blob());
-  element("a", { href, download: `${name?.replace(/\.\w+$/, "") ?? id}-results.${format}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
+onPress("submit-job", submitJob, "Reading the table…");
+onPress("sample-trips", () => download(`networks/${openNetwork().id}/samples/trips`, "trips.csv"));
+onPress("older-jobs", () => {
+  wanted *= 2;
+  return showJobs();
+});

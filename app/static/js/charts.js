@@ -1,4 +1,4 @@
-// Charts over the network's clock. Times are seconds since 1970.
+// Charts, which are read with the pointer or the arrow keys.
 
 import { byId, element, hint, swatch } from "./dom.js";
 
@@ -7,8 +7,15 @@ const FONT = getComputedStyle(document.body).fontFamily;
 const TICKS_S = [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400, 604800, 2419200];
 export const CHANCE = { range: [0, 1.04], splits: [0, 0.25, 0.5, 0.75, 1], text: (p) => `${Math.floor(1000 * p + 1e-6) / 10}%` };
 export const MINUTES = { range: (_, __, most) => [0, 1.1 * most || 1], text: (minutes) => `${+minutes.toFixed(1)} min` };
+const KEY_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity };
 
 const panels = new Set();
+
+/** An axis of seconds since 1970, written on the network's clock. */
+export function clockAxis(timeZone) {
+  const format = new Intl.DateTimeFormat("en-GB", { timeZone, timeStyle: "medium" });
+  return { incrs: TICKS_S, text: (seconds) => format.format(1000 * seconds).replace(/:00$/, "") };
+}
 
 export function clearCharts() {
   for (const panel of panels) panel.remove();
@@ -16,10 +23,14 @@ export function clearCharts() {
 
 /** A chart's place is made before its data comes, so that the page does not jump. */
 export class Chart {
-  constructor(title, timeZone) {
-    this.format = new Intl.DateTimeFormat("en-GB", { timeZone, timeStyle: "medium" });
+  /** `across` gives the `text` of a place on the x axis, and either the `incrs` between its ticks or their `splits`. */
+  constructor(title, across) {
+    this.across = across;
     this.caption = hint("Working it out…");
-    this.holder = element("div", { className: "plot", role: "img", ariaLabel: title });
+    this.holder = element("div", { className: "plot", role: "slider", ariaLabel: title, tabIndex: 0 });
+    this.holder.addEventListener("keydown", (event) => this.press(event));
+    this.holder.addEventListener("focus", () => this.read(this.reading));
+    this.holder.addEventListener("blur", () => this.plot?.setCursor({ left: -10, top: -10 }));
     this.figure = element("figure", {}, element("h3", {}, title), this.caption, this.holder);
     this.observer = new ResizeObserver(() => this.plot?.setSize(this.size()));
     this.observer.observe(this.holder);
@@ -38,23 +49,36 @@ export class Chart {
     return { width: this.holder.clientWidth, height: this.holder.clientHeight };
   }
 
-  clock(seconds) {
-    return this.format.format(1000 * seconds).replace(/:00$/, "");
+  press(event) {
+    if (!(event.key in KEY_STEPS)) return;
+    event.preventDefault();
+    this.read(this.reading + KEY_STEPS[event.key]);
+  }
+
+  /** Put the cursor on a point, by its number. */
+  read(number) {
+    if (!this.plot) return;
+    const [times] = this.plot.data;
+    this.reading = Math.min(Math.max(number, 0), times.length - 1);
+    this.plot.setCursor({ left: Math.max(this.plot.valToPos(times[this.reading], "x"), 0), top: 0 });
+    Object.assign(this.holder, { ariaValueMax: times.length - 1, ariaValueNow: this.reading, ariaValueText: this.caption.textContent });
   }
 
   say(...children) {
     this.caption.replaceChildren(...children);
-    this.caption.title = this.caption.textContent;
   }
 
-  /** Each line has `values` for the `times`. `mark` is an instant with a label, and `level` a value. */
+  /** Each line has `values` for the `times`. `mark` is an instant with a label, where the keys begin, and `level` a value. */
   draw({ times, lines, unit, caption, mark, level, stepped }) {
+    const { text, tick = text, incrs, splits } = this.across;
     const axis = { font: `11px ${FONT}`, stroke: FAINT, ticks: { show: false }, grid: { stroke: GRID, width: 1 } };
-    const key = () => lines.filter((line) => line.label).flatMap((line) => [swatch(line.colour), line.label]);
+    const entry = (line, text) => element("span", { className: "entry" }, swatch(line.colour), `${text} `);
+    const key = () => lines.filter((line) => line.label).map((line) => entry(line, line.label));
     const readOut = ({ cursor: { idx } }) => {
       if (idx == null) return this.say(caption, ...key());
-      const readings = lines.flatMap((line) => [swatch(line.colour), unit.text(line.values[idx])]);
-      return this.say(this.clock(times[idx]), ...readings);
+      const known = lines.filter((line) => line.values[idx] !== null);
+      const readings = known.map((line) => entry(line, [line.label, unit.text(line.values[idx]), line.notes?.[idx]].filter(Boolean).join(" ")));
+      return this.say(`${text(times[idx])} `, ...readings);
     };
     const options = {
       ...this.size(),
@@ -63,24 +87,25 @@ export class Chart {
       cursor: { y: false, drag: { x: false } },
       scales: { x: { time: false }, y: { range: unit.range } },
       axes: [
-        { ...axis, size: 26, space: 62, incrs: TICKS_S, grid: { show: false }, values: (_, at) => at.map((t) => this.clock(t)) },
-        { ...axis, size: 50, splits: unit.splits, values: (_, values) => values.map(unit.text) },
+        { ...axis, size: 26, space: 62, incrs, splits, grid: { show: false }, values: (_, at) => at.map(tick) },
+        { ...axis, size: unit.size ?? 50, splits: unit.splits, values: (_, values) => values.map(unit.text) },
       ],
       series: [
         {},
-        ...lines.map(({ colour, isMain, dash }) => ({
+        ...lines.map(({ colour, isMain, dash, isDots }) => ({
           stroke: colour,
           dash,
           width: isMain ? 2.5 : 1.4,
           fill: isMain ? `${colour}14` : undefined,
-          points: { show: false },
-          paths: stepped ? uPlot.paths.stepped({ align: 1 }) : undefined,
+          points: { show: Boolean(isDots), size: 4, fill: colour },
+          paths: isDots ? () => null : stepped ? uPlot.paths.stepped({ align: 1 }) : undefined,
         })),
       ],
       hooks: { draw: [(plot) => drawGuides(plot, mark || {}, level)], setCursor: [readOut] },
     };
     this.plot?.destroy();
     this.plot = new uPlot(options, [times, ...lines.map((line) => line.values)], this.holder);
+    this.reading = Math.max(times.findLastIndex((at) => at <= mark?.at), 0);
     this.say(caption, ...key());
   }
 }

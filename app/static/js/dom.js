@@ -1,4 +1,4 @@
-// Text is only ever added as text nodes, so users' names and ids can never become markup.
+// Build elements from text, so that no name can become markup.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -9,6 +9,17 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export const hint = (...children) => element("p", { className: "hint" }, ...children);
+export const button = (text, onclick, properties) => element("button", { type: "button", onclick, ...properties }, text);
+export const fact = (text, className = "") => text && element("li", { className }, text);
+export const facts = (...items) => element("ul", { className: "facts" }, ...items);
+export const count = (number, noun) => `${number.toLocaleString("en")}${noun ? ` ${noun}${number === 1 ? "" : "s"}` : ""}`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const randomId = () => [...crypto.getRandomValues(new Uint32Array(2))].map((part) => part.toString(36)).join("");
+
+export function table(headers, rows) {
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  return element("table", {}, element("thead", {}, row("th", headers)), element("tbody", {}, ...rows.map((cells) => row("td", cells))));
+}
 
 export function coloured(node, colour) {
   node.style.setProperty("--colour", colour);
@@ -17,15 +28,18 @@ export function coloured(node, colour) {
 
 export const swatch = (colour) => coloured(element("span", { className: "swatch" }), colour);
 
-/** Run something that the user asked for, say that it is under way, and show why if it fails. */
-export async function attempt(action, status = "") {
-  byId("error").textContent = "";
-  if (status) byId("status").textContent = status;
-  try {
-    await action();
-  } catch (error) {
-    if (error.name !== "AbortError") byId("error").textContent = error.message;
-  } finally {
-    if (byId("status").textContent === status) byId("status").textContent = "";
-  }
+/** Moving an element takes the keyboard's focus from it, so the children are replaced only if they differ. */
+export function arrange(parent, children) {
+  const isSame = children.length === parent.children.length && children.every((child, at) => parent.children[at] === child);
+  if (!isSame) parent.replaceChildren(...children);
+}
+
+/** The handler gets the file. The same file may be chosen again. */
+export function onFile(buttonId, inputId, handle) {
+  byId(buttonId).addEventListener("click", () => byId(inputId).click());
+  byId(inputId).addEventListener("change", ({ target }) => {
+    const [file] = target.files;
+    target.value = "";
+    if (file) handle(file);
+  });
 }

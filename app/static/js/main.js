@@ -1,158 +1,147 @@
-// Wire the page together: choose a network, and answer again whenever the query changes.
+// Wire the page together: open a network, and answer again whenever the query changes.
+//
+// A view names the fields that hold its `ends`, and can `show` its answer. It may also take a `click` on the
+// map, give the roads a `colouring`, and say that it `isAlwaysFramed` or `keepsView`.
 
-import { get, upload } from "./api.js";
-import { showJobs, submitJob } from "./batch.js";
+import { networkInAddress, readAddress, writeAddress } from "./address.js";
+import { upload } from "./api.js";
+import { colourRoads } from "./basemap.js";
+import { batch } from "./batch.js";
 import { clearCharts } from "./charts.js";
-import { attempt, byId, element, hint } from "./dom.js";
-import { drawing, onChoice, reveal, showNetwork, showPin } from "./map.js";
-import { fields, form, nextMorning, place, readAddress, setPlace, showFields, writeAddress } from "./query.js";
-import { showReach } from "./reach.js";
-import { Roads } from "./roads.js";
-import { showTrip } from "./trip.js";
+import { nextMorning } from "./clock.js";
+import { byId, fact, facts, hint, onFile } from "./dom.js";
+import { fit } from "./fit.js";
+import { drawing, onClick, onDrop, pins, reveal, showLegend, showPin } from "./map.js";
+import { chooseNetwork, networkIfOpen } from "./networks.js";
+import { attempt, say, showError } from "./outcome.js";
+import { Unclear, asText, locate } from "./places.js";
+import { fields, form, setField, showFields, view } from "./query.js";
+import { reach } from "./reach.js";
+import { round } from "./round.js";
+import { Suggestions } from "./suggestions.js";
+import { today } from "./today.js";
+import { trip } from "./trip.js";
+import { week } from "./week.js";
 
-const ENDS = ["from", "to"];
-const DEMO_TRIP = { from: "x20y8", to: "x20y24" };
+const VIEWS = { route: trip, round, reach, batch, week, today, fit };
+const PLACE_FIELDS = [...Object.keys(pins), "stops", "road"];
+const FRAMED_FIELDS = [...PLACE_FIELDS, "view"];
 const PATIENCE_MS = 4000;
 const STILL_WORKING = "Still working. The first question of each kind compiles its search, which can take a minute.";
-let networks = new Map();
-let network = null;
-let roads = null;
-let focusedEnd = null;
-let asking = new AbortController();
+let [asking, answered] = [new AbortController(), null];
 
 /** Only the newest question is ever answered. */
-function newQuestion() {
+async function newQuestion(work) {
   asking.abort();
-  asking = new AbortController();
-  return asking.signal;
-}
-
-/** The newest version of a name goes by that name, so that an address stays true after a new import. */
-async function listNetworks(wanted) {
-  const summaries = (await get("networks")).networks;
-  networks = new Map();
-  for (const each of summaries) networks.set(each.name && !networks.has(each.name) ? each.name : each.id, each);
-  const label = (key, { name, created_at }) => (name && key !== name ? `${name}, ${created_at.slice(0, 16).replace("T", " ")}` : key);
-  fields.network.replaceChildren(...[...networks].map(([key, each]) => new Option(label(key, each), key)));
-  if (!networks.size) {
-    fields.network.append(new Option("No network yet", ""));
-    return prompt("Start with a map", "Upload an OpenStreetMap extract (.osm.pbf), GraphML, zipped GMNS or JSON.");
+  const { signal } = (asking = new AbortController());
+  document.body.ariaBusy = "true";
+  const patience = setTimeout(() => byId("offline").hidden && (byId("status").textContent ||= STILL_WORKING), PATIENCE_MS);
+  byId("error").textContent = "";
+  try {
+    await work(signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    clearAnswer();
+    if (error instanceof Unclear && error.places.length) error.offer();
+    else showError(error, () => newQuestion(work));
+  } finally {
+    clearTimeout(patience);
+    if (byId("status").textContent === STILL_WORKING) byId("status").textContent = "";
+    if (!signal.aborted) document.body.ariaBusy = "false";
   }
-  if (wanted) fields.network.value = [...networks].find(([key, { id }]) => [key, id].includes(wanted))?.[0] ?? "";
-  if (!fields.network.value) throw new Error(`No network is called “${wanted}”. Choose or upload one.`);
-  return openNetwork();
-}
-
-async function openNetwork() {
-  const chosen = networks.get(fields.network.value);
-  network = null;
-  clearAnswer();
-  const packed = await get(`networks/${chosen.id}/roads`, newQuestion());
-  [network, roads] = [chosen, new Roads(packed)];
-  fields.time.value ||= nextMorning(network.timezone);
-  showNetwork(network, roads, packed.area);
-  answer({ reframes: true });
 }
 
 function clearAnswer() {
-  byId("answer").replaceChildren();
+  say();
+  byId("more").replaceChildren();
   drawing.clearLayers();
+  showLegend();
   clearCharts();
 }
 
-function prompt(title, text, ...more) {
-  byId("answer").replaceChildren(element("h2", {}, title), hint(text), ...more);
-}
-
-async function answer({ reframes = false } = {}) {
-  showFields();
-  if (!network) return;
-  const [view, signal] = [fields.view.value, newQuestion()];
-  const ends = { route: ENDS, reach: ["from"], batch: [] }[view];
-  writeAddress();
-  for (const end of ENDS) showPin(end, ends.includes(end) && place(end));
-  document.body.ariaBusy = "true";
-  const patience = setTimeout(() => (byId("status").textContent = STILL_WORKING), PATIENCE_MS);
-  await attempt(async () => {
-    try {
-      if (view !== "route" || !ends.every(place)) clearAnswer();
-      if (view === "batch") await showJobs();
-      else if (!ends.every(place)) invite(view);
-      else await (view === "route" ? showTrip : showReach)(network, signal);
-      reveal(reframes);
-    } catch (error) {
-      if (!signal.aborted) clearAnswer();
+async function answer(signal, reframes) {
+  const [network, current] = [networkIfOpen(), VIEWS[view()]];
+  const given = current.ends.filter((end) => fields[end].value.trim());
+  // An answer stays, dimmed, until the next of its kind replaces it.
+  const kind = [view(), ...PLACE_FIELDS.map((name) => Boolean(fields[name].value.trim()))].join();
+  if (kind !== answered) clearAnswer();
+  answered = kind;
+  colourRoads(current.colouring?.() ?? null);
+  for (const end of Object.keys(pins)) if (!given.includes(end)) showPin(end, null);
+  writeAddress({ amends: true });
+  const ends = {};
+  for (const end of given) {
+    const text = fields[end].value;
+    ends[end] = await locate(network, text, signal, (label) => setField(fields[end], label)).catch((error) => {
+      if (!signal.aborted) showPin(end, null);
       throw error;
+    });
+    if (fields[end].value === text) fields[end].value = ends[end].label;
+    writeAddress({ amends: true });
+    showPin(end, ends[end].point);
+  }
+  await current.show(network, ends, signal);
+  if (!signal.aborted && !current.keepsView) reveal((reframes && given.length > 0) || current.isAlwaysFramed);
+}
+
+function invite() {
+  say("Start with a map", hint("Upload an OpenStreetMap extract (.osm.pbf), or any other network that the service reads."));
+}
+
+/** At the start, and after Back or Forward. */
+const followAddress = () =>
+  newQuestion(async (signal) => {
+    const isOpen = networkIfOpen() && networkInAddress() === fields.network.value;
+    const network = isOpen ? networkIfOpen() : await chooseNetwork(networkInAddress(), signal);
+    if (!network) return invite();
+    try {
+      readAddress(network.timezone);
+    } finally {
+      showFields();
     }
+    byId("stops").replaceChildren();
+    return answer(signal, !isOpen);
   });
-  clearTimeout(patience);
-  if (byId("status").textContent === STILL_WORKING) byId("status").textContent = "";
-  if (!signal.aborted) document.body.ariaBusy = "false";
-}
 
-function invite(view) {
-  if (view === "reach") return prompt("How far can you get?", "Click the map where you start.");
-  const tryDemo = () => {
-    for (const end of ENDS) fields[end].value = DEMO_TRIP[end];
-    answer({ reframes: true });
-  };
-  const isDemo = network.name === "demo" && network.synthetic;
-  const demo = isDemo ? [element("button", { type: "button", onclick: tryDemo }, "Try a trip across the river")] : [];
-  return prompt("When must you leave?", `Click the map where you ${place("from") ? "are going" : "start"}.`, ...demo);
-}
-
-function forgetEnds() {
-  for (const end of ENDS) fields[end].value = "";
-}
-
-async function importNetwork(file) {
-  const { id } = await upload("networks/import", { file });
-  forgetEnds();
-  await listNetworks(id);
-}
-
-onChoice((point, draggedEnd) => {
-  if (fields.view.value === "batch") return;
-  const isOrigin = fields.view.value === "reach" || !place("from") || focusedEnd === "from";
-  setPlace(draggedEnd ?? (isOrigin ? "from" : "to"), point);
-  focusedEnd = null;
-  answer();
-});
-
-for (const end of ENDS) {
-  fields[end].addEventListener("focus", () => (focusedEnd = end));
-  fields[end].addEventListener("input", () => {
-    byId("streets").replaceChildren(...(roads?.suggest(fields[end].value) ?? []).map((name) => new Option(name)));
-  });
-  fields[end].addEventListener("change", () => {
-    const point = roads?.find(fields[end].value.trim());
-    if (point) setPlace(end, point);
+function switchNetwork(wanted, { isSameMap } = {}) {
+  if (!isSameMap) for (const name of PLACE_FIELDS) fields[name].value = "";
+  return newQuestion(async (signal) => {
+    const network = await chooseNetwork(wanted, signal);
+    if (!network) return invite();
+    fields.time.value ||= nextMorning(network.timezone);
+    writeAddress({ amends: false });
+    return answer(signal, false);
   });
 }
 
 form.addEventListener("input", showFields);
-form.addEventListener("change", ({ target }) => answer({ reframes: ["view", "minutes"].includes(target.name) }));
 form.addEventListener("submit", (event) => event.preventDefault());
-fields.network.addEventListener("change", () => {
-  forgetEnds();
-  attempt(openNetwork, "Loading the roads…");
+form.addEventListener("change", async ({ target, detail = {} }) => {
+  showFields();
+  if (!networkIfOpen() || !(writeAddress({ amends: false }) || target === fields.time)) return;
+  await newQuestion((signal) => answer(signal, FRAMED_FIELDS.includes(target.name) && !detail.isClick));
+  if (detail.note) byId("answer").append(facts(fact(detail.note, "note")));
 });
-byId("swap").addEventListener("click", () => {
-  [fields.from.value, fields.to.value] = [fields.to.value, fields.from.value];
-  answer();
-});
-byId("upload").addEventListener("click", () => byId("network-file").click());
-byId("network-file").addEventListener("change", ({ target }) => {
-  const [file] = target.files;
-  target.value = "";
-  if (file) attempt(() => importNetwork(file), `Importing ${file.name}…`);
-});
-byId("submit-job").addEventListener("click", async ({ target }) => {
-  target.disabled = true;
-  await attempt(() => submitJob(network), "Reading the table…");
-  target.disabled = false;
-});
+form.addEventListener("refresh", () => newQuestion((signal) => answer(signal, false)));
+fields.network.addEventListener("change", ({ detail }) => switchNetwork(fields.network.value, detail));
+addEventListener("popstate", followAddress);
 
-const wanted = readAddress();
+onClick(
+  (point) => {
+    const before = location.href;
+    if (networkIfOpen()) VIEWS[view()].click?.(point);
+    return location.href !== before;
+  },
+  () => history.back(),
+);
+for (const [end, pin] of Object.entries(pins)) onDrop(pin, (point) => setField(fields[end], asText(point), { isClick: true }));
+for (const field of [fields.from, fields.to, fields.end, byId("new-stop")]) new Suggestions(field, networkIfOpen);
+byId("swap").addEventListener("click", () => {
+  const from = fields.from.value;
+  fields.from.value = fields.to.value;
+  setField(fields.to, from);
+});
+onFile("upload", "network-file", (file) => attempt(async () => switchNetwork((await upload("networks/import", { file })).id), `Importing ${file.name}…`));
+
 showFields();
-attempt(() => listNetworks(wanted), "Loading the roads…");
+followAddress();

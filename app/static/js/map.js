@@ -1,95 +1,83 @@
-// The map: the network's roads, the two pins, and whatever the answer draws.
+// The map: the pins, whatever the answer draws, and what a click on it means.
 
 import { byId, element } from "./dom.js";
 
-const OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png";
-const OSM_CREDIT = "© OpenStreetMap contributors";
-const SAMPLE_PX = 8;
-const PIN_RIM = [[-11, 0], [11, 0], [0, -11], [0, 11]];
+const DOUBLE_CLICK_MS = 280;
 
-export const map = L.map("map", { attributionControl: false, maxZoom: 19, zoomSnap: 0.25 }).setView([0, 0], 2);
+export const map = L.map("map", { attributionControl: false, minZoom: 1, maxZoom: 19, zoomSnap: 0.25 }).setView([0, 0], 2);
+map.createPane("slow-roads").style.zIndex = 350;
 map.createPane("streets").style.zIndex = 450;
 export const drawing = L.featureGroup().addTo(map);
-const [roadLayer, labels] = [L.layerGroup().addTo(map), L.layerGroup().addTo(map)];
-const background = L.tileLayer(OSM_TILES, { maxZoom: 19, opacity: 0.6, zIndex: 1 });
-const pins = { from: pin("A", "Origin"), to: pin("B", "Destination") };
-let shown = { network: null, roads: null };
+export const pins = { from: marker("A", "Start"), to: marker("B", "Destination"), end: marker("B", "End") };
 
-function pin(letter, title) {
-  const icon = L.divIcon({ html: element("span", { className: "pin" }, letter), className: "", iconSize: [26, 26] });
-  return L.marker([0, 0], { icon, title, draggable: true, keyboard: false });
+export const asLonLat = ({ lng, lat }) => ({ lon: L.Util.wrapNum(lng, [-180, 180], true), lat });
+export const centre = () => asLonLat(map.getCenter());
+export const latLngs = (line) => L.GeoJSON.coordsToLatLngs(line.coordinates, line.type === "LineString" ? 0 : 1);
+
+export function marker(text, title, kind = "") {
+  const icon = L.divIcon({ html: element("span", { className: `pin ${kind}` }, `${text}`), className: "", iconSize: [26, 26] });
+  return L.marker([0, 0], { icon, title, keyboard: false });
 }
 
-export function showNetwork(network, roads, area) {
-  shown = { network, roads };
-  roadLayer.clearLayers();
-  if (area) map.fitBounds([[area[1], area[0]], [area[3], area[2]]], { animate: false, padding: [16, 16] });
-  roadLayer.addLayer(roads.layer());
-  byId("tiles-option").hidden = network.synthetic || !area;
-  showBackground();
-  showLabels();
-}
-
-function showBackground() {
-  const { attribution, synthetic, bbox } = shown.network;
-  const hasTiles = byId("tiles").checked && !byId("tiles-option").hidden;
-  if (hasTiles) background.addTo(map);
-  else background.remove();
-  const isOsm = attribution?.includes("OpenStreetMap");
-  const link = (text) => element("a", { href: "https://www.openstreetmap.org/copyright", rel: "noreferrer" }, text);
-  const credits = [
-    isOsm ? link(attribution) : attribution,
-    hasTiles && !isOsm && link(OSM_CREDIT),
-    synthetic && "A made-up network",
-    !bbox && "This network has no coordinates: type its nodes' ids",
-  ];
-  byId("credit").replaceChildren(...credits.filter(Boolean).flatMap((credit) => [" · ", credit]).slice(1));
-}
-
-export function showLabels() {
-  labels.clearLayers();
-  for (const label of shown.roads?.labels(map, takenPixels()) ?? []) labels.addLayer(label);
-}
-
-/** Points along the routes in view and round the pins and notes, which street names keep clear of. */
-function takenPixels() {
-  const view = map.getPixelBounds();
-  const lines = drawing.getLayers().filter((layer) => layer instanceof L.Polyline);
-  const alongLines = lines.flatMap((line) =>
-    line.getLatLngs().map((point) => map.project(point)).flatMap((end, number, points) => {
-      const seen = number && L.LineUtil.clipSegment(points[number - 1], end, view);
-      const count = seen ? Math.ceil(seen[0].distanceTo(seen[1]) / SAMPLE_PX) : 0;
-      return Array.from({ length: count }, (_, step) => seen[0].add(seen[1].subtract(seen[0]).multiplyBy(step / count)));
-    }),
-  );
-  const marks = [...Object.values(pins), ...lines.map((line) => line.getTooltip())];
-  const centres = marks.filter((mark) => mark && map.hasLayer(mark)).map((mark) => map.project(mark.getLatLng()));
-  return [...alongLines, ...centres.flatMap((centre) => PIN_RIM.map((offset) => centre.add(offset)))];
+/** `move` gets the point that the marker is dropped on. */
+export function onDrop(movable, move) {
+  L.setOptions(movable, { draggable: true });
+  return movable.on("dragend", () => move(asLonLat(movable.getLatLng())));
 }
 
 export function showPin(end, point) {
-  if (point && Math.abs(point.lat) <= 90) pins[end].setLatLng([point.lat, point.lon]).addTo(map);
+  if (point) pins[end].setLatLng(point).addTo(map);
   else pins[end].remove();
 }
 
-/** Move the map only if the drawing is out of view, or if asked to. */
+/** A line on a white edge. A click on it is not a click on the map. */
+export function drawLine(points, style) {
+  const options = { ...style, bubblingMouseEvents: false };
+  const edge = L.polyline(points, { ...options, color: "#fff", weight: style.weight + 3, className: "" });
+  return L.featureGroup([edge.addTo(drawing), L.polyline(points, options).addTo(drawing)]);
+}
+
+export function frame(bounds, padding = 36) {
+  map.invalidateSize({ pan: false });
+  map.fitBounds(bounds, { padding: [padding, padding], maxZoom: 16.5, animate: false });
+}
+
+/** Bring the drawing and the pins into view if they are not, and frame them anyway if asked to. */
 export function reveal(always) {
   map.invalidateSize({ pan: false });
   const bounds = drawing.getBounds();
-  if (bounds.isValid() && (always || !map.getBounds().contains(bounds))) {
-    map.fitBounds(bounds, { padding: [36, 36], maxZoom: 17, animate: false });
-  }
+  for (const pin of Object.values(pins)) if (map.hasLayer(pin)) bounds.extend(pin.getLatLng());
+  if (!bounds.isValid()) return;
+  if (bounds.getNorthEast().equals(bounds.getSouthWest())) map.panInside(bounds.getCenter(), { padding: [14, 14], animate: false });
+  else if (always || !map.getBounds().contains(bounds)) frame(bounds);
 }
 
-/** `choose` gets the point, and the end if a pin was dragged. */
-export function onChoice(choose) {
-  map.on("click", ({ latlng }) => choose(latlng.wrap()));
-  map.on("keypress", ({ originalEvent: event }) => {
-    if (event.key === "Enter" && event.target === map.getContainer()) choose(map.getCenter().wrap());
+/** A click counts once it is not the first half of a double click. If that proves slower still, `undo` takes it back. */
+export function onClick(choose, undo) {
+  let latest = {};
+  map.on("click", ({ latlng, originalEvent: { detail } }) => {
+    if (detail < 2) {
+      const click = (latest = {});
+      click.timer = setTimeout(() => (click.hasCounted = choose(asLonLat(latlng))), DOUBLE_CLICK_MS);
+    } else {
+      clearTimeout(latest.timer);
+      if (latest.hasCounted) undo();
+      latest = {};
+    }
   });
-  for (const [end, marker] of Object.entries(pins)) marker.on("dragend", () => choose(marker.getLatLng().wrap(), end));
+  map.on("keypress", ({ originalEvent: event }) => {
+    if (event.key === "Enter" && event.target === map.getContainer()) choose(centre());
+  });
 }
 
-map.on("moveend", showLabels);
-byId("tiles").addEventListener("change", showBackground);
+/** Each entry is a colour and its meaning. */
+export function showLegend(title, entries = []) {
+  const key = entries.map(([colour, text]) => {
+    const entry = element("span", {}, text);
+    entry.style.borderTopColor = colour;
+    return entry;
+  });
+  byId("legend").replaceChildren(...(title ? [element("strong", {}, title), element("div", {}, ...key)] : []));
+}
+
 new ResizeObserver(() => map.invalidateSize({ pan: false })).observe(byId("map"));

@@ -1,51 +1,36 @@
-// The form holds the query, and the address mirrors it.
+// The form holds the query.
 
 import { byId } from "./dom.js";
 
 export const form = byId("query");
 export const fields = form.elements;
-const POINT = /^([-+]?\d+(?:\.\d+)?)\s*,\s*([-+]?\d+(?:\.\d+)?)$/;
-const NAMES = ["network", "view", "from", "to", "when", "time", "deadline", "minutes", "confidence", "states"];
+const SIZES = ["height_m", "width_m", "length_m", "weight_t", "max_kph"];
 
-export function readAddress() {
-  const given = new URLSearchParams(location.search);
-  // The slider has whole per cents, but an address may ask for any certainty.
-  const certainty = Number(given.get("confidence"));
-  if (certainty > 0 && certainty <= 100) {
-    const step = Number.isInteger(certainty) ? 1 : "any";
-    Object.assign(fields.confidence, { min: Math.min(50, certainty), max: Math.max(99, certainty), step });
-  }
-  for (const name of NAMES.slice(1)) if (given.has(name)) fields[name].value = given.get(name);
-  fields.when.value ||= "arrive";
-  if (fields.states.value) form.querySelector("details").open = true;
-  return given.get("network");
-}
-
-export function writeAddress() {
-  const used = NAMES.filter((name) => fields[name].value && !fields[name].closest?.("[hidden]"));
-  const pairs = used.map((name) => `${name}=${encodeURIComponent(fields[name].value)}`);
-  history.replaceState(null, "", `?${pairs.join("&").replace(/%2C|%3A/g, decodeURIComponent)}`);
-}
+export const view = () => (fields.view.value === "traffic" ? fields.show.value : fields.view.value);
 
 export function showFields() {
-  const view = fields.view.value;
-  const modes = [view, byId("shared-time").checked && `timed-${view}`, fields.when.value === "leave" && `leaving-${view}`];
+  const modes = [
+    fields.view.value,
+    view(),
+    byId("shared-time").checked && `timed-${view()}`,
+    fields.when.value === "leave" && `leaving-${view()}`,
+    fields.start.value && `late-${view()}`,
+  ];
   for (const node of document.querySelectorAll("[data-shown]")) {
     node.hidden = !node.dataset.shown.split(" ").some((mode) => modes.includes(mode));
   }
   byId("certainty").value = `${fields.confidence.value}%`;
+  byId("hour-text").value = `${fields.hour.value.padStart(2, "0")}:00`;
 }
 
-/** A point, a node's id, or null. */
-export function place(name) {
-  const text = fields[name].value.trim();
-  const point = POINT.exec(text);
-  return point ? { lon: Number(point[1]), lat: Number(point[2]) } : text || null;
+/** Change a field as the user would. After a change that `isClick`, the map stays where it is if it can. */
+export function setField(field, value, detail = {}) {
+  field.value = value;
+  field.dispatchEvent(new CustomEvent("change", { bubbles: true, detail }));
 }
 
-export function setPlace(name, { lng, lat }) {
-  fields[name].value = `${lng.toFixed(5)},${lat.toFixed(5)}`;
-}
+/** For when the answer may have changed, though the query has not. */
+export const askAgain = () => form.dispatchEvent(new Event("refresh"));
 
 export const confidence = () => Number((fields.confidence.value / 100).toFixed(6));
 
@@ -59,18 +44,12 @@ export function promise() {
   return { [fields.when.value === "leave" ? "depart_at" : "arrive_by"]: time(), confidence: confidence() };
 }
 
-/** The next 09:00 on the network's clock. */
-export function nextMorning(timeZone) {
-  const [day, clock] = new Date().toLocaleString("sv-SE", { timeZone }).split(" ");
-  const morning = new Date(`${day}T09:00Z`);
-  if (clock >= "08:00") morning.setUTCDate(morning.getUTCDate() + 1);
-  return morning.toISOString().slice(0, 16);
+/** Those that say what is driven, and where it may not go. */
+export function driving() {
+  const sizes = SIZES.filter((name) => fields[name].value).map((name) => [name, Number(fields[name].value)]);
+  const vehicle = { kind: fields.vehicle.value || "car", ...Object.fromEntries(sizes) };
+  return { vehicle, avoid: new FormData(form).getAll("avoid") };
 }
 
-/** A reading of the network's clock, in seconds since 1970. The service has refused any that is ambiguous. */
-export function secondsAt(reading, timeZone) {
-  const asUtc = (text) => Date.parse(`${text}Z`);
-  const offsetAt = (at) => asUtc(new Date(at).toLocaleString("sv-SE", { timeZone }).replace(" ", "T")) - at;
-  const naive = asUtc(reading);
-  return (naive - offsetAt(naive - offsetAt(naive))) / 1000;
-}
+/** The fields of an upload that say how its dates and numbers are written. */
+export const tableOptions = () => ({ date_order: byId("date-order").value, decimal_mark: byId("decimal-mark").value });

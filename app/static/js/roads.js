@@ -1,30 +1,20 @@
-// Draw a network's roads into canvas tiles, so that moving the map costs the same for any size of network.
+// The roads of one tile, and how they are drawn.
 
-import { element } from "./dom.js";
-
-const TILE_PX = 512;
-// From motorways to local streets. Widths are in pixels at zoom 14.
-const STYLES = [
-  { width: 4.4, fill: "#f8dfa6", casing: "#dcb96e", labelZoom: 12 },
-  { width: 3.4, fill: "#fff", casing: "#c4bfb0", labelZoom: 13 },
-  { width: 2.4, fill: "#fff", casing: "#cec9bb", labelZoom: 15 },
-  { width: 1.3, fill: "#fff", casing: "#d9d5c9", labelZoom: 16 },
+export const TILE_PX = 512;
+// From motorways to local streets. Widths are in pixels at zoom 14, and `emphasis` is a coloured road's opacity.
+export const STYLES = [
+  { width: 4.4, fill: "#f8dfa6", casing: "#dcb96e", labelZoom: 12, emphasis: 1 },
+  { width: 3.4, fill: "#fff", casing: "#b3ad9b", labelZoom: 13, emphasis: 1 },
+  { width: 2.4, fill: "#fff", casing: "#c0baa9", labelZoom: 15, emphasis: 0.9 },
+  { width: 1.3, fill: "#fff", casing: "#cdc8b9", labelZoom: 16, emphasis: 0.5 },
 ];
 const LEAST_CASED_PX = 1.2;
-const MAX_LABELS = 40;
-const LETTER_PX = 5.6;
-
-/** A label lies just above its road. */
-function covers({ middle, angle, radius }, point) {
-  const [x, y, cos, sin] = [point.x - middle.x, point.y - middle.y, Math.cos(angle), Math.sin(angle)];
-  const [along, above] = [x * cos + y * sin, x * sin - y * cos];
-  return Math.abs(along) < radius && above > 2 && above < 20;
-}
+const NO_VALUE = "#d3d0c6";
 
 export class Roads {
   /** Points are held in pixels at zoom 0, and each road has a box. */
-  constructor({ units_per_degree: units, classes, sizes, names, moves }) {
-    Object.assign(this, { classes, names });
+  constructor({ units_per_degree: units, classes, sizes, names, moves, values }) {
+    Object.assign(this, { classes, names, values });
     this.points = new Float64Array(moves.length);
     this.first = new Uint32Array(sizes.length + 1);
     this.boxes = new Float64Array(4 * sizes.length);
@@ -45,13 +35,6 @@ export class Roads {
       this.first[road + 1] = at;
       this.boxes.set([left, top, right, bottom], 4 * road);
     });
-    this.streets = [...new Set(names)].filter(Boolean).sort();
-  }
-
-  layer() {
-    const layer = L.gridLayer({ tileSize: TILE_PX, zIndex: 2, updateWhenZooming: false, updateWhenIdle: false });
-    layer.createTile = (tile) => this.drawTile(tile);
-    return layer;
   }
 
   /** The roads that meet a box of pixels at a scale, by class. */
@@ -66,23 +49,28 @@ export class Roads {
     return found;
   }
 
-  drawTile({ x, y, z }) {
+  draw(canvas, { x, y, z }, colouring) {
     const sharpness = Math.min(devicePixelRatio, 2);
-    const canvas = element("canvas", { width: TILE_PX * sharpness, height: TILE_PX * sharpness });
+    canvas.width = canvas.height = TILE_PX * sharpness;
     const pen = Object.assign(canvas.getContext("2d"), { lineCap: "round", lineJoin: "round" });
     pen.scale(sharpness, sharpness);
     const [left, top, scale, margin] = [x * TILE_PX, y * TILE_PX, 2 ** z, 20];
-    const strokes = this.within(left - margin, top - margin, left + TILE_PX + margin, top + TILE_PX + margin, scale)
-      .map((roads, kind) => ({ ...STYLES[kind], path: this.path(roads, left, top, scale) }))
-      .map((style) => ({ ...style, width: Math.max(style.width * 1.5 ** (z - 14), 0.5) }))
+    const stroke = (path, strokeStyle, lineWidth) => Object.assign(pen, { strokeStyle, lineWidth }).stroke(path);
+    const kinds = this.within(left - margin, top - margin, left + TILE_PX + margin, top + TILE_PX + margin, scale)
+      .map((roads, kind) => ({ ...STYLES[kind], roads, width: Math.max(STYLES[kind].width * 1.5 ** (z - 14), 0.5) }))
       .reverse();
-    for (const { path, width, casing } of strokes) {
-      Object.assign(pen, { strokeStyle: casing, lineWidth: width < LEAST_CASED_PX ? width : width + 1.4 }).stroke(path);
+    if (colouring) {
+      for (const { roads, width, emphasis } of kinds) {
+        pen.globalAlpha = emphasis;
+        for (const [colour, own] of Map.groupBy(roads, (road) => colourOf(this.values[road], colouring))) {
+          stroke(this.path(own, left, top, scale), colour, width ** 0.8 + 0.2);
+        }
+      }
+      return;
     }
-    for (const { path, width, fill } of strokes) {
-      if (width >= LEAST_CASED_PX) Object.assign(pen, { strokeStyle: fill, lineWidth: width }).stroke(path);
-    }
-    return canvas;
+    const paths = kinds.map(({ roads }) => this.path(roads, left, top, scale));
+    kinds.forEach(({ width, casing }, kind) => stroke(paths[kind], casing, width < LEAST_CASED_PX ? width : width + 1.4));
+    kinds.forEach(({ width, fill }, kind) => width >= LEAST_CASED_PX && stroke(paths[kind], fill, width));
   }
 
   /** Points within a pixel or two of the last are left out. */
@@ -101,34 +89,6 @@ export class Roads {
     return path;
   }
 
-  /** The names of the larger streets in view, each once and clear of the others and of the `taken` points. */
-  labels(map, taken) {
-    const [zoom, { min, max }] = [map.getZoom(), map.getPixelBounds()];
-    const [scale, placed] = [2 ** zoom, new Map()];
-    const candidates = this.within(min.x, min.y, max.x, max.y, scale)
-      .filter((_, kind) => zoom >= STYLES[kind].labelZoom)
-      .flatMap((roads) => {
-        const segments = roads.filter((road) => this.names[road]).map((road) => this.longestSegment(road, scale));
-        return segments.filter(({ length }) => length > 20).sort((a, b) => b.length - a.length);
-      });
-    for (const label of candidates) {
-      const { name, middle } = label;
-      label.radius = (name.length * LETTER_PX) / 2 + 12;
-      const room = Math.min(middle.x - min.x, max.x - middle.x, middle.y - min.y, max.y - middle.y);
-      if (placed.has(name) || room < label.radius) continue;
-      const others = [...placed.values()];
-      const isApart = others.every((other) => other.middle.distanceTo(middle) > other.radius + label.radius);
-      if (isApart && !taken.some((point) => covers(label, point))) placed.set(name, label);
-      if (placed.size === MAX_LABELS) break;
-    }
-    return [...placed.values()].map(({ name, middle, angle }) => {
-      const html = element("span", { className: "street", ariaHidden: "true" }, name);
-      html.style.setProperty("--angle", `${angle}rad`);
-      const icon = L.divIcon({ html, className: "", iconSize: [0, 0] });
-      return L.marker(map.unproject(middle), { icon, pane: "streets", interactive: false, keyboard: false });
-    });
-  }
-
   longestSegment(road, scale) {
     const point = (at) => L.point(this.points[at] * scale, this.points[at + 1] * scale);
     let longest = { length: -1 };
@@ -141,19 +101,8 @@ export class Roads {
     }
     return longest;
   }
+}
 
-  /** A point on the street with this name, near its middle, or null. */
-  find(name) {
-    const roads = this.names.flatMap((other, road) => (name && other === name ? [road] : []));
-    const middles = roads.map((road) => this.longestSegment(road, 1).middle);
-    middles.sort((a, b) => a.x + a.y - b.x - b.y);
-    return middles.length ? L.CRS.EPSG3857.pointToLatLng(middles[middles.length >> 1], 0) : null;
-  }
-
-  suggest(text) {
-    const plain = (name) => name.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-    this.plainStreets ??= this.streets.map(plain);
-    const wanted = plain(text.trim());
-    return wanted ? this.streets.filter((_, number) => this.plainStreets[number].includes(wanted)).slice(0, 8) : [];
-  }
+export function colourOf(value, { limits, colours }) {
+  return value === null ? NO_VALUE : colours[limits.findLastIndex((limit) => value >= limit) + 1];
 }

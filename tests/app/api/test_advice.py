@@ -59,6 +59,22 @@ def test_a_stopped_search_is_not_called_proven(client):
     assert advice(client, **query, max_routes=1)["proof"].startswith("Not proven")
 
 
+def test_routes_with_the_same_main_streets_are_told_apart(client):
+    edges = [edge("ax", 60, length_m=900, name="High Road"), edge("yb", 60, length_m=800, name="Low Road")]
+    for number, name in enumerate(["Mill Lane", "Pond Lane", None, None]):
+        edges.append(
+            edge(
+                f"xy{number}", pmf({100 - 20 * number: 0.9, 200 + 90 * number: 0.1}), length_m=400, name=name
+            )
+        )
+    client.post("/v1/networks", json={"name": "n", "edges": edges}).raise_for_status()
+    routes = advice(client, depart_at=EIGHT, objective="frontier")["routes"]
+    labels = {route["via"] for route in routes}
+    assert len(labels) == len(routes) == 4
+    assert all(label.startswith("High Road, Low Road") for label in labels)
+    assert any(label.endswith(" Lane") for label in labels)
+
+
 def test_a_risky_stretch_is_cut_to_the_part_that_is_driven(client):
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
     client.post("/v1/networks", json=FERRY | {"nodes": nodes})

@@ -133,7 +133,12 @@ def call_routes(call):
 
 def call_page_and_osrm(call):
     assert call.with_example("find_advice", "demo").headline.startswith("Leave by")
-    assert call("get_roads", "demo").sizes
+    assert call("get_roads", "demo", tile="0/0/0").area
+    assert len(call("get_road_week", "demo", lon=-30, lat=39.99).directions[0].mean_s) == 168
+    assert call("find_places", "demo", text="west br").places[0].name == "West Bridge"
+    stops = call.models.StopsForm(file=call.file(call("get_sample_table", "demo", "stops")))
+    assert len(call("read_stop_table", "demo", body=stops).stops) == 6
+    assert call("get_progress", "any").stage == "idle"
     assert call("osrm_route", "demo", "-30,39.99;-30,40.01", steps=True).routes[0].legs[0].steps
     assert len(call("osrm_trip", "demo", "-30,39.99;-30,40.01").trips[0].legs) == 2
     assert [at.waypoint_index for at in call.with_example("osrm_post_trip", "demo").waypoints] == [0, 2, 1]
@@ -159,6 +164,7 @@ def call_jobs(call):
     assert call("import_job", body=table, idempotency_key="k").total == 1
     places = {end: call.file("id\na\nb\n") for end in ("origins", "destinations")}
     assert call("import_pairs_job", body=call.models.PairsForm(**places, **options)).total == 4
+    assert call("get_job_failures", job.id).failures == []
     assert call("cancel_job", job.id).status == "succeeded"
     assert call("resume_job", job.id).status == "succeeded"
     call("delete_job", job.id)

@@ -5,10 +5,9 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from app.commands.console import given
-from app.commands.typed import read_span
 from app.schemas.jobs import TableOptions
 from app.services import job_tables as tables
+from app.services.clock_times import read_span
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
 from planner.readers.tables.table import Rows
@@ -17,7 +16,7 @@ from planner.routing.query import MAX_STOPS, Visit
 _SPELLINGS = {
     **tables.POINT_FIELDS,
     "id": ("id", "stop_id"),
-    "node": ("node", "node_id", "at"),
+    "node": ("node", "node_id", "at", "place", "address"),
     "dwell_s": ("dwell_s", "service_s"),
     "dwell_sd_s": ("dwell_sd_s", "service_sd_s"),
     "earliest": ("earliest",),
@@ -62,9 +61,9 @@ def _visits(rows: Rows, day: date, usual_dwell_s: float | None) -> list[Visit]:
     ):
         where = f"file: line {line}"
         if place is None:
-            raise InvalidInputError(f"{where}: give lon and lat, or a node")
+            raise InvalidInputError(f"{where}: give lon and lat, a place or a node")
         earliest, latest = read_span(window, day, [f"{where}: earliest", f"{where}: latest"])
-        fields = given(id=name, at=place, earliest=earliest, latest=latest)
+        fields = {"id": name, "at": place, "earliest": earliest, "latest": latest}
         visits.append(
             parse(Visit, fields | _dwelling(usual_dwell_s if dwell_s is None else dwell_s, sd_s), where)
         )
@@ -74,4 +73,4 @@ def _visits(rows: Rows, day: date, usual_dwell_s: float | None) -> list[Visit]:
 def _dwelling(mean_s: Any, sd_s: Any) -> dict[str, Any]:
     if sd_s:
         return {"service": {"kind": "lognormal", "mean_s": mean_s or 0, "sd_s": sd_s}}
-    return given(dwell_s=mean_s)
+    return {} if mean_s is None else {"dwell_s": mean_s}

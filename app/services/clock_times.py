@@ -1,0 +1,67 @@
+"""Read times as people write them, with or without a day."""
+
+import re
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+
+from pydantic import TypeAdapter
+
+from planner.errors import InvalidInputError
+from planner.fields import Instant
+
+_DATED = TypeAdapter[datetime](Instant)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_CLOCK = re.compile(
+    r"(?:(?P<day>[a-z]{3,}|\d{4}-\d\d-\d\d),? +(?:at +)?)?"
+    r"(?P<hour>\d\d?)(?:[:.h](?P<minute>\d\d)(?::(?P<second>\d\d))?)? *(?:(?P<half>[ap])\.?m\.?)?"
+)
+
+
+def read_span(texts: Sequence[str | None], day: date, options: Sequence[str]) -> list[datetime | None]:
+    """A start and an end. Without dates, the start is on `day` and the end is the first after it."""
+    span, after = list[datetime | None](), datetime.combine(day, time())
+    for text, option in zip(texts, options, strict=True):
+        if text and text.strip() in ("24:00", "24:00:00"):
+            span.append(datetime.combine(after.date() + timedelta(days=1), time()))
+        else:
+            span.append(occurrences(text, option, after)[0] if text else None)
+        after = span[-1] or after
+    return span
+
+
+def occurrences(text: str, option: str, start: datetime) -> list[datetime]:
+    """The one instant that `text` names or, if it recurs, those in the fortnight from `start`."""
+    words = text.strip().lower()
+    if words == "now":
+        return [start]
+    try:
+        if match := _CLOCK.fullmatch(words.replace("noon", "12:00")):
+            return _on_days(match["day"], _clock_time(match), start.replace(tzinfo=None))
+        return [_DATED.validate_python(words)]
+    except ValueError:
+        raise InvalidInputError(
+            f"{option}: cannot read {text!r:.80}; write 09:00, 5:30pm, 'mon 08:15' or 2027-03-02T09:00"
+        ) from None
+
+
+def _clock_time(match: re.Match[str]) -> time:
+    hour = int(match["hour"])
+    if match["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    return time(hour, int(match["minute"] or 0), int(match["second"] or 0))
+
+
+def _on_days(day: str | None, clock: time, start: datetime) -> list[datetime]:
+    if day and day[0].isdigit():
+        return [_DATED.validate_python(f"{day}T{clock}")]
+    coming = [datetime.combine(start.date() + timedelta(days=ahead), clock) for ahead in range(15)]
+    if day in _DAYS_AHEAD:
+        return [coming[_DAYS_AHEAD[day]]]
+    if not (
+        fitting := [at for at in coming if at >= start and _WEEKDAYS[at.weekday()].startswith(day or "")]
+    ):
+        raise ValueError
+    return fitting
