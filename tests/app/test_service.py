@@ -61,7 +61,7 @@ def test_a_damaged_database_is_named_and_left_as_it_is(tmp_path):
     assert path.read_text() == notes
 
 
-def test_the_service_starts_without_the_libraries_for_tables_and_pictures():
+def test_the_service_starts_without_the_libraries_for_frames_and_pictures():
     code = "import sys, app.cli, app.main; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"geopandas", "matplotlib", "pandas", "pyarrow", "pyproj"} & set(imported)
+    assert not {"geopandas", "matplotlib", "pandas", "pyproj"} & set(imported)

@@ -36,7 +36,8 @@ _STAMP = rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{_DATE}(?:t|,? +(?:at 
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t ]?(\d\d):?(\d\d):?(\d\d)?"
 _DAY_AND_MONTH = r"^([A-Za-z]+,? )?\d\d?[-/. ]+\d\d?[-/. ]"
 _DOTTED_DATE = r"^([A-Za-z]+,? )?\d\d?\. ?\d\d?\."
-_MONTHS = pa.array(["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"])
+# Not an array, since making the first one imports pandas.
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _SERIAL_1970 = 25_569  # in a spreadsheet's count of days
 _FIRST_S, _LAST_S = (calendar.timegm((year, 1, 1, 0, 0, 0)) for year in (1900, 3000))
 _OFFSET_HOLDS_S = 900
@@ -225,7 +226,7 @@ def read_instants(texts: pa.Array, order: DateOrder) -> Instants:
         for name in ("a", "b", "c", "hour", "minute", "second", "hours", "minutes")
     )
     named_a, named_b = (
-        floats(pc.index_in(pc.utf8_slice_codeunits(parts[p], 0, 3), _MONTHS)) + 1 for p in "ab"
+        floats(pc.index_in(pc.utf8_slice_codeunits(parts[p], 0, 3), pa.array(_MONTHS))) + 1 for p in "ab"
     )
     is_year_first = a > 31
     is_month_first = ~np.isnan(named_a) | (np.isnan(named_b) & ~is_year_first & (order == "month_first"))
