@@ -149,10 +149,8 @@ def test_results_are_in_the_style_of_their_table(town):
     assert (saved[:3], first["id"], first["value"]) == ("\ufeff".encode(), "Tür", "180,0")
     plain = town.get(f"/v1/jobs/{job['id']}/results?format=csv&plain_csv=true").text
     assert next(csv.DictReader(plain.splitlines()))["value"] == "180.0"
-    workbook = CalamineWorkbook.from_filelike(
-        BytesIO(download(town, job, "xlsx").content), load_merged_cells=False
-    )
-    header, *rows = workbook.get_sheet_by_index(0).to_python()
+    workbook = CalamineWorkbook.from_filelike(BytesIO(download(town, job, "xlsx").content))
+    header, *rows = workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [row[0] for row in rows] == ["Tür", "007", "=1+1"]
     assert rows[0][header.index("value")] == 180 and isinstance(rows[0][header.index("depart_at")], datetime)
 
