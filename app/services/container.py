@@ -31,6 +31,8 @@ class Services:
         return self
 
     def __exit__(self, *_: object) -> None:
+        for follower in self.networks.loaded():
+            follower.finish_saving()
         self.database.close()
 
 

@@ -9,7 +9,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
-from threading import RLock
+from threading import RLock, Thread
 from typing import TypeVar
 
 import numpy as np
@@ -37,6 +37,7 @@ class Follower:
         self.network_id, self.feed, self.weekly = network_id, feed, weekly
         self.locator, self.pieces = IncidentLocator(weekly.network), PieceReader(weekly.network)
         self._store, self._current, self._lock = store, weekly, RLock()
+        self._saver = Thread()
         self._unannounced = 0  # the version that this process is making, and has not replied about
         self._located: dict[tuple[str, int], EdgeIncident] = {}
 
@@ -65,8 +66,13 @@ class Follower:
                 self._unannounced = 0
         return outcome, router
 
+    def finish_saving(self) -> None:
+        if self._saver.is_alive():
+            self._saver.join()
+
     def save_through(self, version: int) -> None:
         """Have a checkpoint that holds the readings up to this version."""
+        self.finish_saving()
         if (saved := self._store.checkpoint_version(self.network_id)) < version:
             self._save(self.at(version), saved)
 
@@ -98,13 +104,12 @@ class Follower:
                 router = router.updated(incidents=list(self._located.values()))
             router = router.updated(version=head.version)
 
-            is_exact = len(latest) == len(backlog) <= _EXACT_PIECES
-            is_due = (
-                head.version - saved >= _CHECKPOINT_VERSIONS
-                or sum(e.size for e in latest) >= _CHECKPOINT_READINGS
-            )
-            if (is_exact and not is_due) or self._save(router, saved) or is_exact:
-                return router
+            if len(latest) < len(backlog) or len(latest) > _EXACT_PIECES:
+                if not self._save(router, saved):
+                    continue
+            elif head.version - saved >= _CHECKPOINT_VERSIONS or _size(latest) >= _CHECKPOINT_READINGS:
+                self._save_meanwhile(router, saved)
+            return router
 
     def _restored(self) -> Router:
         try:
@@ -127,6 +132,16 @@ class Follower:
             data = router.live.to_bytes()
             return self._store.save_checkpoint(self.network_id, router.traffic_version, data, replacing)
         return True
+
+    def _save_meanwhile(self, router: Router, replacing: int) -> None:
+        """A checkpoint has tens of megabytes, which no reply should wait for."""
+        if not self._saver.is_alive():
+            self._saver = Thread(target=self._save, args=(router, replacing), name="checkpoint", daemon=False)
+            self._saver.start()
+
+
+def _size(entries: list[PieceEntry]) -> int:
+    return sum(entry.size for entry in entries)
 
 
 def _latest(entries: list[PieceEntry]) -> list[PieceEntry]:

@@ -44,6 +44,7 @@ def test_services_that_feed_together_agree_with_one_that_starts_later(town, anot
 def test_a_checkpoint_that_cannot_be_read_is_made_again(town, another):
     for number in range(25):
         send(town, batch(number))
+    town.app_state["services"].networks.follower("town").finish_saving()
     np.savez(other_release := BytesIO(), header=np.frombuffer(b'{"format_version": 0}', np.uint8))
     with town.app_state["services"].database.writing() as connection:
         assert connection.execute(update(checkpoints).values(data=other_release.getvalue())).rowcount == 1
