@@ -30,5 +30,5 @@ def start_logging(settings: Settings) -> None:
     is_plain = settings.log_format == "text" if settings.log_format else sys.stderr.isatty()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%X") if is_plain else JsonLines())
     logging.basicConfig(handlers=[handler], force=True)
-    for name in ("app", "uvicorn"):
+    for name in ("app", "planner", "uvicorn"):
         logging.getLogger(name).setLevel(settings.log_level.upper())

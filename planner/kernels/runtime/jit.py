@@ -1,6 +1,7 @@
 """The decorators that compile kernels, and the C functions that kernels call."""
 
 import hashlib
+import logging
 import os
 import re
 import tempfile
@@ -20,17 +21,30 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SOURCE_ROOT = Path(__file__).parents[3]
 
 
-def _cache_root() -> Path:
+def _cache_root() -> Path | None:
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("betimes"), "kernels")
     try:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        return Path(tempfile.mkdtemp(prefix="betimes-kernels-"))
+    except OSError as fault:
+        logging.getLogger(__name__).warning(
+            "Compiled code cannot be kept in %s (%s), so every start compiles for a minute or two. "
+            "Set NUMBA_CACHE_DIR to a folder that can be written to.",
+            root,
+            fault.strerror,
+        )
+        return None
     return root
 
 
 CACHE_ROOT = _cache_root()
+
+
+def is_missing_from_cache(compiled: Any) -> bool:
+    """Whether a kernel could be kept there, and has not been."""
+    function = compiled.py_func
+    folder = CACHE_ROOT and CACHE_ROOT / source_digest(function.__module__)
+    return bool(folder and not any(folder.glob(f"*.{function.__name__}-*.nbi")))
 
 
 @cache
@@ -65,16 +79,18 @@ def _with_plain_integers(compiled: Any) -> Any:
     return compiled
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
+def _compiler(cache: bool = False, **options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        others = numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES
-        numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SharedLocator.__name__}"
-        numba.config.CACHE_DIR = str(CACHE_ROOT / source_digest(function.__module__))
-        try:
-            compiler = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)
-            return cast(Function, _with_plain_integers(compiler(function)))
-        finally:
-            numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = others
+        compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+        if cache and CACHE_ROOT:
+            others = numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES
+            numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SharedLocator.__name__}"
+            numba.config.CACHE_DIR = str(CACHE_ROOT / source_digest(function.__module__))
+            try:
+                compiled.enable_caching()
+            finally:
+                numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = others
+        return cast(Function, _with_plain_integers(compiled))
 
     return decorate
 
