@@ -11,6 +11,10 @@ from planner.arrays import Floats, Longs, Records
 from planner.fields import parse
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
+from planner.kernels.rounds.orders import descend
+from planner.kernels.search.one_to_many import follow_forest
+from planner.kernels.time.consistency import measure_overtaking
+from planner.kernels.time.evaluation import follow_path
 from planner.live.layer import Forecasting
 from planner.live.state import LiveState
 from planner.live.status import TrafficStatus, status_of
@@ -19,6 +23,7 @@ from planner.network.core import Network
 from planner.network.zones import to_utc
 from planner.readers.definition import read_definition
 from planner.rounds.day import FreeEnd
+from planner.routing.compiling import compiling_beside
 from planner.routing.context import QueryContext
 from planner.routing.departures import answer_departures
 from planner.routing.evaluate import answer_evaluation
@@ -303,19 +308,37 @@ _TINY_TRIP = {
 @cache
 def load_kernels() -> None:
     """All of them. A query loads only those that it needs."""
-    _load_policy()
+    with compiling_beside({_load_evaluation: follow_path, _load_trees: follow_forest}):
+        _run_searches()
+    with compiling_beside({_load_ordering: descend, _load_consistency: measure_overtaking}):
+        _load_policy()
     _load_matrix()
     _load_ordering()
-    _tiny_router().consistency()
+    _load_consistency()
 
 
 @cache
 def _load_search() -> None:
+    with compiling_beside({_load_evaluation: follow_path}):
+        _run_searches()
+
+
+@cache
+def _run_searches() -> None:
     """A tour in changing traffic, once proven and once stopped, uses every kernel that a route can."""
     stop = {"at": "b", "earliest": "2027-01-01T00:00:10", "service": _STEADY}
     router, tour = _tiny_router(), _TINY_TRIP | {"confidence": 0.95, "via": [stop]}
     router._answer(answer_route, RouteQuery, tour)
     router._answer(answer_route, RouteQuery, tour | {"time_limit_s": 0, "tolerance": 0})
+    router._answer(answer_route, RouteQuery, _TINY_TRIP)  # a mean blends the regimes
+
+
+def _load_evaluation() -> None:
+    _tiny_router().evaluate(edges=["back"])
+
+
+def _load_consistency() -> None:
+    _tiny_router().consistency()
 
 
 @cache
@@ -334,6 +357,10 @@ def _load_policy() -> None:
 @cache
 def _load_matrix() -> None:
     _load_search()
+    _load_trees()
+
+
+def _load_trees() -> None:
     query = {"origins": ["a"], "destinations": ["b"], "prove": False}
     _tiny_router()._answer(answer_matrix, MatrixQuery, query)
 
@@ -343,5 +370,10 @@ def _tiny_router() -> Router:
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
     periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": _STEADY}]
     edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": _STEADY}, {"periods": periods})]
-    back = {"from": "b", "to": "a", "distribution": _STEADY}  # or there would be nothing to contract
-    return Router(read_definition({"nodes": nodes, "edges": [*edges, back]}))
+    back = {
+        "id": "back",
+        "from": "b",
+        "to": "a",
+        "distribution": _STEADY,
+    }  # or there would be nothing to contract
+    return Router(read_definition({"nodes": nodes, "edges": [*edges, back], "correlation": 0.2}))

@@ -22,9 +22,10 @@ from planner.errors import TooLargeError
 from planner.graph.paths import Path
 from planner.kernels.graph.dijkstra import NO_ARC
 from planner.kernels.runtime.timer import is_over
-from planner.kernels.search.corridor import SOURCE, Corridor
+from planner.kernels.search.corridor import SOURCE
 from planner.kernels.search.label_setting import RoundSettings
 from planner.kernels.search.utility import Utility, bound_for_weights
+from planner.search.certain_regimes import open_regimes
 from planner.search.certificate import Limit, SearchCounters
 from planner.search.closure_split import ClosureSplit
 from planner.search.corridor import CorridorExtraction
@@ -40,6 +41,10 @@ from planner.traffic.memory import OutOfBudgetError
 
 class Incumbent(Protocol):
     """The best route so far, as an objective keeps it during one search."""
+
+    @property
+    def best(self) -> Candidate | None:
+        """It only tells which regimes are worth the work."""
 
     @property
     def cutoff(self) -> float:
@@ -58,6 +63,7 @@ class FixedCutoff:
 
     cutoff: float
     margin: float
+    best: Candidate | None = None
 
     def offer(self, candidate: Candidate) -> None:
         pass
@@ -149,16 +155,22 @@ class Search:
         return (utility.maximum, None) if relaxation and bound > incumbent.cutoff else (bound, relaxation)
 
     def _bound_corridor(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
-        trip, allowance = self.trip, self.trip.options.shares.implausible_steps * incumbent.margin
-        extracted = CorridorExtraction(trip, self.initial, utility, incumbent.cutoff, allowance).extract()
+        trip, shares, margin = self.trip, self.trip.options.shares, incumbent.margin
+        best = None if self._target(incumbent) < incumbent.cutoff else incumbent.best
+        regimes = open_regimes(
+            trip.probabilities, utility, best, incumbent.cutoff, shares.certain_regimes * margin
+        )
+        extracted = CorridorExtraction(
+            trip, self.initial, utility, incumbent.cutoff, shares.implausible_steps * margin, regimes
+        ).extract()
         _offer(incumbent, trip, extracted.shortest)
 
-        inside = bound_for_weights(utility, trip.probabilities, extracted.distances.to_sink[SOURCE])
+        inside = bound_for_weights(utility, regimes.probabilities, extracted.distances.to_sink[SOURCE])
         inside += extracted.allowance
         if inside <= incumbent.cutoff:
             return max(inside, extracted.outside), None
 
-        target = self._target(incumbent, extracted.corridor)
+        target = self._target(incumbent)
         ruled_out, relaxation = pass_backward(
             trip, extracted, utility, target, incumbent.cutoff, incumbent.margin
         )
@@ -182,10 +194,7 @@ class Search:
             # those, so its key stays in the bound. Only among simple paths is there no dominance.
             arrived = 0.0
             while round_.advance(
-                max(
-                    min(self._target(incumbent, relaxation.corridor) + round_.allowance, incumbent.cutoff),
-                    arrived,
-                ),
+                max(min(self._target(incumbent) + round_.allowance, incumbent.cutoff), arrived),
                 max(incumbent.cutoff, arrived),
             ):
                 if not (_offer(incumbent, trip, round_.path) and settings.is_simple):
@@ -225,15 +234,11 @@ class Search:
         """The arcs and stops of a typical route."""
         return len(self.initial.path.arcs) + len(self.trip.scenario.stops)
 
-    def _target(self, incumbent: Incumbent, corridor: Corridor) -> float:
+    def _target(self, incumbent: Incumbent) -> float:
         """Routes above this are sought, though only those above the cutoff need be."""
-        size, options = self._path_size, self.trip.options
-        is_thin = (
-            size > options.long_route_arcs and len(corridor.to_sink) < options.thin_vertices_per_arc * size
-        )
-        if is_thin or incumbent.cutoff == inf:
+        if not self.trip.is_small or incumbent.cutoff == inf:
             return incumbent.cutoff
-        return incumbent.cutoff - (1 - options.shares.improvement) * incumbent.margin
+        return incumbent.cutoff - (1 - self.trip.options.shares.improvement) * incumbent.margin
 
 
 def _offer(incumbent: Incumbent, trip: Trip, path: Path) -> bool:

@@ -8,13 +8,16 @@ import numpy as np
 
 from planner.arrays import Floats, Singles
 from planner.graph.paths import Path
+from planner.kernels.graph.dijkstra import NO_SURCHARGES, NO_TIMING, clear_surcharges
 from planner.kernels.graph.paths import VirtualArcs, grow_backward
 from planner.kernels.graph.potentials import UNREACHED, Potential
 from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.corridor import ARC, Corridor, corridor_of, count_arcs, extract_corridor
 from planner.kernels.search.distances import Distances
-from planner.kernels.search.utility import Scale, Utility, bound_for_length, length_limit, tightest_weight
+from planner.kernels.search.utility import Scale, Utility, tightest_weight
 from planner.kernels.time.weights import THETAS, add_weights
+from planner.search.certain_regimes import OpenRegimes
+from planner.search.cuts import Cut, blend_caps, blended, by_the_clock
 from planner.search.distances import OutOfTimeError, log_odds_within, measure, tighten, weigh
 from planner.search.initial_solution import InitialSolution
 from planner.search.legs import TimeAround, chain_corridors, spans_of_legs, time_around_legs
@@ -34,23 +37,32 @@ _Span = tuple[int, list[int]]  # a leg's first step, and its last in each regime
 class Extracted:
     corridor: Corridor
     distances: Distances
+    probabilities: Floats  # of the regimes that are still open
     shortest: Path  # on the weight that the corridor was cut with
     outside: float  # a bound on the expected utility of every route that leaves the corridor
     allowance: float  # to be added to every bound that rests on the distances
 
 
 class CorridorExtraction:
-    """Lengths are Chernoff weights, in the one regime and at the one θ that rule out most of the map.
+    """Lengths are Chernoff weights, at the one θ and in the one base that rule out most of the map.
 
-    Each edge counts at its best over a span of time. Where traffic changes, the spans are cut down to the
-    plausible steps, for which a route's expected utility may be understated by up to `allowance`.
+    The base is a regime or, for a mean, a blend of them all. Each edge counts at its best
+    over a span of time. Where traffic changes, the spans are cut down to the plausible steps, for which a
+    route's expected utility may be understated by up to `allowance`.
     """
 
     def __init__(
-        self, trip: Trip, initial: InitialSolution, utility: Utility, cutoff: float, allowance: float
+        self,
+        trip: Trip,
+        initial: InitialSolution,
+        utility: Utility,
+        cutoff: float,
+        allowance: float,
+        regimes: OpenRegimes | None = None,
     ) -> None:
-        self._trip, self._initial, self._utility, self._cutoff = trip, initial, utility, cutoff
-        self._allowance, self._spent = allowance, 0.0
+        self._probabilities, self._granted = regimes or OpenRegimes(trip.probabilities)
+        self._trip, self._initial, self._utility = trip, initial, utility
+        self._cutoff, self._allowance, self._spent = cutoff - self._granted, allowance, 0.0
         shortenings = utility.shortening[: len(trip.probabilities)].tolist()
         spans = [
             (first, [last - shortening for shortening in shortenings])
@@ -70,19 +82,20 @@ class CorridorExtraction:
             if number and is_over(trip.timer):
                 raise OutOfTimeError
             offsets, costs = self._counting_from(number, around)
-            scale = Scale(self._theta_index, self._ratios(number), offsets)
-            limit = length_limit(utility, trip.probabilities, scale, self._cutoff - spent, inf)
-            corridor, refused, shortest = extract_leg(trip, trip.legs[number], costs, limit, keeps_loops)
+            scale = Scale(self._theta_index, self._ratios(number), offsets, self._caps)
+            cut = Cut(utility, self._probabilities, scale, costs)
+            if len(trip.legs) == 1 and self._allowance and not (self._is_steady or len(scale.caps)):
+                cut = by_the_clock(trip, cut, self._bounds[0].span, self._base, self._cutoff, self._length)
+            limit = cut.limit(self._cutoff - spent, self._length)
+            corridor, refused, shortest = extract_leg(trip, trip.legs[number], cut.costs, limit, keeps_loops)
             if refused < inf:
-                outside = max(
-                    outside, bound_for_length(utility, trip.probabilities, scale, max(refused, limit))
-                )
+                outside = max(outside, min(cut.bound(limit), cut.bound(max(refused, limit))))
             legs.append(weigh(trip, corridor, self._bounds[number]))
             trip.check_room(sum(leg.weights.nbytes for leg in legs) * len(trip.legs) / max(len(legs), 3))
             shortest_legs.append(shortest.leg if shortest.length < inf else self._initial.path.legs[number])
 
         weighted = chain_corridors(trip, legs, utility.horizon)
-        distances = measure(trip, weighted)
+        distances = measure(trip, weighted, self._probabilities)
         is_large = len(legs) > 1 or len(weighted.corridor.to_sink) > trip.options.tightened_vertices
         if is_large and self._allowance and not self._is_steady:
             tighten(trip, weighted, distances, utility, self._allowance - spent)
@@ -90,30 +103,33 @@ class CorridorExtraction:
         # Legs that were found singly need not pass a stop in the same direction.
         is_joined = all(ends.direction_counts[1] == 1 for ends in trip.legs)
         path = Path(tuple(shortest_legs)) if is_joined else self._initial.path
-        return Extracted(weighted.corridor, distances, path, outside + self._spent, spent)
+        outside += self._spent + self._granted
+        return Extracted(
+            weighted.corridor, distances, self._probabilities, path, outside, spent + self._granted
+        )
 
     def _choose_weight(self, spans: list[_Span]) -> None:
-        trip = self._trip
+        trip, utility, probabilities = self._trip, self._utility, self._probabilities
         self._bounds = [trip.leg_bounds(ends, *span) for ends, span in zip(trip.legs, spans, strict=True)]
-        self._is_steady = all(bounds.is_steady for bounds in self._bounds)
-        initial_weights = np.zeros(self._bounds[0].by_profile.shape[1:], np.float32)
+        self._is_steady = all(bounds.span.is_steady for bounds in self._bounds)
+        weights = np.zeros(self._bounds[0].by_profile.shape[1:], np.float32)
         for bounds, leg in zip(self._bounds, self._initial.path.legs, strict=True):
-            add_weights(bounds.by_profile, trip.scenario.traversals(*leg), initial_weights)
+            add_weights(bounds.by_profile, trip.scenario.traversals(*leg), weights)
         ratios = reduce(np.minimum, (bounds.ratios for bounds in self._bounds))
-        dwelling = np.full(len(trip.probabilities), float(trip.least_dwell))
-        self._regime, self._theta_index = chosen = tightest_weight(
-            self._utility, trip.probabilities, ratios, dwelling, initial_weights, self._cutoff
-        )
-        self._costs = [
-            weight_costs(
-                trip,
-                bounds.by_profile[:, *chosen].copy(),
-                bounds.by_virtual_arc[:, *chosen].copy(),
-                self._theta_index,
-                self._utility.horizon,
-            )
-            for bounds in self._bounds
-        ]
+        caps, regimes = np.empty(0, np.float32), len(probabilities)
+        if len(spans) == 1 < regimes and utility.maximum == utility.horizon > utility.deadline == 0:
+            caps = blend_caps(self._bounds[0].span, probabilities)
+            weights = np.concatenate([weights, [probabilities @ weights]], dtype=np.float32)
+        dwelling = np.full(regimes, float(trip.least_dwell))
+        base, k = tightest_weight(utility, probabilities, ratios, caps, dwelling, weights, self._cutoff)
+        self._base, self._theta_index, self._length = base, k, float(weights[base, k])
+        self._caps, self._costs = caps if base == regimes else caps[:0], []
+        for bounds in self._bounds:
+            if base == regimes:
+                costs = blended(bounds, probabilities, caps, k)
+            else:
+                costs = bounds.span.column(base, k), bounds.by_virtual_arc[:, base, k].copy()
+            self._costs.append(weight_costs(trip, *costs, k, utility.horizon))
 
     def _plausible_spans(self, spans: list[_Span]) -> list[_Span]:
         horizon, narrower = self._utility.horizon, []
@@ -128,7 +144,9 @@ class CorridorExtraction:
         return narrower
 
     def _ratios(self, number: int) -> Singles:
-        return self._bounds[number].ratios[self._regime, :, self._theta_index].copy()
+        if len(self._caps):
+            return np.zeros_like(self._caps)
+        return self._bounds[number].ratios[self._base, :, self._theta_index].copy()
 
     def _time_around(self) -> list[TimeAround]:
         trip = self._trip
@@ -160,7 +178,8 @@ def extract_leg(
     trip: Trip, ends: LegEnds, leg_costs: LegCosts, limit: float, keeps_loops: bool
 ) -> tuple[Corridor, float, ShortestPath]:
     """A leg's corridor, the least length of a path that leaves it, and its shortest path."""
-    workspace, entering, costs = trip.workspace, trip.metric.entering, leg_costs.of_graph
+    workspace, entering = trip.workspace, trip.metric.entering
+    costs = leg_costs.of_graph._replace(timing=NO_TIMING)  # the first search leaves it in the surcharges
     forward, backward = workspace.forward, workspace.backward
 
     # The forward tree's distances are an exact potential for the search back from the end.
@@ -182,6 +201,8 @@ def extract_leg(
         arcs,
         distances,
     )
+    is_timed = len(leg_costs.of_graph.timing.extras) > 0
+    clear_surcharges(trip.metric.leaving, forward, costs.surcharges if is_timed else NO_SURCHARGES)
     arcs = arcs[:arc_count]
     trip.scenario.traversals(arcs["arc"].copy(), arcs["share"].copy(), out=arcs)
     return (

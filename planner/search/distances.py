@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Singles
+from planner.arrays import Floats, Singles
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
 from planner.kernels.search.distances import (
     Distances,
@@ -45,9 +45,10 @@ def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Weighted:
     return Weighted(corridor, weights)
 
 
-def measure(trip: Trip, weighted: Weighted) -> Distances:
+def measure(trip: Trip, weighted: Weighted, probabilities: Floats) -> Distances:
+    """In the regimes that have some probability."""
     shape = (2, len(weighted.corridor.to_sink), *weighted.weights.shape[1:])
-    distances = Distances(weighted.weights, *trip.empty(shape, np.float32))
+    distances = Distances(weighted.weights, *trip.empty(shape, np.float32), probabilities.nonzero()[0])
     _fill(trip, weighted, distances)
     return distances
 
@@ -67,5 +68,7 @@ def _fill(trip: Trip, weighted: Weighted, distances: Distances) -> None:
         (corridor.leaving, corridor.from_source, SOURCE, source_floors, distances.from_source),
         (corridor.entering, corridor.to_sink, SINK, sink_floors, distances.to_sink),
     ):
-        if not measure_distances(incidence, order, root, distances.weights, floors, out, *scratch):
+        if not measure_distances(
+            incidence, order, root, distances.weights, distances.regimes, floors, out, *scratch
+        ):
             raise OutOfTimeError

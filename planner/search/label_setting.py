@@ -95,7 +95,7 @@ class Round:
                 trip.traffic,
                 relaxation.corridor,
                 relaxation.u,
-                trip.probabilities,
+                relaxation.probabilities,
                 self._settings,
                 self._labels,
                 target,
@@ -125,7 +125,7 @@ class Round:
         labels, horizon = self._labels, self._relaxation.utility.horizon
         masses = np.zeros(horizon + 64)
         for probability, (base, first, last) in zip(
-            self._trip.probabilities, labels.spans[self.status], strict=True
+            self._relaxation.probabilities, labels.spans[self.status], strict=True
         ):
             masses[first : last + 1] += probability * labels.masses[base + first : base + last + 1]
         return masses[: horizon + 1].cumsum()

@@ -152,11 +152,9 @@ class _Regime:
             raise OutOfTimeError
         horizon = int(arrivals[0][-1])
         bounds = trip.leg_bounds(ends, first, [horizon])
-        weights = [
-            own[:, self._regime, self._theta_index].copy()
-            for own in (bounds.by_profile, bounds.by_virtual_arc)
-        ]
-        costs = weight_costs(trip, weights[0], weights[1], self._theta_index, horizon)
+        chosen = self._regime, self._theta_index
+        by_virtual_arc = bounds.by_virtual_arc[:, *chosen].copy()
+        costs = weight_costs(trip, bounds.span.column(*chosen), by_virtual_arc, self._theta_index, horizon)
         leg = _Leg(
             trip, ends, bounds, self._regime, first + np.arange(len(departures)), departures, self._allowance
         )
@@ -226,7 +224,8 @@ class _Leg:
         corridor, refused, _ = extract_leg(trip, self.ends, costs, limit, keeps_loops=False)
         if ending.ceiling <= last_value:
             return np.full(len(self.steps), last_value), refused
-        distances = measure(trip, weigh(trip, corridor, self.bounds))
+        is_own = (np.arange(len(trip.probabilities)) == self.regime).astype(np.float64)
+        distances = measure(trip, weigh(trip, corridor, self.bounds), is_own)
         distances.from_source[:, self.regime] += self.steps[0]
 
         horizon = ending.first + len(ending.values) - 1
@@ -234,7 +233,6 @@ class _Leg:
         at_sink = (np.append(ending.ceiling, ending.values) - last_value).astype(np.float32)
         allowance = min(self.allowance, utility.maximum) / 4
         precision = Precision(log_odds_within(allowance, utility, 1), allowance)
-        is_own = (np.arange(len(trip.probabilities)) == self.regime).astype(np.float64)
         _, u = iterate(trip, corridor, distances, is_own, utility, 0.0, precision, at_sink)
         values = np.zeros(len(self.steps))
         if u.is_reached[SOURCE]:

@@ -15,12 +15,13 @@ class MarginShares:
 
     implausible_steps: float = 0.05  # weighing each arc over just the steps at which it is likely entered
     cut_domains: float = 0.05  # keeping the value function for just those steps
-    bellman_residual: float = 0.25  # ending the backward pass before it has converged
+    certain_regimes: float = 0.15  # granting every route the regimes in which the best is nearly certain
+    bellman_residual: float = 0.2  # ending the backward pass before it has converged
     aggregation: float = 0.02  # grouping the labels' states; 0 turns it off
     dominance: float = 0.05  # pruning labels that are only nearly dominated
     queue_order: float = 0.1  # settling labels that are only nearly the best
     horizons: float = 0.25  # ignoring a mean's time past the horizons, or legs with time to spare
-    improvement: float = 0.1  # not seeking routes that beat the incumbent by less than this
+    improvement: float = 0.1  # on a small graph, not seeking routes that gain less than this
 
     def __post_init__(self) -> None:
         shares = astuple(self)
@@ -50,10 +51,13 @@ class SearchOptions:
 
     # A corridor with fewer vertices is searched sooner than its distances are tightened.
     tightened_vertices: float = 2000
-    # Gains within the tolerance are not sought along a route with more arcs than the first figure, in a
-    # corridor with fewer vertices an arc than the second. There they are rare, and most of the work.
-    long_route_arcs: int = 30
-    thin_vertices_per_arc: int = 10
+    # A corridor's arcs follow the clock if the trip may last this many quarter hours, with at most so many
+    # weights for them all. Routes that stray from the clock are granted this share of the utility in doubt.
+    timed_slots: int = 3
+    timed_weights: int = 1_000_000
+    timed_loss: float = 0.03
+    # A mean's horizons lie this far past a blend's caps, since a Chernoff bound is loose near a horizon.
+    blend_room_steps: int = 100
     # With no tolerance, the Bellman residual may be this share of the cutoff.
     residual_without_margin: float = 1e-4
     # A round that has made this many labels stops seeking gains within the tolerance.
@@ -75,7 +79,8 @@ class SearchOptions:
     # It is not tried at all if each leg would have less than this for each vertex of the map.
     least_bytes_per_vertex: int = 24
 
-    # `on_time` always looks for a tie on a graph with at most this many vertices.
+    # On a graph with at most this many vertices, whose best route a user can work out, gains within the
+    # tolerance are sought too, and `on_time` always looks for a tie.
     small_graph_vertices: int = 500
     # `cvar` spends this share of the tolerance on wide, and so few, intervals. The rest is their margin.
     cvar_widening: float = 0.8

@@ -29,7 +29,7 @@ def near_best(search: Search, deadline: int, fixed: Candidate) -> Search:
     cutoff = fixed.chance(deadline) - _NEAR_BEST
     if cutoff <= 0:
         return search
-    _, relaxation = search.bound(on_time_utility(deadline), FixedCutoff(cutoff, _NEAR_BEST / 10))
+    _, relaxation = search.bound(on_time_utility(deadline), FixedCutoff(cutoff, _NEAR_BEST / 10, fixed))
     return search.confined_to(search.edges_of(relaxation.useful_arcs)) if relaxation else search
 
 

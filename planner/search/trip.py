@@ -29,10 +29,13 @@ from planner.traffic.workspace import Workspace
 class LegBounds(NamedTuple):
     """Least Chernoff weights while a leg is driven, by regime and θ."""
 
-    by_profile: Singles
+    span: SpanBounds
     by_virtual_arc: Singles
     ratios: Singles  # as in `SpanBounds`, but for both
-    is_steady: bool
+
+    @property
+    def by_profile(self) -> Singles:
+        return self.span.weights
 
 
 class LegEnds:
@@ -124,6 +127,10 @@ class Trip:
         return self.scenario.traffic(self.workspace)
 
     @property
+    def is_small(self) -> bool:
+        return self.metric.graph.vertex_count <= self.options.small_graph_vertices
+
+    @property
     def least_dwell(self) -> int:
         """At all the stops together, in steps."""
         return sum(stop.least_dwell(self.scenario.grid) for stop in self.scenario.stops)
@@ -169,4 +176,4 @@ class Trip:
         # Delays are the same in every regime.
         ratios = span.ratios.clip(max=1.0) if self.metric.has_delays else span.ratios.copy()
         lower_ratios(virtual, ratios)
-        return LegBounds(span.weights, virtual, ratios, span.is_steady)
+        return LegBounds(span, virtual, ratios)

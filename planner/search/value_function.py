@@ -34,9 +34,10 @@ class Relaxation:
     """The best that a vehicle which may re-plan can expect, and what must be added to make that a bound."""
 
     utility: Utility
+    probabilities: Floats  # 0 for the regimes that the allowance covers
     corridor: Corridor
     u: ValueFunction
-    allowance: float  # for the steps that were cut off
+    allowance: float  # for the steps and regimes that were left out
     residual: float
     arena_mark: tuple[int, int]  # past its own arrays
     ceiling: float = inf  # a bound for all routes that is known by other means
@@ -46,11 +47,11 @@ class Relaxation:
         """The arcs of the search graph that a route above the cutoff can use, and `NO_ARC` for stops."""
         return self.corridor.arcs["arc"][self.u.is_useful]
 
-    def bounds_by_departure(self, probabilities: Floats) -> Floats:
+    def bounds_by_departure(self) -> Floats:
         """For leaving at each step. The last holds for all later ones too."""
         domains = self.u.domains[SOURCE]
         expected = np.zeros(int((domains[:, FIRST] + domains[:, SIZE]).max()) + 1)
-        for probability, domain in zip(probabilities, domains, strict=True):
+        for probability, domain in zip(self.probabilities, domains, strict=True):
             expected[: domain[SIZE]] += probability * self.u.values[domain[OFFSET] :][: domain[SIZE]]
         return expected * ROUND_UP + self.allowance + self.residual
 
@@ -72,13 +73,12 @@ def pass_backward(
         max(min(target, cutoff - allowance - precision.residual), 0.0) if options.uses_backward_pass else 0.0
     )
     ruled_out, u = iterate(
-        trip, corridor, extracted.distances, trip.probabilities, utility, least_useful, precision
+        trip, corridor, extracted.distances, extracted.probabilities, utility, least_useful, precision
     )
     if not options.uses_backward_pass:
         fill_with_chernoff_bounds(extracted.distances, utility, u)
-    relaxation = Relaxation(
-        utility, corridor, u, allowance, float(u.residual.sum()), trip.workspace.arena.mark
-    )
+    residual, mark = float(u.residual.sum()), trip.workspace.arena.mark
+    relaxation = Relaxation(utility, extracted.probabilities, corridor, u, allowance, residual, mark)
     return ruled_out + allowance + relaxation.residual, relaxation if u.is_reached[SOURCE] else None
 
 

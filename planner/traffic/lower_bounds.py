@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections import OrderedDict
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import accumulate
 from threading import Lock
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,27 +19,54 @@ from planner.traffic.grid_time import QUANTILE_SLACK
 from planner.traffic.model import TravelModel
 from planner.traffic.workspace import Workspace
 
-_CACHE_BYTES, _LEAST_CACHED, _MOST_CACHED = 32 << 20, 8, 256
+_CACHE_BYTES, _LEAST_CACHED, _MOST_CACHED = 64 << 20, 16, 256
 # Spans are widened to multiples of the first, if all periods start on one, or else of the second.
 _COARSE_S, _FINE_S = 900, 300
+SLOT_S = 900
+_MOST_COLUMNS = 16
+_MOST_JOINED = 16  # a span of up to so many slots is made from theirs, which other spans share
+_FEW_PROFILES = 10_000  # with more, a span for each regime would make too many to keep
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
 class SpanBounds:
+    start_s: int  # since 1970
     clock: Clock  # from the span's start
     lengths_s: Longs  # by regime
     weights: Singles  # by profile, regime and θ
     ratios: Singles  # by regime b, regime r and θ: no weight in r is below this multiple of that in b
     regimes_by_speed: Longs
     is_steady: bool  # no edge's times change within the span
+    # Cut from `weights` at first use, so that a query's work does not grow with the number of profiles.
+    _columns: dict[tuple[Any, ...], Any] = field(default_factory=dict)
 
     def means(self, probabilities: Floats, confidence: float | None = None) -> Singles:
         """By profile: over all regimes, or in the one where a long trip's quantile at a confidence falls."""
-        means = self.weights[:, :, MEAN_WEIGHT]
         if not confidence:
-            return means @ probabilities.astype(np.float32)
+            shares = probabilities.astype(np.float32)
+            return self.kept(("mean", shares.tobytes()), lambda: self.weights[:, :, MEAN_WEIGHT] @ shares)
         reached = accumulate(probabilities[self.regimes_by_speed].tolist()[:-1])
-        return means[:, self.regimes_by_speed[bisect_left(list(reached), confidence - QUANTILE_SLACK)]].copy()
+        position = bisect_left(list(reached), confidence - QUANTILE_SLACK)
+        return self.column(int(self.regimes_by_speed[position]), MEAN_WEIGHT)
+
+    def column(self, regime: int, theta_index: int) -> Singles:
+        """By profile. It is shared, and must not be written to."""
+        return self.kept((regime, theta_index), lambda: self.weights[:, regime, theta_index].copy())
+
+    def kept(self, key: tuple[Any, ...], make: Callable[[], Kept]) -> Kept:
+        if (kept := self._columns.get(key)) is None:
+            if len(self._columns) >= _MOST_COLUMNS:
+                self._columns.clear()
+            kept = self._columns[key] = make()
+        return kept
+
+
+class BySlot(NamedTuple):
+    """One regime's weights at one θ, in each slot of a span."""
+
+    extras: Singles  # by profile and slot, over the least for the whole span
+    ratios: Singles  # by regime: in no slot is a weight below this multiple of the one here
 
 
 class LowerBounds:
@@ -52,19 +81,24 @@ class LowerBounds:
         """`lengths_s` has a length for each regime, or one for all."""
         second, rounding_s = int(start.timestamp() // 1), self._rounding_s
         start_s = second - second % rounding_s
-        key = (
-            start_s,
-            *(((second - start_s + length_s) // rounding_s + 1) * rounding_s for length_s in lengths_s),
-        )
-        # Weighing can take long, so it holds no lock. Two threads that both do it get the same.
-        bounds = self._cache.get(key) or self._bound_span(workspace, start_s, key[1:])
-        most = min(max(_LEAST_CACHED, _CACHE_BYTES // bounds.weights.nbytes), _MOST_CACHED)
-        with self._lock:
-            self._cache[key] = bounds
-            self._cache.move_to_end(key)
-            while len(self._cache) > most:
-                self._cache.popitem(last=False)
-        return bounds
+        lengths_s = [((second - start_s + length_s) // rounding_s + 1) * rounding_s for length_s in lengths_s]
+        if min(lengths_s) == max(lengths_s) or self.model.profile_count > _FEW_PROFILES:
+            lengths_s = [max(lengths_s)]
+        return self._span(workspace, start_s, *lengths_s)
+
+    def by_slot(self, workspace: Workspace, span: SpanBounds, regime: int, theta_index: int) -> BySlot:
+        """Slots are `SLOT_S` long, and the first is the one on the clock in which the span starts."""
+
+        def make() -> BySlot:
+            first_s, end_s = span.start_s - span.start_s % SLOT_S, span.start_s + int(span.lengths_s.max())
+            least, extras, ratios = span.column(regime, theta_index), [], []
+            for start_s in range(first_s, end_s, SLOT_S):
+                slot = self.covering(workspace, EPOCH + timedelta(seconds=start_s), [SLOT_S - 1])
+                extras.append(np.maximum(slot.weights[:, regime, theta_index] - least, 0))
+                ratios.append(slot.ratios[regime, :, theta_index])
+            return BySlot(np.stack(extras, axis=1), np.min(ratios, axis=0))
+
+        return span.kept(("slots", regime, theta_index), make)
 
     def weigh(
         self, workspace: Workspace, clock: Clock, lengths_s: Longs, traversals: Records
@@ -74,8 +108,26 @@ class LowerBounds:
         traffic = self.model.traffic(workspace.pmfs, clock)
         return weights, least_weights(traffic, traversals, lengths_s, self.known, weights)
 
+    def _span(self, workspace: Workspace, start_s: int, *lengths_s: int) -> SpanBounds:
+        # Weighing can take long, so it holds no lock. Two threads that both do it get the same.
+        key = (start_s, *lengths_s)
+        bounds = self._cache.get(key) or self._bound_span(workspace, start_s, lengths_s)
+        most = min(max(_LEAST_CACHED, _CACHE_BYTES // bounds.weights.nbytes), _MOST_CACHED)
+        with self._lock:
+            self._cache[key] = bounds
+            self._cache.move_to_end(key)
+            while len(self._cache) > most:
+                self._cache.popitem(last=False)
+        return bounds
+
     def _bound_span(self, workspace: Workspace, start_s: int, lengths_s: tuple[int, ...]) -> SpanBounds:
         model, regimes = self.model, len(self.model.regime_names)
+        if len(lengths_s) == 1 and SLOT_S < lengths_s[0] <= _MOST_JOINED * SLOT_S:
+            last_s = (start_s + lengths_s[0] - 1) // SLOT_S * SLOT_S
+            return _joined(
+                self._span(workspace, start_s, last_s - start_s),
+                self._span(workspace, last_s, start_s + lengths_s[0] - last_s),
+            )
         clock = clock_from(EPOCH + timedelta(seconds=start_s), model.zone, model.holidays)
         spans_s = np.full(regimes, lengths_s, np.int64)
         weights, is_steady = self.weigh(workspace, clock, spans_s, model.whole_edges)
@@ -83,4 +135,16 @@ class LowerBounds:
         ratios[np.diag_indices(regimes)] = 1.0
         lower_ratios(weights, ratios)
         by_speed = np.argsort(weights[:, :, MEAN_WEIGHT].sum(axis=0), kind="stable")
-        return SpanBounds(clock, spans_s, weights, ratios, by_speed, is_steady)
+        return SpanBounds(start_s, clock, spans_s, weights, ratios, by_speed, is_steady)
+
+
+def _joined(first: SpanBounds, then: SpanBounds) -> SpanBounds:
+    return SpanBounds(
+        first.start_s,
+        first.clock,
+        first.lengths_s + then.lengths_s,
+        np.minimum(first.weights, then.weights),
+        np.minimum(first.ratios, then.ratios),
+        first.regimes_by_speed,
+        first.is_steady and then.is_steady and np.array_equal(first.weights, then.weights),
+    )

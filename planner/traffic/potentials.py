@@ -14,7 +14,7 @@ from planner.kernels.graph.potentials import NO_POTENTIAL, Potential, closest_co
 from planner.kernels.runtime.rounding import ROUND_DOWN
 from planner.traffic.workspace import Workspace
 
-_KEPT_BYTES, _LEAST_KEPT = 256 << 20, 3
+_KEPT_BYTES, _LEAST_KEPT, _KEPT_CHOICES = 256 << 20, 3, 64
 
 
 class Potentials:
@@ -35,9 +35,10 @@ class Potentials:
         self._reference_costs, self._has_delays, self._lock = reference_costs, has_delays, Lock()
         self._references: Singles | None = None
         self._lengths = LRUCache[int, Singles](_LEAST_KEPT)
+        self._closest = LRUCache[tuple[int, float], tuple[int, float, Singles]](_KEPT_CHOICES)
 
     def under(self, workspace: Workspace, costs: Costs) -> Potential:
-        """One that is admissible for these costs, once it has been aimed."""
+        """One that is admissible for these costs, once it has been aimed. They must never change."""
         # Delays are the same in every regime and at every hour, so they never allow a scale above 1.
         largest_scale = costs.fraction_weight if self._has_delays else 1e6
         with self._lock:
@@ -45,7 +46,11 @@ class Potentials:
             if self._references is None:
                 self._references = self._reference_costs(workspace)
                 self._lengths = LRUCache(max(_KEPT_BYTES // (8 * len(hierarchy.higher) + 1), _LEAST_KEPT))
-            number, scale = closest_costs(self._references, costs.by_profile, largest_scale)
+            key = id(costs.by_profile), largest_scale
+            if key not in self._closest:  # the entry holds the array, so that no other can have its id
+                closest = closest_costs(self._references, costs.by_profile, largest_scale)
+                self._closest[key] = (*closest, costs.by_profile)
+            number, scale, _ = self._closest[key]
             if not (np.float32(scale) and len(hierarchy.rank)):
                 return NO_POTENTIAL
             if (lengths := self._lengths.get(number)) is None:

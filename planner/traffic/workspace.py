@@ -23,7 +23,7 @@ _CACHED_ATOMS = 1 << 23
 
 
 class Workspace:
-    """Between calls, `line` and `arrivals` are zeroed and `local` is `OUTSIDE`.
+    """Between calls, `line`, `arrivals` and `surcharges` are zeroed and `local` is `OUTSIDE`.
 
     So a workspace whose query was interrupted must not be used again.
     """
@@ -43,6 +43,7 @@ class Workspace:
         self.single_line = untouched(rows[1:], np.float32)
         self.forward, self.backward = _new_tree(vertices), _new_tree(vertices)
         self.potential_scratch = np.full(vertices, UNKNOWN, np.float32), np.zeros(vertices + 1, np.int32)
+        self.surcharges = untouched((len(graph.edge) + 1,), np.float32)
         self.heap = untouched((4 * (len(graph.edge) + vertices) + 64,), np.int64)
         self.local = np.full(vertices, OUTSIDE, np.int32)
         self.traced = Leg(untouched((vertices + 2,), np.int32), untouched((vertices + 2,), np.float64))

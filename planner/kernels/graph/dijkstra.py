@@ -54,11 +54,29 @@ class Waiting(NamedTuple):
 NO_WAITING = Waiting(np.empty(0, np.int32), NO_CLOSURES)
 
 
+class Timing(NamedTuple):
+    """Costs that follow the clock, which is cut into slots. An arc costs the least of those in its window.
+
+    If its tail is at distance d and has the potential p, that window runs from the slot `earliest + pace × d`
+    to the slot `latest − pace × p`. A search writes what this adds, and `fixed`, to the costs' `surcharges`.
+    """
+
+    extras: Singles  # over the costs by profile; by profile and slot, or empty
+    fixed: Singles  # the surcharges that hold at all times
+    earliest: float = 0.0
+    latest: float = 0.0
+    pace: float = 0.0
+
+
+NO_TIMING = Timing(np.empty((0, 0), np.float32), np.empty(0, np.float32))
+
+
 class Costs(NamedTuple):
     by_profile: Singles
     surcharges: Singles  # by arc, or empty; infinite for an arc that may not be used
     fraction_weight: float = 1.0  # what the fraction of a step in a delay is multiplied by
     waiting: Waiting = NO_WAITING
+    timing: Timing = NO_TIMING
 
 
 class Pockets(NamedTuple):
@@ -147,6 +165,8 @@ def grow_tree(
             prefetch(potential.hierarchy.rank, neighbour)
             prefetch(tree.distance, neighbour)
             prefetch(adjacency.first, neighbour)
+        if len(costs.timing.extras):
+            _charge_by_clock(adjacency, rows, costs, distance, potential_at(potential, vertex))
         for row in rows:
             if not _may_pass(pockets, vertex, adjacency.arcs[row, POCKET]):
                 continue
@@ -164,6 +184,26 @@ def grow_tree(
                     prefetch(adjacency.arcs, adjacency.first[end] * adjacency.arcs.shape[1])
                     push(heap, end_key, adjacency.arcs[row, OTHER_END])
     return np.inf
+
+
+@inlined
+def _charge_by_clock(adjacency: Adjacency, rows: range, costs: Costs, distance: float, rest: float) -> None:
+    timing, last_slot = costs.timing, costs.timing.extras.shape[1] - 1.0
+    first = int(min(max(timing.earliest + timing.pace * distance, 0.0), last_slot))
+    last = int(min(max(timing.latest - timing.pace * rest, first), last_slot))
+    for row in rows:
+        arc, extra = adjacency.arcs[row, ARC_NUMBER], single(np.inf)
+        for slot in range(unsigned(first), unsigned(last + 1)):
+            extra = min(extra, timing.extras[unsigned(adjacency.arcs[row, PROFILE]), slot])
+        costs.surcharges[arc] = extra + (timing.fixed[arc] if len(timing.fixed) else single(0.0))
+
+
+@brief_kernel
+def clear_surcharges(adjacency: Adjacency, tree: Tree, surcharges: Singles) -> None:
+    """Zero those that a search with a `Timing` wrote, if there are any."""
+    for vertex in tree.touched[1 : tree.touched[0] + 1 if len(surcharges) else 0]:
+        for row in range(adjacency.first[vertex], adjacency.first[vertex + 1]):
+            surcharges[adjacency.arcs[row, ARC_NUMBER]] = 0.0
 
 
 @brief_kernel

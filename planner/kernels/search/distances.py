@@ -31,6 +31,7 @@ class Distances(NamedTuple):
     weights: Singles
     from_source: Singles
     to_sink: Singles
+    regimes: Longs  # the only ones that are filled in
 
 
 @kernel
@@ -50,6 +51,7 @@ def measure_distances(
     order: Singles,
     root: int,
     weights: Singles,
+    regimes: Longs,
     floors: Singles,
     out: Singles,
     is_queued: Flags,
@@ -62,7 +64,9 @@ def measure_distances(
     vertex's in `floors`, if there are any.
     """
     width = weights.shape[1] * THETA_COUNT
-    out[:] = np.inf
+    for start in range(0, out.size, width):
+        for regime in regimes:
+            store(out, start + regime * THETA_COUNT, broadcast(single(np.inf), THETA_COUNT))
     out[root] = 0.0
     is_queued[:] = False
     heap[0] = 0
@@ -76,7 +80,8 @@ def measure_distances(
             end, arc = incidence.ends[i], incidence.arcs[i]
             gain = broadcast(single(0.0), THETA_COUNT)
             floor = broadcast(floors[end] if len(floors) else single(0.0), THETA_COUNT)
-            for at in range(0, width, THETA_COUNT):
+            for regime in regimes:
+                at = regime * THETA_COUNT
                 old = load(out, end * width + at, THETA_COUNT)
                 new = load(out, vertex * width + at, THETA_COUNT)
                 new = maximum(new + load(weights, arc * width + at, THETA_COUNT), floor)
@@ -120,7 +125,9 @@ def weigh_at_plausible_steps(
     These hold for every entry if a vehicle that leaves those steps is counted as lost.
     """
     for number, arc in enumerate(arcs):
-        for regime in range(0 if arc.profile <= FIRST_STOP else distances.weights.shape[1]):
+        if arc.profile <= FIRST_STOP:
+            continue
+        for regime in distances.regimes:
             horizon = utility.horizon - utility.shortening[regime]
             first, last = plausible_steps(distances, arc.tail, regime, horizon, log_odds)
             span_s, out = (

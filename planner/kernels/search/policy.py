@@ -43,9 +43,9 @@ def lay_out_cells(distances: Distances, probabilities: Floats, deadline: int, ce
     for vertex in range(len(cells.base)):
         earliest, latest = deadline + 1, -1
         for regime, probability in enumerate(probabilities):
-            first, last = plausible_steps(
-                distances, vertex, regime, deadline if probability else -1, _LOG_ODDS
-            )
+            first, last = 0, -1
+            if probability:
+                first, last = plausible_steps(distances, vertex, regime, deadline, _LOG_ODDS)
             cells.domains[vertex, regime, 0], cells.domains[vertex, regime, 1] = first, last
             if first <= last:
                 earliest, latest = min(earliest, first), max(latest, last)
@@ -187,11 +187,12 @@ def _active_at(cells: Cells, order: Ints, step: int, active: Ints) -> int:
 @inlined
 def _believe(distances: Distances, probabilities: Floats, vertex: int, step: int, beliefs: Floats) -> None:
     """Each regime's chance given this arrival, taking arrivals to be Student's t about their mean."""
-    for regime, probability in enumerate(probabilities):
+    beliefs[:] = 0.0
+    for regime in distances.regimes:
         weights = distances.from_source[vertex, regime]
         variance = 2 * max(weights[MEAN_WEIGHT] - weights[_SPREAD_WEIGHT], 0.0) / THETAS[_SPREAD_WEIGHT] + 1.0
         surprise = 1 + (step - weights[MEAN_WEIGHT]) ** 2 / (3 * variance)
-        beliefs[regime] = probability / (math.sqrt(variance) * surprise**2)
+        beliefs[regime] = probabilities[regime] / (math.sqrt(variance) * surprise**2)
     total = beliefs.sum()
     for regime in range(len(beliefs)):
         beliefs[regime] /= total

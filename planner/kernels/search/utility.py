@@ -38,6 +38,8 @@ class Scale(NamedTuple):
     theta_index: int
     ratios: Singles
     offsets: Floats
+    # Unless this is empty, x is a blend of all regimes instead, as `blend_weights` makes it.
+    caps: Singles = np.empty(0, np.float32)
 
 
 @inlined
@@ -67,28 +69,39 @@ def bound_for_weights(utility: Utility, probabilities: Floats, weights: Singles)
     """The most expected utility of a route with at least these weights, by regime and θ."""
     bound = 0.0
     for regime, probability in enumerate(probabilities):
-        bound += probability * tightest_bound(utility, regime, weights[regime], 0)
+        if probability:
+            bound += probability * tightest_bound(utility, regime, weights[regime], 0)
     return bound
 
 
 @brief_kernel
 def bound_for_length(utility: Utility, probabilities: Floats, scale: Scale, length: float) -> float:
     """The most expected utility of a route that is at least `length` long in the scale's base regime."""
-    bound = 0.0
+    bound = -length if len(scale.caps) else 0.0
     for regime, probability in enumerate(probabilities):
-        weight = scale.offsets[regime] + scale.ratios[regime] * length
+        if not probability:
+            continue
+        if len(scale.caps):
+            # A linear utility's bound falls by at most 1 a step, so it and the weight together never fall.
+            weight = scale.caps[regime] * length
+            bound += probability * weight
+        else:
+            weight = scale.offsets[regime] + scale.ratios[regime] * length
         bound += probability * _chernoff_bound(utility, regime, scale.theta_index, weight)
     return bound
 
 
 @brief_kernel
 def length_limit(
-    utility: Utility, probabilities: Floats, scale: Scale, cutoff: float, longest: float
+    utility: Utility, probabilities: Floats, scale: Scale, cutoff: float, guess: float, longest: float
 ) -> float:
-    """A length past which no route beats `cutoff`, or infinity if even `longest` is too short for that."""
-    short, long = 0.0, min(longest, 64.0 * (utility.horizon + 1))
-    if bound_for_length(utility, probabilities, scale, long) > cutoff:
-        return np.inf
+    """A length past which no route beats `cutoff`, or infinity if none is found up to `longest`."""
+    longest = min(longest, 64.0 * (utility.horizon + 1))
+    short, long, stride = 0.0, min(guess, longest), guess / 16 + 1.0
+    while bound_for_length(utility, probabilities, scale, long) > cutoff:
+        if long == longest:
+            return np.inf
+        short, long, stride = long, min(long + stride, longest), 2 * stride
     while long - short > 0.001 * long + 0.1:
         middle = (short + long) / 2
         if bound_for_length(utility, probabilities, scale, middle) > cutoff:
@@ -100,14 +113,27 @@ def length_limit(
 
 @brief_kernel
 def tightest_weight(
-    utility: Utility, probabilities: Floats, ratios: Singles, offsets: Floats, weights: Singles, cutoff: float
+    utility: Utility,
+    probabilities: Floats,
+    ratios: Singles,
+    caps: Singles,
+    offsets: Floats,
+    weights: Singles,
+    cutoff: float,
 ) -> tuple[int, int]:
-    """The regime and θ index whose limit allows the least detour from a route with these `weights`."""
+    """The base and θ index whose limit allows the least detour from a route with these `weights`.
+
+    The bases are the regimes and then, if `weights` has a row for it, their blend with these `caps`.
+    """
     best, least_stretch = (int(np.argmax(probabilities)), THETA_COUNT // 2), np.inf
-    for base in range(len(probabilities)):
-        for k in range(MEAN_WEIGHT + 1, THETA_COUNT):
-            length, scale = weights[base, k] + 1.0, Scale(k, ratios[base, :, k], offsets)
-            stretch = length_limit(utility, probabilities, scale, cutoff, least_stretch * length) / length
-            if stretch < least_stretch:
-                best, least_stretch = (base, k), stretch
+    for base in range(len(weights) - 1, -1, -1):
+        is_blend = base == len(probabilities)
+        if not (is_blend or probabilities[base]):
+            continue
+        for k in range(MEAN_WEIGHT + 1, LEAST_WEIGHT if is_blend else THETA_COUNT):
+            scale = Scale(k, ratios[0 if is_blend else base, :, k], offsets, caps[: len(caps) * is_blend])
+            length = weights[base, k] + 1.0
+            limit = length_limit(utility, probabilities, scale, cutoff, length, least_stretch * length)
+            if limit < least_stretch * length:
+                best, least_stretch = (base, k), limit / length
     return best

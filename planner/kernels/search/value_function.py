@@ -106,7 +106,8 @@ def iterate_values(
             tail = arc.tail
             if not u.is_useful[number]:
                 expected = 0.0
-                for regime, probability in enumerate(probabilities):
+                for regime in distances.regimes:
+                    probability = probabilities[regime]
                     before = distances.from_source[tail, regime]
                     over = distances.weights[number, regime]
                     expected += probability * _best_case(u, head, regime, before, over, steepness)
@@ -121,11 +122,11 @@ def iterate_values(
                     is_queued[head] = True
                     push(heap, corridor.to_sink[head], head)
                     return FULL, skipped, used
-            for regime, probability in enumerate(probabilities):
+            for regime in distances.regimes:
                 to, source = u.domains[tail, regime], u.domains[head, regime]
                 if to[SIZE] and source[SIZE]:
                     work = _expect(traffic, arc, regime, u.values, source, to, line)
-                    u.residual[tail] += probability * _raise_to(u.values, to, line)
+                    u.residual[tail] += probabilities[regime] * _raise_to(u.values, to, line)
                     if runs_out(timer, work):
                         return TIMED_OUT, 0.0, used
             if (is_new or u.residual[tail] > least_rise) and not is_queued[tail]:
@@ -157,12 +158,14 @@ def _open_domains(
     """Give a vertex zeroed domains and mark it as reached, if they fit. Return the values now used."""
     used_before = used
     for regime, probability in enumerate(probabilities):
+        domain = u.domains[vertex, regime]
+        domain[OFFSET] = domain[FIRST] = domain[SIZE] = 0
+        if probability == 0.0:
+            continue
         first, last = plausible_steps(
             distances, vertex, regime, utility.horizon - utility.shortening[regime], precision.log_odds
         )
-        domain = u.domains[vertex, regime]
-        domain[OFFSET] = domain[FIRST] = domain[SIZE] = 0
-        if probability == 0.0 or first > last:
+        if first > last:
             continue
         size = (last - first + BLOCK) // BLOCK * BLOCK
         if used + size + 2 * BLOCK > len(u.values):

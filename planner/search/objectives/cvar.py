@@ -48,6 +48,10 @@ class _Interval:
         self.is_too_wide = False
 
     @property
+    def best(self) -> Candidate:
+        return max(self.seen, key=self._expected_utility)
+
+    @property
     def cutoff(self) -> float:
         floor = self.value * (1 - ROUNDING) - self.tolerance
         return inf if self.is_too_wide else self.most - (floor - self.low) * (1 - self.confidence)

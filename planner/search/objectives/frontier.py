@@ -93,6 +93,7 @@ def _edges_of_rivals(
         incumbent = FixedCutoff(
             float(cdf[step]) * (1 + ROUNDING) + tolerance + _EXCESS,
             (1 - options.frontier_rise_share) * tolerance,
+            base,
         )
         ruled_out, relaxation = search.bound(on_time_utility(deadline), incumbent)
         step, is_whole = deadline + 1, is_whole and ruled_out <= incumbent.cutoff

@@ -54,7 +54,7 @@ class LeaveBy(ScalarObjective):
         return self._chance(candidate) > self.too_low
 
     def evaluate(self, search: Search, path: Path) -> Candidate:
-        guess = int(1.25 * search.initial.length) + search.trip.least_dwell
+        guess = int(search.initial.length) + search.trip.least_dwell
         return self._fit_budget(search, path, guess)
 
     def optimise(self, search: Search, first: Candidate, tolerance: float) -> Optimum:
@@ -62,7 +62,7 @@ class LeaveBy(ScalarObjective):
         search, best, bound = *self._restarted(search, first), 0
         allowed = floor(tolerance + ROUNDING) if tolerance > 1 else 0
         while (largest := self._budget(best) - (allowed + 1 if self.is_in_time(best) else 0)) >= 0:
-            incumbent = _FirstInTime(self, self._margin(search, best, largest))
+            incumbent = _FirstInTime(self, best, self._margin(search, best, largest))
             bound = _least_budget(replace(search, trip=self._trip(search, largest)), incumbent, largest)
             if not incumbent.found:
                 break
@@ -152,6 +152,7 @@ class _FirstInTime:
     """Ends the search as soon as some route is on time with the confidence."""
 
     objective: LeaveBy
+    best: Candidate
     margin: float
     found: Candidate | None = None
 
@@ -175,7 +176,7 @@ def _least_budget(search: Search, incumbent: _FirstInTime, largest: int) -> int:
         return 0
     # Waiting would help somewhere, so each departure that the backward pass leaves open is searched alone.
     unsettled, timer = largest + 1, search.trip.timer
-    bounds = relaxation.bounds_by_departure(search.trip.probabilities)[: largest + 1]
+    bounds = relaxation.bounds_by_departure()[: largest + 1]
     for start in np.flatnonzero(bounds > incumbent.cutoff)[::-1].tolist():
         if (
             is_over(timer)

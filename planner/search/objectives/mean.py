@@ -13,6 +13,7 @@ from planner.arrays import Longs
 from planner.kernels.search.utility import linear_utility
 from planner.search.branch_and_bound import Search
 from planner.search.certificate import TOLERANCE_USED
+from planner.search.cuts import BLEND_SPREAD
 from planner.search.objectives.objective import ROUNDING, Optimum, ScalarObjective
 from planner.search.options import SearchOptions
 from planner.search.shortest_paths import least_possible_time
@@ -44,6 +45,16 @@ class _LeastMean:
             self.overrunning = candidate
 
 
+def _room_to_blend(search: Search, route: Candidate) -> Longs:
+    """Horizons that leave a blend of the regimes tight: past what its caps allow a route like this one."""
+    probabilities = search.trip.probabilities
+    if search.trip.scenario.stops or np.count_nonzero(probabilities) == 1:
+        return np.zeros(len(probabilities), np.int64)
+    means = route.masses @ np.arange(route.masses.shape[1]) / np.maximum(probabilities, 1e-300)
+    most = np.maximum(BLEND_SPREAD * means, route.time.mean)
+    return (most + np.minimum(most, search.trip.options.blend_room_steps)).astype(np.int64)
+
+
 class Mean(ScalarObjective):
     def guiding_confidence(self, options: SearchOptions) -> None:
         return None
@@ -53,10 +64,7 @@ class Mean(ScalarObjective):
 
     def optimise(self, search: Search, first: Candidate, tolerance: float) -> Optimum:
         best, bound, probabilities, margin = first, 0.0, search.trip.probabilities, tolerance * TOLERANCE_USED
-        horizons, most_past = (
-            np.zeros(len(probabilities), np.int64),
-            search.trip.options.shares.horizons * margin,
-        )
+        horizons, most_past = _room_to_blend(search, first), search.trip.options.shares.horizons * margin
         overrunning: Candidate | None = first
         while overrunning:
             # A quarter of what is allowed, so that a somewhat slower route needs no new search.

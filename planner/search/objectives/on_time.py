@@ -61,7 +61,7 @@ class OnTime(ScalarObjective):
         bound = max(run_on_time(strict, deadline, incumbent), incumbent.chance)
 
         # A tie goes to the least mean. That costs another search, so it is sought only where ties happen.
-        best, is_small = incumbent.best, trip.metric.graph.vertex_count <= trip.options.small_graph_vertices
+        best, is_small = incumbent.best, trip.is_small
         is_flat = best.chance(deadline + 1) - best.chance(deadline - 1) < _FLAT
         is_proven = bound <= incumbent.cutoff
         if is_small or (is_proven and is_flat) or not margin < incumbent.chance < 1 - margin:

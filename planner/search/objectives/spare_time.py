@@ -57,6 +57,7 @@ class _Completing:
     incumbent: Incumbent
     closes: int
     best_chance: float = 0.0
+    best: None = None
 
     @property
     def cutoff(self) -> float:

@@ -188,6 +188,6 @@ def test_a_corridor_s_distances_are_scipy_s_and_bound_the_chance_of_a_real_route
         assert route.chance(step) <= bound + 1e-7
 
     _, relaxation = pass_backward(search.trip, extracted, on_time_utility(deadline), 0.5, 0.5, 0.001)
-    for start, bound in enumerate(relaxation.bounds_by_departure(scenario.probabilities)[:10]):
+    for start, bound in enumerate(relaxation.bounds_by_departure()[:10]):
         later = search.trip.leaving_at(scenario.grid.instant(start)).evaluate(search.initial.path)
         assert later.chance(deadline - start) <= max(bound, 0.5)

@@ -34,7 +34,7 @@ def test_tightened_bounds_hold_as_traffic_builds_and_eases(city, clock):
     """From a poor first route, against a search that counts each road at its best over the whole trip."""
     router = city("heidelberg.osm.pbf")
     trips = random_trips(router, f"2027-03-02T{clock}", seed=2, count=8)
-    untightened = Router(router.network, SearchOptions(tightened_vertices=np.inf))
+    untightened = Router(router.network, SearchOptions(tightened_vertices=np.inf, timed_weights=0))
     best = [untightened.route(trip | {"tolerance": 1e-5}).certificate.value for trip in trips]
     router = Router(router.network, SearchOptions(tightened_vertices=0, usual_chance=0.05))
     for trip, chance in zip(trips, best, strict=True):

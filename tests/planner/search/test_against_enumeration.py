@@ -13,9 +13,12 @@ from tests.support.random_networks import DEPART_AT, at, random_network
 
 SEEDS = range(300)
 CLOSE = 1e-7
-# Distances are tightened, and both passes keep filling their memory.
+# Distances follow the clock, certain regimes are skipped, and both passes keep filling their memory.
 AS_ON_A_LARGE_MAP = SearchOptions(
-    tightened_vertices=0, capacities_bytes=tuple(1024 << doublings for doublings in range(16))
+    tightened_vertices=0,
+    timed_slots=0,
+    small_graph_vertices=0,
+    capacities_bytes=tuple(1024 << doublings for doublings in range(16)),
 )
 
 
@@ -82,7 +85,7 @@ def test_answers_are_true_with_a_part_of_the_method_off(seed, options):
 
 
 def test_the_shares_of_the_tolerance_must_fit_in_it():
-    with pytest.raises(ValueError, match=r"add up to 1\.12"):
+    with pytest.raises(ValueError, match=r"add up to 1\.27"):
         MarginShares(bellman_residual=0.5)
 
 

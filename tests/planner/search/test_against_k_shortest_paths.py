@@ -17,6 +17,7 @@ from tests.support.towns import random_town
 
 DEPART_AT = datetime(2027, 3, 2, 7, 10, tzinfo=UTC)  # while the peak builds
 PATHS_PER_WEIGHT = 15
+AS_ON_A_LARGE_MAP = SearchOptions(tightened_vertices=0, timed_slots=0, small_graph_vertices=0)
 # The product interpolates the copula, so it differs a little from the oracle.
 CHANCE_ERROR, SECONDS_ERROR = 1e-4, 0.05
 
@@ -43,7 +44,7 @@ def good_paths(document, reference, origin, destination):
 def test_no_good_route_beats_the_bound(seed, side):
     document, rng = random_town(seed, side), random.Random(seed)
     network = read_definition(document)
-    router = Router(network, SearchOptions(tightened_vertices=0) if seed % 2 else SearchOptions())
+    router = Router(network, AS_ON_A_LARGE_MAP if seed % 2 else SearchOptions())
     reference = TownOracle(document, asdict(network.assumed), list(router.regimes.values()), 7 * 3600 + 600)
     origin, destination = (
         rng.choice(nodes)["id"] for nodes in (document["nodes"][:6], document["nodes"][-side:])
