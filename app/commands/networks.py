@@ -34,6 +34,7 @@ def import_network(
     layer: Annotated[str | None, typer.Option(help="Of a GeoPackage or zip file that has several.")] = None,
     crs: Annotated[str | None, typer.Option(help="Such as EPSG:27700. Default: the file's own.")] = None,
     length_unit: Annotated[str | None, typer.Option(help="m, km, mi or ft, for a bare length.")] = None,
+    speed_unit: Annotated[str | None, typer.Option(help="kph or mph, for GMNS.")] = None,
     time_unit: Annotated[str | None, typer.Option(help="s, min or h, for TNTP.")] = None,
     decimal_mark: DecimalMark = None,
     as_json: AsJson = False,
@@ -46,7 +47,7 @@ def import_network(
         fields = {"name": name, "timezone": timezone, "correlation": correlation, "step_s": step_s}
         fields |= {"carry_from": carry_from, "columns": json.dumps(reading_options(column)["columns"])}
         fields |= {"layer": layer, "crs": crs, "length_unit": length_unit, "time_unit": time_unit}
-        fields["decimal_mark"] = decimal_mark
+        fields |= {"speed_unit": speed_unit, "decimal_mark": decimal_mark}
         with console.progress_bar(f"Reading {file.name}"):
             summary = services.networks.import_file(file, file.name, parse(FileOptions, fields))
         if as_json:
@@ -114,6 +115,8 @@ def _print_summary(summary: "NetworkSummary") -> None:
             "Nodes": f"{summary.node_count:,}",
             "Edges": f"{summary.edge_count:,}, of which {summary.assumed_edge_count:,} have assumed times",
             "Turn restrictions": f"{summary.turn_restriction_count:,}",
+            "Connected": (joined := summary.connectivity)
+            and f"{joined.pair_share:.0%} of the pairs of nodes. Parts: {joined.parts:,}",
             "Time zone": summary.timezone,
             "West, south, east, north": summary.bbox and ", ".join(f"{side:.4f}" for side in summary.bbox),
             "Data": summary.attribution,

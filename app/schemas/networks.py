@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, Json, model_validator
 
 from planner.fields import Document, LocalTime, Number, Text
 from planner.fitting.reports import CarryReport, FitReport
+from planner.graph.connectivity import Connectivity
 from planner.network.definition import Regime, Step, Zone
 from planner.readers.layers.options import LayerOptions
 from planner.traffic.consistency import Consistency
@@ -65,6 +66,7 @@ class NetworkSummary(BaseModel):
     correlation: float | None
     regimes: list[Regime]
     consistency: Consistency
+    connectivity: Connectivity | None = Field(None, description="Absent from a network that 0.1.0 stored.")
     bbox: list[float] | None = Field(description="West, south, east and north.")
     attribution: str | None
     synthetic: bool

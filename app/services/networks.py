@@ -19,9 +19,12 @@ from planner import Network, Router, read_network
 from planner.demo import DEMO_NAME, demo_city
 from planner.errors import InvalidInputError
 from planner.fitting.fit import fit
+from planner.graph.connectivity import measure_connectivity
 from planner.network.archive import load_network, save_network
 from planner.network.definition import Regime
 from planner.readers.observations.sources import Source
+
+_WELL_CONNECTED, _SKETCH_NODES = 0.8, 50
 
 
 class NetworkService:
@@ -38,7 +41,7 @@ class NetworkService:
             summary.fitted_traffic_version = summary.fitted_traffic_version or parent.fitted_traffic_version
         else:  # it has other readings than its parent
             summary.fitted_traffic_version = 0
-        summary.notes = self._notes_on_replacing(summary)
+        summary.notes = self._notes_on_replacing(summary) + _notes_on_gaps(summary)
         save_network(network, file)
         self._store.add(summary.model_dump(mode="json"), file)
         self._followers.keep(summary.id, self._follower_of(summary.id, router))
@@ -138,6 +141,22 @@ class NetworkService:
         return Follower(self._feeds, network_id, feed_key(network_id, router.network.settings.name), router)
 
 
+def _notes_on_gaps(summary: NetworkSummary) -> list[str]:
+    """A small network is a sketch, whose one-way edges are meant."""
+    joined = summary.connectivity
+    if (
+        not joined
+        or joined.pair_share >= _WELL_CONNECTED
+        or (joined.parts == 1 and summary.node_count < _SKETCH_NODES)
+    ):
+        return []
+    return [
+        f"Only {joined.pair_share:.0%} of the pairs of nodes have a way between them, so many trips will get "
+        f"no_route. The largest part has {joined.largest_part_share:.0%} of the nodes. "
+        "Look for ends that do not meet, and for two-way roads that are listed one way."
+    ]
+
+
 def _named(network: Network, default_name: str | None) -> Network:
     name = network.settings.name or default_name
     return replace(network, settings=network.settings.model_copy(update={"name": name}))
@@ -158,6 +177,7 @@ def _summarise(router: Router) -> NetworkSummary:
         correlation=network.correlation,
         regimes=[Regime(name=name, probability=share) for name, share in router.regimes.items()],
         consistency=router.consistency(),
+        connectivity=measure_connectivity(network),
         bbox=network.bounds,
         attribution=settings.attribution,
         synthetic=settings.synthetic,

@@ -28,7 +28,7 @@ def components_of(tails: NDArray[Any], heads: NDArray[Any], size: int, connectio
     """The number of each vertex's component."""
     from scipy.sparse import csgraph  # slow to import, and many networks never need it
 
-    return csgraph.connected_components(_matrix(tails, heads, size), connection=connection)[1]
+    return csgraph.connected_components(adjacency_matrix(tails, heads, size), connection=connection)[1]
 
 
 def find_components(network: Network, graph: SearchGraph, is_open: Flags) -> Components:
@@ -78,13 +78,13 @@ def _reached(tails: Ints, heads: Ints, is_start: Flags) -> Flags:
     from scipy.sparse import csgraph
 
     root, starts = len(is_start), np.flatnonzero(is_start)  # one more vertex leads to all the starts
-    matrix = _matrix(np.r_[tails, np.full(len(starts), root)], np.r_[heads, starts], root + 1)
+    matrix = adjacency_matrix(np.r_[tails, np.full(len(starts), root)], np.r_[heads, starts], root + 1)
     reached = np.zeros(root + 1, np.bool_)
     reached[csgraph.breadth_first_order(matrix, root, return_predecessors=False)] = True
     return reached[:root]
 
 
-def _matrix(tails: NDArray[Any], heads: NDArray[Any], size: int) -> Any:
+def adjacency_matrix(tails: NDArray[Any], heads: NDArray[Any], size: int) -> Any:
     from scipy.sparse import csr_array
 
     return csr_array((np.ones(len(tails)), (tails, heads)), shape=(size, size))

@@ -9,6 +9,7 @@ from opening_hours import validate
 from pydantic import AfterValidator, Field, StrictBool
 
 from planner.fields import Document, Number, Text
+from planner.network.zones import check_zone
 
 VehicleKind = Literal["car", "truck"]
 _Measure = Annotated[Number, Field(gt=0, le=1000)]
@@ -55,6 +56,9 @@ class Road(Document):
     ferry: StrictBool = False
     truck_kph: Annotated[Number, Field(ge=1, le=2000)] | None = Field(
         None, description="A limit for lorries."
+    )
+    timezone: Annotated[Text, AfterValidator(check_zone)] | None = Field(
+        None, description="That of its NPMRDS readings, if not the network's."
     )
     restrictions: Annotated[tuple[Restriction, ...], Field(max_length=32)] = Field(
         (), description="The strictest one that binds a vehicle applies."

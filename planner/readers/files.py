@@ -76,7 +76,7 @@ def read_network(path: Path | str | Frame, file_name: str | None = None, **overr
 
 
 def _read_table(path: Path, overrides: dict[str, Any]) -> Network:
-    from planner.readers.npmrds import read_segments
+    from planner.readers.npmrds.reader import read_segments
     from planner.readers.tables.table import Table
 
     if "tmc" in Table(path, ("tmc", "miles")).columns and "columns" not in overrides:
@@ -98,7 +98,7 @@ def _read_tntp(files: dict[str, Path], overrides: dict[str, Any]) -> Network:
 
 def _read_zip(path: Path, overrides: dict[str, Any]) -> Network:
     from planner.readers.gmns.reader import read_gmns
-    from planner.readers.npmrds import read_segments
+    from planner.readers.npmrds.reader import read_segments
     from planner.readers.tables.zips import unzipped
 
     with unzipped(path, others=(*_SHAPEFILE, ".tntp", ".gpkg")) as tables:

@@ -26,6 +26,7 @@ from planner.geometry import distances_m
 from planner.network.core import Network
 from planner.network.roads import Road
 from planner.readers.definition import read_definition
+from planner.readers.layers.crs import described_safely
 from planner.readers.maps import map_settings
 from planner.readers.osm.keys import FERRIES, is_read
 from planner.readers.osm.tags import DIRECTIONS, Carriageway, Waypoint, read_node, read_way
@@ -41,6 +42,8 @@ _PASSED_ON = (
     "sample_size",
     "osm_nodes",
 )
+_ONE_WAY = {"yes", "true", "1", "-1", "reverse", "T", "F"}
+_ONLY_FORWARD = ("edge_id", "merged_edges", "osm_nodes")
 _MAX_TAG_COMBINATIONS = 256
 _TagLists = tuple[tuple[str, tuple[str, ...]], ...]
 # A registered code, or a PROJ string of plain parameters. Other forms can name files for PROJ to open.
@@ -54,21 +57,40 @@ def read_graphml(path: Path, **overrides: Any) -> Network:
     import osmnx  # takes a second, and graphs in memory do not need it
 
     try:
-        graph = osmnx.load_graphml(path, node_dtypes={"osmid": str}, edge_dtypes={"osmid": str})
+        graph = osmnx.load_graphml(
+            path, node_dtypes={"osmid": str}, edge_dtypes={"osmid": str, "oneway": _flag_or_tag}
+        )
     except (ParseError, networkx.NetworkXError, LookupError, *_FAULTS) as error:
         raise InvalidInputError(f"the file is not GraphML as OSMnx saves it: {error}") from None
-    if not _PLAIN_CRS.fullmatch(crs := str(graph.graph.get("crs", "epsg:4326")).strip()):
+    graph.graph["crs"] = crs = _proj_string(str(graph.graph.get("crs", "epsg:4326")).strip())
+    if not _PLAIN_CRS.fullmatch(crs):
         raise InvalidInputError(
             f"crs: {crs!r:.80} is not an EPSG code; project the graph to one, as EPSG:4326"
         )
     return read_graph(graph, **overrides)
 
 
+def _flag_or_tag(text: str) -> bool | str:
+    """With `all_oneway`, OSMnx leaves OpenStreetMap's own tag."""
+    return {"True": True, "False": False}.get(text, text)
+
+
+def _proj_string(crs: str) -> str:
+    """Old versions of OSMnx saved a dictionary of PROJ's parameters. WKT gives way to its own code."""
+    if not crs.startswith("{"):
+        return described_safely(crs) if crs.endswith("]") else crs
+    pairs = re.findall(r"'(\w+)': u?'?([^',}]*)", crs[:1000])
+    code = next((value for key, value in pairs if key == "init"), None)
+    return code or " ".join(
+        f"+{key}" + f"={value}" * (value != "True") for key, value in pairs if value != "False"
+    )
+
+
 def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
     """Edges that no car or lorry may use are left out. An edge's own `speed_kph` outranks its tags."""
     if not graph.is_directed():
         raise InvalidInputError("the graph is undirected, so it has lost its one-way streets")
-    graph = graph if graph.is_multigraph() else networkx.MultiDiGraph(graph)
+    graph = _with_ways_back(graph if graph.is_multigraph() else networkx.MultiDiGraph(graph))
     try:
         to_degrees = pyproj.Transformer.from_crs(graph.graph.get("crs", 4326), 4326, always_xy=True)
         planar = [(data.get("x"), data.get("y")) for _, data in graph.nodes(data=True)]
@@ -90,6 +112,24 @@ def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
     network = read_definition(settings | {"nodes": nodes, "edges": edges}, **overrides)
     is_map = not exported and any(road.highway for road in network.roads)
     return _with_nodes_read(network, graph) if is_map else network
+
+
+def _with_ways_back(graph: networkx.MultiDiGraph) -> networkx.MultiDiGraph:
+    """With `all_oneway`, OSMnx gives every way one edge, and does not set `oneway` to true or false."""
+    edges = list(graph.edges(data=True))
+    is_set = (
+        isinstance(data.get("oneway"), bool | np.bool_) or data.get("reversed") is True for *_, data in edges
+    )
+    if "osmnx" not in str(graph.graph.get("created_with")).lower() or any(is_set):
+        return graph
+    ways = {(tail, head, *_values(data.get("osmid"))) for tail, head, data in edges}
+    graph = graph.copy()
+    for tail, head, data in edges:
+        is_two_way = "highway" in data and not _ONE_WAY & set(_values(data.get("oneway")))
+        if is_two_way and (tail == head or (head, tail, *_values(data.get("osmid"))) not in ways):
+            back = {name: value for name, value in data.items() if name not in _ONLY_FORWARD}
+            graph.add_edges_from([(head, tail, back | {"reversed": True})])
+    return graph
 
 
 def _with_nodes_read(network: Network, graph: networkx.MultiDiGraph) -> Network:

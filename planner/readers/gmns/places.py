@@ -21,26 +21,36 @@ _MAX_LINKS_OF_A_SHAPE = 8
 _SHORT_SHAPE_CHARACTERS = 1000
 
 
-def projection(crs: str | None) -> pyproj.Transformer:
+def projection(crs: str | None, nodes: dict[str, Row], may_be_unplaced: bool) -> pyproj.Transformer | None:
+    """`None` for coordinates that serve only for a drawing."""
+    if (
+        not crs
+        and may_be_unplaced
+        and any(abs(n["x_coord"]) > 180 or abs(n["y_coord"]) > 90 for n in nodes.values())
+    ):
+        return None
     if _CRS.fullmatch(crs := crs or "4326"):
         with suppress(pyproj.exceptions.ProjError):
             return pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
     raise InvalidInputError(f"config.csv: the crs {crs!r:.80} is unknown; give an EPSG code")
 
 
-def place_nodes(nodes: dict[str, Row], to_degrees: pyproj.Transformer) -> Floats:
+def place_nodes(nodes: dict[str, Row], to_degrees: pyproj.Transformer | None) -> Floats:
     """Give each node its `point` in degrees, and return them all."""
     x, y = ([node[column] for node in nodes.values()] for column in ("x_coord", "y_coord"))
-    points = np.column_stack(to_degrees.transform(x, y))
+    points = np.column_stack(to_degrees.transform(x, y)) if to_degrees else np.full((len(x), 2), np.nan)
     if (np.abs(points) > (180, 90)).any():
-        raise InvalidInputError("node.csv: the coordinates are not degrees; give their crs in config.csv")
+        raise InvalidInputError(
+            "node.csv: the coordinates are not degrees; set crs, or give it in config.csv. "
+            "To import the network without them, set length_unit and no crs"
+        )
     for node, point in zip(nodes.values(), points, strict=True):
         node["point"] = point
     return points
 
 
 def link_lines(
-    links: list[Row], shapes: dict[str, Row], nodes: dict[str, Row], to_degrees: pyproj.Transformer
+    links: list[Row], shapes: dict[str, Row], nodes: dict[str, Row], to_degrees: pyproj.Transformer | None
 ) -> list[Floats]:
     """Each link's points, from its first node to its last."""
     shared = Counter(link["geometry_id"] for link in links)
@@ -52,12 +62,14 @@ def link_lines(
     return [_line(link, shapes, nodes, to_degrees) for link in links]
 
 
-def _line(link: Row, shapes: dict[str, Row], nodes: dict[str, Row], to_degrees: pyproj.Transformer) -> Floats:
+def _line(
+    link: Row, shapes: dict[str, Row], nodes: dict[str, Row], to_degrees: pyproj.Transformer | None
+) -> Floats:
     require_known(link, "node", nodes, "from_node_id", "to_node_id")
     ends = np.array([nodes[link[end]]["point"] for end in ("from_node_id", "to_node_id")])
     text = link["geometry"] or shapes.get(link["geometry_id"], {}).get("geometry")
     shape = shapely.from_wkt(text if text and _LINE.fullmatch(text) else None, on_invalid="ignore")
-    if len(planar := shapely.get_coordinates(shape)) < 2:
+    if len(planar := shapely.get_coordinates(shape)) < 2 or not to_degrees:
         return ends
     line = np.column_stack(to_degrees.transform(*planar.T))
     # Two links may share one shape, and `dir_flag` is often left out.

@@ -1,7 +1,5 @@
-"""Read a zipped GMNS network: its nodes and links, their speeds by time of day, and their movements."""
+"""Read a zipped GMNS network: its nodes, links and movements, and their speeds and uses by time of day."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from math import isnan
@@ -11,54 +9,52 @@ from typing import Any
 import numpy as np
 
 from planner.arrays import Floats
-from planner.errors import InvalidInputError
-from planner.geometry import distances_m
 from planner.network.core import Network
 from planner.readers.definition import read_definition
+from planner.readers.gmns import units
 from planner.readers.gmns.places import link_lines, place_nodes, projection
-from planner.readers.gmns.tables import Row, Tables, require_known
-from planner.readers.gmns.times import speed_periods, speed_windows
+from planner.readers.gmns.tables import Row, Tables
+from planner.readers.gmns.times import REVERSED, speed_periods, speed_windows
+from planner.readers.gmns.uses import Uses, centroid_bans
+from planner.readers.layers.options import split_options
 from planner.readers.maps import map_settings
-from planner.readers.speeds import DEFAULT_SPEED_KPH, KPH_PER_MPH, METRES_PER_MILE
 
-_METRES = {
-    **dict.fromkeys(("mile", "mi"), METRES_PER_MILE),
-    **dict.fromkeys(("kilometer", "kilometre", "km"), 1000.0),
-    **dict.fromkeys(("meter", "metre", "m"), 1.0),
-    **dict.fromkeys(("foot", "feet", "ft"), 0.3048),
-}
-_KPH = {
-    "mph": KPH_PER_MPH,
-    **dict.fromkeys(("kph", "kmh", "km/h", "kmph", "km/hr"), 1.0),
-    **dict.fromkeys(("m/s", "mps"), 3.6),
-}
-_CAR_USES = {"all", "auto", "car", "sov", "hov", "hov2", "hov3", "drive", "motor_vehicle"}
-_MAX_DETOUR = 1.5  # a stated unit must give lengths this near to those of the drawn lines, as a rule
-_MAX_JUNCTION_TURNS = 10_000
-_LINK_DETAILS = ("name", "directed", "geometry_id", "geometry", "length", "free_speed", "allowed_uses")
-_REVERSED = ":reverse"
+_CONFIG = ("dataset_name", "long_length", "speed", "crs")
+_LINK_DETAILS = (
+    *("name", "directed", "geometry_id", "geometry", "length", "free_speed", "lanes", "allowed_uses"),
+    *("facility_type", "link_type_name"),
+)
 
 
-def read_gmns(files: dict[str, Path], **overrides: Any) -> Network:
+def read_gmns(files: dict[str, Path], **given: Any) -> Network:
     """`files` are the tables by their names in lower case, such as `link.csv`."""
-    tables = Tables(files)
-    config: Row = next(
-        tables.rows("config", (), ("dataset_name", "long_length", "speed", "crs")), defaultdict(str)
-    )
-    to_degrees = projection(config["crs"])
-    nodes = tables.by_id("node", ("node_id", "x_coord", "y_coord"), ("ctrl_type",))
+    options, settings = split_options(given)
+    tables = Tables(files, options.decimal_mark)
+    config: Row = next(tables.rows("config", (), _CONFIG), defaultdict(str))
+    nodes = tables.by_id("node", ("node_id", "x_coord", "y_coord"), ("ctrl_type", "node_type", "zone_id"))
+    to_degrees = projection(options.crs or config["crs"], nodes, may_be_unplaced=bool(options.length_unit))
     points = place_nodes(nodes, to_degrees)
     all_links = tables.by_id("link", ("link_id", "from_node_id", "to_node_id"), _LINK_DETAILS)
-    links = list(filter(_is_for_cars, all_links.values()))
-    shapes = tables.by_id("geometry", ("geometry_id", "geometry"))
-    lines = link_lines(links, shapes, nodes, to_degrees)
-    lengths_m = _lengths_m(links, lines, config["long_length"]).tolist()
-    kph = _unit(_KPH, config["speed"], "speed") if any(link["free_speed"] > 0 for link in links) else 1.0
+    for link in all_links.values():
+        link["facility_type"] = link["facility_type"] or link["link_type_name"]  # as osm2gmns calls it
+    uses = Uses(tables)
+    rules = uses.link_rules(all_links)
+    links = [all_links[name] for name in rules]
+
+    lines = link_lines(links, tables.by_id("geometry", ("geometry_id", "geometry")), nodes, to_degrees)
+    drawn_m = units.drawn_lengths_m(lines)
+    metres = units.length_unit_m(links, drawn_m, config["long_length"], options.length_unit)
+    windows = speed_windows(tables, all_links)
+    has_speeds = windows or any(link["free_speed"] > 0 for link in links)
+    kph = units.speed_unit_kph(options.speed_unit or config["speed"], metres) if has_speeds else 1.0
+    measures = zip(units.lengths_m(links, drawn_m, metres), units.speeds_kph(links, kph), strict=True)
     edges = [
         edge
-        for link, line, length_m in zip(links, lines, lengths_m, strict=True)
-        for edge in _edges(link, line, length_m, kph, nodes)
+        | {"length_m": length_m, "speed_kph": speed_kph, "road": {"restrictions": rules[link["link_id"]]}}
+        for link, line, (length_m, speed_kph) in zip(links, lines, measures, strict=True)
+        for edge in _edges(link, line, nodes)
     ]
+
     placed = zip(nodes, points.tolist(), strict=True)
     document = map_settings(points, is_osm=False) | {
         "name": config["dataset_name"] or None,
@@ -66,22 +62,22 @@ def read_gmns(files: dict[str, Path], **overrides: Any) -> Network:
             {"id": node, "lon": lon, "lat": lat} for node, (lon, lat) in placed if not isnan(lon + lat)
         ],
         "edges": edges,
-        "turn_restrictions": list(_bans(tables, all_links, edges)),
+        "turn_restrictions": [*uses.turn_bans(all_links, edges), *centroid_bans(nodes, all_links, edges)],
     }
-    network = read_definition(document, **overrides)
-    if not (windows := speed_windows(tables, all_links, kph)):
+    network = read_definition(document, **settings)
+    if not windows:
         return network
     for edge in edges:
-        if speeds := windows.get(edge["id"].removesuffix(_REVERSED)):
-            edge["periods"] = speed_periods(network, edge, speeds)
+        if speeds := windows.get(edge["id"].removesuffix(REVERSED)):
+            edge["periods"] = speed_periods(network, edge, speeds, kph)
     # Stated edges would be independent without it.
-    return read_definition(document | {"correlation": network.correlation}, **overrides)
+    return read_definition(document | {"correlation": network.correlation}, **settings)
 
 
-def _edges(link: Row, line: Floats, length_m: float, kph: float, nodes: dict[str, Row]) -> Iterator[Row]:
+def _edges(link: Row, line: Floats, nodes: dict[str, Row]) -> Iterator[Row]:
     ways = [(link["link_id"], link["from_node_id"], link["to_node_id"], line)]
     if link["directed"] is False:
-        ways.append((link["link_id"] + _REVERSED, link["to_node_id"], link["from_node_id"], line[::-1]))
+        ways.append((link["link_id"] + REVERSED, link["to_node_id"], link["from_node_id"], line[::-1]))
     for edge, tail, head, points in ways:
         yield {
             "id": edge,
@@ -91,59 +87,5 @@ def _edges(link: Row, line: Floats, length_m: float, kph: float, nodes: dict[str
             "geometry": None
             if np.isnan(line).any()
             else {"type": "LineString", "coordinates": points.tolist()},
-            "length_m": length_m,
-            "speed_kph": link["free_speed"] * kph if link["free_speed"] > 0 else DEFAULT_SPEED_KPH,
             "signals": int("signal" in (nodes[head]["ctrl_type"] or "").lower()),
         }
-
-
-def _is_for_cars(link: Row) -> bool:
-    uses = unicodedata.normalize("NFKC", link["allowed_uses"] or "all")
-    return bool(_CAR_USES & set(re.findall(r"\w+", uses.lower())))
-
-
-def _unit(units: dict[str, float], name: str | None, column: str) -> float:
-    key = (name or "").lower()
-    if unit := units.get(key) or units.get(key.removesuffix("s")):
-        return unit
-    raise InvalidInputError(f"config.csv: the column {column} must name the unit, one of {', '.join(units)}")
-
-
-def _lengths_m(links: list[Row], lines: list[Floats], unit_name: str | None) -> Floats:
-    """Published networks often state miles and hold feet, so the drawn lines decide the unit."""
-    given = np.array([link["length"] for link in links])
-    drawn_m = np.array([distances_m(line[:-1], line[1:]).sum() for line in lines])
-    both = (given > 0) & (drawn_m > 0)
-    units = [_METRES[key] for key in ((unit_name or "").lower().removesuffix("s"),) if key in _METRES]
-    if both.any():
-        ratio = np.median(drawn_m[both] / given[both])
-        nearest = min(_METRES.values(), key=lambda unit: abs(np.log(ratio / unit)))
-        units = [
-            unit for unit in (*units, nearest) if abs(np.log(ratio / unit)) < np.log(_MAX_DETOUR)
-        ] or units
-    if not units and (given > 0).any():
-        _unit(_METRES, unit_name, "long_length")
-    lengths_m = np.where(given >= 0, given * (units[0] if units else 1.0), drawn_m)
-    for position in np.flatnonzero(np.isnan(lengths_m)):
-        raise InvalidInputError(f"{links[position]['where']}: it has no length, and its nodes no coordinates")
-    return lengths_m
-
-
-def _bans(tables: Tables, links: dict[str, Row], edges: list[Row]) -> Iterator[dict[str, list[str]]]:
-    """From a link that has movements at a node, only those may be made there."""
-    allowed: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for movement in tables.rows("movement", ("node_id", "ib_link_id", "ob_link_id"), ("allowed_uses",)):
-        require_known(movement, "link", links, "ib_link_id", "ob_link_id")
-        if _is_for_cars(movement):
-            allowed[movement["node_id"], movement["ib_link_id"]].add(movement["ob_link_id"])
-    leaving = defaultdict(list)
-    for edge in edges:
-        leaving[edge["from"]].append(edge["id"])
-    for edge in edges:
-        if onward := allowed.get((edge["to"], edge["id"].removesuffix(_REVERSED))):
-            if len(leaving[edge["to"]]) ** 2 > _MAX_JUNCTION_TURNS:
-                raise InvalidInputError(
-                    f"movement.csv: over 100 links leave node {edge['to']!r:.80}; leave out its movements"
-                )
-            banned = (after for after in leaving[edge["to"]] if after.removesuffix(_REVERSED) not in onward)
-            yield from ({"edges": [edge["id"], after]} for after in banned)

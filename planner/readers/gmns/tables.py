@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.readers.tables.cells import whole_id
+from planner.readers.tables.cells import DecimalMark, whole_id
 from planner.readers.tables.table import Rows, Table
 
 Row = dict[str, Any]  # with its place in the file under `where`
 
 DAY_COLUMNS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
 _FLAGS = ("directed", *DAY_COLUMNS)
-_NUMBERS = ("x_coord", "y_coord", "length", "free_speed")
+_NUMBERS = ("x_coord", "y_coord", "length", "free_speed", "lanes")
 _TRUTHS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
@@ -23,8 +23,8 @@ _BLANKS = ("", "nan", "null", "n/a")
 
 
 class Tables:
-    def __init__(self, files: dict[str, Path]) -> None:
-        self._files = files
+    def __init__(self, files: dict[str, Path], decimal_mark: DecimalMark | None) -> None:
+        self._files, self._decimal_mark = files, decimal_mark
         for name in ("node.csv", "link.csv"):
             if name not in files:
                 raise InvalidInputError(f"file: a zipped GMNS network needs {name}, and this one has none")
@@ -34,7 +34,9 @@ class Tables:
         if f"{name}.csv" not in self._files:
             return
         columns = [*required, *optional]
-        table = Table(self._files[f"{name}.csv"], columns, label=f"{name}.csv")
+        table = Table(
+            self._files[f"{name}.csv"], columns, decimal_mark=self._decimal_mark, label=f"{name}.csv"
+        )
         table.require(*required)
         for rows in table.batches():
             for line in rows.lines[rows.is_overlong]:
@@ -71,7 +73,8 @@ def _cells(rows: Rows, column: str) -> list[Any]:
         values, kind = [_TRUTHS.get(whole_id(text or "").lower()) for text in texts], "true or false"
     else:
         return [text and whole_id(text) for text in texts]
-    for row in np.flatnonzero(np.isnan(np.array(values, np.float64))):
+    # Only a count of 0 lanes is used, so a list of counts is no fault.
+    for row in np.flatnonzero(np.isnan(np.array(values, np.float64))) if column != "lanes" else ():
         if (texts[row] or "").lower() not in _BLANKS:
             raise InvalidInputError(
                 f"{rows.table.label}, line {rows.lines[row]}: {column} {texts[row]!r:.60} is not {kind}"

@@ -53,6 +53,7 @@ class LayerOptions(Document):
         None, description="Such as EPSG:27700. Default: the file's own, or else degrees."
     )
     length_unit: Literal["m", "km", "mi", "ft"] | None = Field(None, description="Of a bare `length`.")
+    speed_unit: Literal["kph", "mph"] | None = Field(None, description="Of a GMNS network's speeds.")
     time_unit: Literal["s", "min", "h"] | None = Field(None, description="Of TNTP's times. Default: min.")
     decimal_mark: Literal["point", "comma"] | None = None
 

@@ -1,7 +1,6 @@
 """Read a TNTP network, the format of the traffic-assignment benchmarks: its links, and its nodes if given."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from math import isfinite
 from pathlib import Path
@@ -17,11 +16,10 @@ from planner.readers.layers.crs import in_degrees
 from planner.readers.layers.edges import free_flowing
 from planner.readers.layers.layer import check_size
 from planner.readers.layers.options import METRES, SECONDS, LayerOptions, split_options
-from planner.readers.maps import map_settings
+from planner.readers.maps import bans_through, map_settings
 from planner.readers.text import as_utf8
 
 _MAX_BYTES = 256 << 20
-_MAX_BANS = 1_000_000
 _METADATA = re.compile(r"^\s*<([A-Z ]+)>[ \t]*(\d{1,18})?", re.MULTILINE)
 _UNIT_WORDS = {
     **{"ft": "ft", "feet": "ft", "mi": "mi", "mile": "mi", "miles": "mi", "km": "km", "m": "m"},
@@ -138,11 +136,5 @@ def _points(path: Path, links: list[_Link], metres: float, crs: str | None) -> d
 
 def _bans(links: list[_Link], first_through_node: int) -> list[dict[str, list[int]]]:
     """The nodes below that one are zones, where trips may begin and end but which none may pass."""
-    arriving, leaving = defaultdict(list), defaultdict(list)
-    for number, link in enumerate(links, 1):
-        arriving[link.head].append(number)
-        leaving[link.tail].append(number)
-    zones = [node for node in arriving if node < first_through_node]
-    if sum(len(arriving[zone]) * len(leaving[zone]) for zone in zones) > _MAX_BANS:
-        raise TooLargeError(f"file: its zones have over {_MAX_BANS:,} turns; check FIRST THRU NODE")
-    return [{"edges": [into, out]} for zone in zones for into in arriving[zone] for out in leaving[zone]]
+    zones = {link.head for link in links if link.head < first_through_node}
+    return bans_through(zones, ((number, link.tail, link.head) for number, link in enumerate(links, 1)))

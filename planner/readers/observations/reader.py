@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError
 from planner.network.core import Network
 from planner.readers.inflation import check_inflation
-from planner.readers.npmrds import SEGMENT_COLUMNS
+from planner.readers.npmrds.reader import SEGMENT_COLUMNS
 from planner.readers.observations.clocks import Clock, local_clock
 from planner.readers.observations.members import members_of, packed_size
 from planner.readers.observations.named_edges import NamedEdges
@@ -23,6 +24,7 @@ from planner.readers.observations.sources import LinkColumn, PlainColumn, Progre
 from planner.readers.observations.uber import UBER_COLUMNS, UberReader
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
+from planner.readers.tables.cells import Instants
 from planner.readers.tables.table import Rows, Table
 from planner.units import DAY_S
 
@@ -152,6 +154,15 @@ class LinkReader:
             read_rows(rows, Verdicts(rows, self._counts))
             yield rows
 
+    def _segment_offsets_s(self, clock_s: Floats, edge: Longs) -> Floats:
+        """NaN, which means the network's zone, but for the segments in another. Reports keep local times."""
+        offsets_s, road = np.full(len(edge), np.nan), self._network.edges.road[edge]
+        for number, own in enumerate(self._network.roads):
+            if own.timezone and not self._as_published:
+                local = Instants(clock_s[rows := road == number], offsets_s[rows])
+                offsets_s[rows] = local.clock_s - local.utc_s(ZoneInfo(own.timezone))
+        return offsets_s
+
     def _has_column_for_each_edge(self, table: Table) -> bool:
         ids = [title.isdecimal() or title in self._network.edges.numbers for title in table.unknown_columns]
         return 2 * sum(ids) > len(ids)
@@ -166,7 +177,7 @@ class LinkReader:
 
         instants = rows.instants(time_column)
         if id_column == "tmc_code":  # NPMRDS times are local even where they end in Z
-            instants = instants._replace(offset_s=np.full(len(rows), np.nan))
+            instants = instants._replace(offset_s=self._segment_offsets_s(instants.clock_s, edge))
         verdicts.reject_undated(
             instants.local_s(self._zone),
             f"{time_column} {{}} is not a date and time from 1990 to 2099",

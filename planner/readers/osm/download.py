@@ -56,6 +56,8 @@ def _fetch(area: str | Sequence[float], service: MapService) -> list[dict[str, A
 
     osmnx.settings.use_cache, osmnx.settings.doh_url_template = False, None
     osmnx.settings.overpass_url = service.overpass_url
+    # OSMnx polls for a free slot, without end where a server has no slots. A busy one answers 429 anyway.
+    osmnx.settings.overpass_rate_limit = service.overpass_url.rstrip("/") == MapService.overpass_url
     osmnx.settings.nominatim_url = service.nominatim_url
     try:
         if isinstance(area, str):

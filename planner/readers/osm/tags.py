@@ -94,6 +94,10 @@ def read_way(tags: Tags, direction: str) -> Carriageway | None:
     return Carriageway(road, _HIGHWAYS[tags["highway"]][0], _speed_kph(tags, direction), None)
 
 
+def usual_speed_kph(highway: str) -> float | None:
+    return _HIGHWAYS[highway][1] if highway in _HIGHWAYS else None
+
+
 def read_node(tags: Tags) -> Waypoint:
     highway = tags.get("highway")
     faces = tags.get("traffic_signals:direction") or tags.get("direction")

@@ -230,7 +230,7 @@ def is_selected(way, query):
 
 @contextmanager
 def mock_map_service(elements, status=200, **extra):
-    """Overpass and Nominatim on loopback."""
+    """Nominatim, and an Overpass server without rate limits, on loopback."""
     corners = [[-9.15, 38.71], [-9.13, 38.71], [-9.13, 38.73], [-9.15, 38.73], [-9.15, 38.71]]
     place = {
         "boundingbox": [38.71, 38.73, -9.15, -9.13],
@@ -246,7 +246,7 @@ def mock_map_service(elements, status=200, **extra):
                 self.answer(
                     200,
                     "Connected as: 1\nCurrent time: now\nAnnounced endpoint: none\n"
-                    "Rate limit: 2\n2 slots available now.\n",
+                    "Rate limit: 0\nCurrently running queries (pid, space limit, time limit, start time):\n",
                 )
             else:
                 found = [place | {"geojson": {"type": "Polygon", "coordinates": [corners]}}]

@@ -211,7 +211,7 @@ def test_gmns_uses_may_be_typed_in_full_width(zipped):
         ("link.csv", "bd,b,d", "bd,b,z", "link.csv, line 4: node.csv has no node 'z'"),
         ("link.csv", "1,60,auto", "1,fast,auto", "line 3: free_speed 'fast'"),
         ("node.csv", "0.018", "1523373", "crs"),
-        ("config.csv", "kph", "", "speed must name the unit"),
+        ("config.csv", "kph", "knots", "speed must name the unit"),
         ("link.csv", "false", "both", "line 3: directed 'both' is not true or false"),
         ("link.csv", "bd,b,d", "ab,b,d", "line 4: the link_id 'ab' is also in link.csv, line 2"),
         ("movement.csv", "ab,bc", "ab,cb", "movement.csv, line 2: link.csv has no link 'cb'"),

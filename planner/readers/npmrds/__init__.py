@@ -1,0 +1,1 @@
+"""The segment list that comes with NPMRDS readings."""
