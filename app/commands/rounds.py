@@ -1,7 +1,7 @@
 """Plan a vehicle's round of stops."""
 
-from contextlib import ExitStack
 from datetime import date as Day
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,7 +9,7 @@ import typer
 
 from app.commands import console, trips
 from app.commands.console import AsJson, NetworkName
-from app.commands.trips import kind_of, stored
+from app.commands.planning import planning
 
 if TYPE_CHECKING:
     from app.schemas.advice import Advice
@@ -65,43 +65,31 @@ def plan_round(
     as_json: AsJson = False,
 ) -> None:
     """Give a round of stops its timetable, and say when to leave."""
-    from app.commands.typed import read_avoided, read_closures, read_confidence
-    from app.schemas.routes import RouteRequest
-    from app.services.advice import advise
-    from app.services.routes import answer_route
+    from app.commands.typed import read_closures, read_confidence
     from app.services.timetables import timetable_of
-    from planner.fields import parse
 
-    with console.services(as_json) as services, ExitStack() as files:
-        kind = plot and kind_of(plot, trips.PICTURE_KINDS, "--plot")
-        picture = plot and files.enter_context(console.output_file(plot))
-        with console.progress_bar("Planning (the first run compiles for about a minute)"):
-            router = services.networks.router(stored(services, network))
-            fields, day = _read_round(
-                router, file, (origin, destination), (depart_at, arrive_by), date, dwell_s
-            )
-            fields |= console.given(
-                confidence=confidence and read_confidence(confidence),
-                eta_confidence=eta_confidence and read_confidence(eta_confidence, "--eta-confidence"),
-                closures=read_closures(closures or [], day) or None,
-                optimize_order=optimize_order,
-                time_limit_s=time_limit_s,
-            )
-            fields |= read_avoided(avoid or [], router.network)
-            fields |= trips.traffic_fields(live, regimes_from)
-            fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
-            query = parse(RouteRequest, fields)
-            advice = advise(router.network, query, answer_route(services.models, router, query))
+    with planning(network, plot, as_json) as plan:
+        router = plan.router
+        fields, day = _read_round(router, file, (origin, destination), (depart_at, arrive_by), date, dwell_s)
+        fields |= console.given(
+            confidence=confidence and read_confidence(confidence),
+            eta_confidence=eta_confidence and read_confidence(eta_confidence, "--eta-confidence"),
+            closures=read_closures(closures or [], day) or None,
+            optimize_order=optimize_order,
+            time_limit_s=time_limit_s,
+        )
+        fields |= trips.traffic_fields(live, regimes_from)
+        fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
+        query, advice = plan.advise(fields, avoid)
         timetable = timetable_of(query, advice.result.routes[0])
         if as_json:
             console.print_json(advice.result)
         else:
             _print_round(advice, timetable)
-        if picture and kind:
+        if plot:
             from app.commands.round_plot import plot_round
 
-            plot_round(router.network, advice, timetable, picture, kind)
-            console.remark(f"Drew {plot}.", "dim")
+            plan.save_plot(partial(plot_round, router.network, advice, timetable))
 
 
 def _read_round(

@@ -1,6 +1,6 @@
 """Answer one route query."""
 
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,7 +8,8 @@ import typer
 
 from app.commands import console, trips
 from app.commands.console import AsJson, NetworkName
-from app.commands.trips import ArriveBy, Confidence, DepartAt, Objective, TimeLimit, kind_of, stored
+from app.commands.planning import planning
+from app.commands.trips import ArriveBy, Confidence, DepartAt, Objective, TimeLimit, stored
 
 if TYPE_CHECKING:
     from app.schemas.advice import Advice
@@ -56,45 +57,35 @@ def route(
     as_json: AsJson = False,
 ) -> None:
     """Find which way to go, and when to leave."""
-    from app.commands.typed import read_avoided, read_place, read_timed_fields
-    from app.schemas.routes import RouteRequest
-    from app.services.advice import advise
-    from app.services.routes import answer_route
-    from planner.fields import parse
+    from app.commands.typed import read_place, read_timed_fields
     from planner.network.zones import to_utc
 
-    with console.services(as_json) as services, ExitStack() as files:
-        kind = plot and kind_of(plot, trips.PICTURE_KINDS, "--plot")
-        picture = plot and files.enter_context(console.output_file(plot))
-        with console.progress_bar("Searching (the first run compiles for about a minute)"):
-            router = services.networks.router(stored(services, network))
-            fields = console.given(
-                origin=read_place(origin, router.network, heading=heading),
-                destination=read_place(destination, router.network, side=side),
-                via=[read_place(stop, router.network, side=side) for stop in via or ()],
-                objective=objective,
-                optimize_order=optimize_order,
-                max_routes=max_routes,
-                max_states=max_states,
-                tolerance=tolerance,
-                time_limit_s=time_limit_s,
-            )
-            fields |= read_avoided(avoid or [], router.network)
-            fields |= trips.traffic_fields(live, regimes_from)
-            fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
-            fields |= read_timed_fields(depart_at, arrive_by, confidence, closures or [], router.model.zone)
-            query = parse(RouteRequest, fields)
-            advice = advise(router.network, query, answer_route(services.models, router, query))
+    with planning(network, plot, as_json) as plan:
+        router = plan.router
+        fields = console.given(
+            origin=read_place(origin, router.network, heading=heading),
+            destination=read_place(destination, router.network, side=side),
+            via=[read_place(stop, router.network, side=side) for stop in via or ()],
+            objective=objective,
+            optimize_order=optimize_order,
+            max_routes=max_routes,
+            max_states=max_states,
+            tolerance=tolerance,
+            time_limit_s=time_limit_s,
+        )
+        fields |= trips.traffic_fields(live, regimes_from)
+        fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
+        fields |= read_timed_fields(depart_at, arrive_by, confidence, closures or [], router.model.zone)
+        query, advice = plan.advise(fields, avoid)
         if as_json:
             console.print_json(advice.result)
         else:
             _print_advice(advice)
-        if picture and kind:
+        if plot:
             from app.commands.plot import plot_advice
 
             deadline = query.arrive_by and to_utc(query.arrive_by, router.model.zone, "arrive_by")
-            plot_advice(router.network, advice, deadline, picture, kind)
-            console.remark(f"Drew {plot}.", "dim")
+            plan.save_plot(partial(plot_advice, router.network, advice, deadline))
 
 
 @commands.command()

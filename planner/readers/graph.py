@@ -6,6 +6,7 @@ Nodes and edges keep their identity, so that ids from OSMnx work in queries.
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, product
@@ -78,7 +79,9 @@ def _flag_or_tag(text: str) -> bool | str:
 def _proj_string(crs: str) -> str:
     """Old versions of OSMnx saved a dictionary of PROJ's parameters. WKT gives way to its own code."""
     if not crs.startswith("{"):
-        return described_safely(crs) if crs.endswith("]") else crs
+        with suppress(InvalidInputError):
+            return described_safely(crs)
+        return crs
     pairs = re.findall(r"'(\w+)': u?'?([^',}]*)", crs[:1000])
     code = next((value for key, value in pairs if key == "init"), None)
     return code or " ".join(

@@ -48,7 +48,7 @@ def read_gmns(files: dict[str, Path], **given: Any) -> Network:
     has_speeds = windows or any(link["free_speed"] > 0 for link in links)
     kph = units.speed_unit_kph(options.speed_unit or config["speed"], metres) if has_speeds else 1.0
     measures = zip(units.lengths_m(links, drawn_m, metres), units.speeds_kph(links, kph), strict=True)
-    edges = [
+    edges: list[Row] = [
         edge
         | {"length_m": length_m, "speed_kph": speed_kph, "road": {"restrictions": rules[link["link_id"]]}}
         for link, line, (length_m, speed_kph) in zip(links, lines, measures, strict=True)

@@ -45,8 +45,9 @@ def junctions_of(points: Floats, ends: Sequence[tuple[int, int]], roads: Sequenc
             for point in members[merged]:
                 junction[point] = kept
             members[kept] += members.pop(merged)
-            for sets in (joined, arriving, leaving):
-                sets[kept] |= sets[merged]  # type: ignore[arg-type]
+            joined[kept] |= joined[merged]
+            arriving[kept] |= arriving[merged]
+            leaving[kept] |= leaving[merged]
     return junction
 
 
