@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.readers.tables.cells import DecimalMark, whole_id
+from planner.readers.tables.cells import BLANKS, DecimalMark, whole_id
 from planner.readers.tables.table import Rows, Table
 
 Row = dict[str, Any]  # with its place in the file under `where`
@@ -19,7 +19,6 @@ _TRUTHS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "false", "f", "no", "n"), False),
 }
-_BLANKS = ("", "nan", "null", "n/a")
 
 
 class Tables:
@@ -75,7 +74,7 @@ def _cells(rows: Rows, column: str) -> list[Any]:
         return [text and whole_id(text) for text in texts]
     # Only a count of 0 lanes is used, so a list of counts is no fault.
     for row in np.flatnonzero(np.isnan(np.array(values, np.float64))) if column != "lanes" else ():
-        if (texts[row] or "").lower() not in _BLANKS:
+        if (texts[row] or "").lower() not in BLANKS:
             raise InvalidInputError(
                 f"{rows.table.label}, line {rows.lines[row]}: {column} {texts[row]!r:.60} is not {kind}"
             )

@@ -14,6 +14,7 @@ from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
 from planner.readers.npmrds.junctions import junctions_of
 from planner.readers.speeds import METRES_PER_MILE
+from planner.readers.tables.cells import BLANKS
 from planner.readers.tables.table import Rows, Table
 
 _ENDS = ("start_longitude", "start_latitude", "end_longitude", "end_latitude")
@@ -96,6 +97,12 @@ def _segments(table: Table) -> Iterator[_Segment]:
                 raise InvalidInputError(f"{where} has more cells than the header")
             if not (segment["tmc"] and segment["miles"] >= 0):
                 raise InvalidInputError(f"{where} needs a tmc and its length in miles")
+            for column in _ENDS:
+                if (
+                    np.isnan(segment[column])
+                    and (text := rows.take(np.array([row])).text(column)[0] or "").lower() not in BLANKS
+                ):
+                    raise InvalidInputError(f"{where}: {column} {text!r:.60} is not a number")
             if not segment["tmc"].lower().endswith("total"):  # a spreadsheet's last row
                 yield segment
 

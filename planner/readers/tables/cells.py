@@ -20,6 +20,7 @@ DateOrder = Literal["day_first", "month_first"]
 DecimalMark = Literal["point", "comma"]
 Distinct = tuple[Ints, pa.Array]  # each row's position among some distinct texts, and those texts
 
+BLANKS = ("", "nan", "null", "n/a", "na")  # as programs write them
 _FEW_CELLS = 3
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Could be a thousand and more, or one and a bit.

@@ -118,6 +118,9 @@ def test_near_ends_join_but_a_short_segment_keeps_both_of_its_own(case, tmp_path
     edges = read_network(path).edges
     assert (edges.tail != edges.head).all()
     assert (edges.head[:-1] == edges.tail[1:]).tolist() == [True, True, False]
+    path.write_text(header + rows.replace("0.0206", "(0.0206)"))
+    with pytest.raises(InvalidInputError, match="line 5: start_latitude"):
+        read_network(path)
 
 
 def test_npmrds_readings_are_in_their_own_segment_s_zone(case):

@@ -93,6 +93,8 @@ def test_no_answer_is_worse_than_a_time_dependent_dijkstra_s(seed):
         ).certificate
         assert certificate.bound <= rival
         assert certificate.value <= rival + certificate.tolerance
+        hurried = router.route(fields | trip | {"origin": "0,0", "confidence": 0.8, "time_limit_s": 0})
+        assert hurried.certificate.value <= rival + hurried.certificate.tolerance
 
 
 @pytest.fixture
