@@ -1,11 +1,14 @@
 """Time zones, and instants in them."""
 
-from datetime import UTC, datetime, timedelta
-from functools import cache
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache, lru_cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo, available_timezones
 
 from planner.errors import InvalidInputError
+
+_UTC_ORIGIN = datetime(1970, 1, 1, tzinfo=UTC)
+_ORIGIN = _UTC_ORIGIN.replace(tzinfo=None)
 
 
 @cache
@@ -37,12 +40,21 @@ def to_utc(instant: datetime, zone: ZoneInfo, field: str) -> datetime:
     """Read an instant without an offset as local time, unless the clocks skip or repeat it."""
     if instant.tzinfo is not None:
         return instant.astimezone(UTC)
-    offset = zone.utcoffset(instant) or timedelta()
-    if offset != zone.utcoffset(instant.replace(fold=1 - instant.fold)):
-        first, second = (instant.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if (offset := _offset_all_day(zone, instant.toordinal())) is not None:
+        return _UTC_ORIGIN + (instant - _ORIGIN - offset)  # several times quicker than `astimezone`
+    first, second = (instant.replace(tzinfo=zone, fold=fold) for fold in (0, 1))
+    if first.utcoffset() != second.utcoffset():
         fault = "occurs twice" if first.timestamp() < second.timestamp() else "is skipped"
         raise InvalidInputError(
             f"{field}: {instant.isoformat()} {fault} in {zone.key} when the clocks change; "
             f"give an offset, as in {first.isoformat()}"
         )
-    return datetime.combine(instant.date(), instant.time(), UTC) - offset
+    return first.astimezone(UTC)
+
+
+@lru_cache(maxsize=4096)
+def _offset_all_day(zone: ZoneInfo, ordinal: int) -> timedelta | None:
+    """`None` on a day when the clocks change."""
+    ends = (datetime.combine(date.fromordinal(ordinal), clock) for clock in (time.min, time.max))
+    offsets = {zone.utcoffset(end.replace(fold=fold)) for end in ends for fold in (0, 1)}
+    return offsets.pop() if len(offsets) == 1 else None

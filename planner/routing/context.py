@@ -131,17 +131,19 @@ class QueryContext:
         return Stop(stop.dwell_s, earliest, latest, service)
 
     def _closures(self, fields: ScenarioFields) -> ClosedEdges:
-        rows, zone = [], self.metric.model.zone
+        if not fields.closures:
+            return NO_CLOSED_EDGES
+        rows, zone, numbers = [], self.metric.model.zone, self.network.edges.numbers
         for number, closure in enumerate(fields.closures):
             field = f"closures[{number}]"
-            if (edge := self.network.edges.numbers.get(closure.edge)) is None:
+            if (edge := numbers.get(closure.edge)) is None:
                 raise InvalidInputError(f"{field}: the network has no edge {closure.edge!r}")
             start = to_utc(closure.start, zone, field + ".start")
             end = to_utc(closure.end, zone, field + ".end")
             if end < start:
                 raise InvalidInputError(f"{field}: end is before start")
             rows.append((edge, start, end))
-        return ClosedEdges.of(rows) if rows else NO_CLOSED_EDGES
+        return ClosedEdges.of(rows)
 
 
 def _closed_in_the_way(trip: Trip) -> str | None:
