@@ -1,6 +1,6 @@
 """One vehicle's travel times on a topology, with the lower bounds and potentials that follow from them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from datetime import date, datetime, time, timedelta
 from functools import cached_property, lru_cache, partial
@@ -18,7 +18,7 @@ from planner.kernels.time.traversals import ArcTimes
 from planner.network.roads import Condition, VehicleKind
 from planner.traffic.calendar import Calendar
 from planner.traffic.delays import slowdowns_s, turn_delays_s
-from planner.traffic.lower_bounds import LowerBounds
+from planner.traffic.lower_bounds import SLOT_S, LowerBounds
 from planner.traffic.model import TravelModel
 from planner.traffic.potentials import Potentials
 from planner.traffic.workspace import Workspace
@@ -26,6 +26,8 @@ from planner.traffic.workspace import Workspace
 # Potentials are exact for a Tuesday's night, peaks and noon, each on an average day and on two slow ones.
 _REFERENCE_DAY, _REFERENCE_HOURS = date(2001, 1, 9), (3, 8, 12, 17.5)
 _REFERENCE_CONFIDENCES = (None, 0.9, 0.95)
+# A live level fades, and one road that is far faster than its reference would weaken the whole potential.
+_LIVE_SPANS_S = (600, 1500, 3600)
 _KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 
 
@@ -57,7 +59,7 @@ class Metric:
         metric.leaving, metric.entering = (
             _with_profiles(adjacency, metric.arc_times.profile) for adjacency in (self.leaving, self.entering)
         )
-        metric.potentials = metric._potentials([start])
+        metric.potentials = metric._potentials([start, start + timedelta(seconds=SLOT_S)], _LIVE_SPANS_S)
         return metric
 
     @cached_property
@@ -67,8 +69,8 @@ class Metric:
         of_profile[self.model.timetabled_profiles] = np.arange(len(self.model.timetabled_profiles))
         return of_profile[self.arc_times.profile]
 
-    def _potentials(self, starts: list[datetime]) -> Potentials:
-        references = partial(_reference_costs, self.lower_bounds, starts)
+    def _potentials(self, starts: list[datetime], spans_s: Sequence[int] = (0,)) -> Potentials:
+        references = partial(_reference_costs, self.lower_bounds, starts, spans_s)
         return Potentials(self.topology, self.leaving, self.entering, references, self.has_delays)
 
     def _adjacency(self, near: Ints, far: Ints) -> Adjacency:
@@ -126,11 +128,11 @@ def _build_metric(
     )
 
 
-def _reference_costs(bounds: LowerBounds, starts: list[datetime], workspace: Workspace) -> Singles:
+def _reference_costs(bounds: LowerBounds, starts: list[datetime], spans_s: Sequence[int], workspace: Workspace) -> Singles:
     model = bounds.model
     return np.array(
         [
-            bounds.covering(workspace, start, [0]).means(model.regime_probabilities, confidence)
-            for start, confidence in product(starts, _REFERENCE_CONFIDENCES)
+            bounds.covering(workspace, start, [span_s]).means(model.regime_probabilities, confidence)
+            for start, span_s, confidence in product(starts, spans_s, _REFERENCE_CONFIDENCES)
         ]
     )
