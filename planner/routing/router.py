@@ -330,7 +330,7 @@ def _run_searches() -> None:
     router, tour = _tiny_router(), _TINY_TRIP | {"confidence": 0.95, "via": [stop]}
     router._answer(answer_route, RouteQuery, tour)
     router._answer(answer_route, RouteQuery, tour | {"time_limit_s": 0, "tolerance": 0})
-    router._answer(answer_route, RouteQuery, _TINY_TRIP)  # a mean blends the regimes
+    _tiny_router(correlation=0.2)._answer(answer_route, RouteQuery, _TINY_TRIP)  # a mean blends the regimes
 
 
 def _load_evaluation() -> None:
@@ -365,7 +365,7 @@ def _load_trees() -> None:
     _tiny_router()._answer(answer_matrix, MatrixQuery, query)
 
 
-def _tiny_router() -> Router:
+def _tiny_router(correlation: float = 0.0) -> Router:
     risky = {"kind": "pmf", "seconds": [30, 200], "probabilities": [0.9, 0.1]}
     nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
     periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": _STEADY}]
@@ -376,4 +376,4 @@ def _tiny_router() -> Router:
         "to": "a",
         "distribution": _STEADY,
     }  # or there would be nothing to contract
-    return Router(read_definition({"nodes": nodes, "edges": [*edges, back], "correlation": 0.2}))
+    return Router(read_definition({"nodes": nodes, "edges": [*edges, back], "correlation": correlation}))

@@ -311,6 +311,7 @@ before, router = loaded(), planner.Router(planner.demo.demo_city())
 ids, start = router.network.nodes.ids, {"depart_at": "2027-03-02T08:40"}
 lon, lat = router.network.nodes.points[-1].tolist()
 trip = start | {"origin": ids[0], "destination": {"lon": lon + 1e-4, "lat": lat}}
+assert router.route(trip | {"tolerance": 0}).search.labels
 for options in ({}, {"objective": "cvar"}, {"max_routes": 2, "max_states": 9}, {"via": [{"at": ids[40]}]}):
     router.route(trip | options | {"time_limit_s": 0.2})
 router.matrix(start | {"origins": ids[:2], "destinations": ids[-2:], "confidence": 0.9, "prove": False})
