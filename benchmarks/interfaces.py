@@ -1,4 +1,4 @@
-"""Time the command line, the map page and the OSRM endpoints on one map, beside the library.
+"""Time the command line and the OSRM endpoints on one map, beside the library.
 
 python -m benchmarks.interfaces ../shared/data/osm/porto.osm.pbf
 """
@@ -15,25 +15,11 @@ from typing import Any
 
 import httpx2
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 from planner import Router, read_network
-from tests.support.browser import CHROMIUM, launch_chromium
 from tests.support.live import BETIMES, live_service
 
 DEPART_AT, ARRIVE_BY = "2027-03-02T08:00", "2027-03-02T09:00"
-# Pans by half a screen and back, and returns the milliseconds between frames.
-_PAN = """async () => {
-  const { map } = await import("./static/js/map.js");
-  const frames = [];
-  for (let step = 0, last = performance.now(); step < 120; step++) {
-    map._rawPanBy(L.point(step < 60 ? 8 : -8, 0)); // as a drag does
-    map.fire("move");
-    await new Promise(requestAnimationFrame);
-    frames.push(-last + (last = performance.now()));
-  }
-  return frames;
-}"""
 
 
 def report(label: str, action: Callable[[Any], object], inputs: Iterable[Any]) -> None:
@@ -74,22 +60,6 @@ def time_osrm(client: httpx2.Client, router: Router, places: list[str]) -> None:
     report("/table/v1, 50 × 50, not proven", lambda _: ask("table", places[:50]), range(3))
 
 
-def time_page(home: str, ends: list[str]) -> None:
-    with sync_playwright() as playwright:
-        page = launch_chromium(playwright).new_page(viewport={"width": 1400, "height": 860})
-
-        def load(query: str) -> None:
-            page.goto(f"{home}?network=city{query}")
-            page.wait_for_selector("body[aria-busy=false]")
-
-        report("The page, until the roads are drawn", load, [""] * 3)
-        trip = f"&from={ends[0]}&to={ends[1]}&time={ARRIVE_BY}"
-        report("The page, until a leave-by answer is drawn", load, [trip] * 3)
-        page.wait_for_selector("figure:nth-child(2) canvas")
-        usual, slow = np.quantile(page.evaluate(_PAN), [0.5, 0.95])
-        print(f"Frames while panning: median {usual:.0f} ms, 95th percentile {slow:.0f} ms")
-
-
 def main(map_file: Path) -> None:
     router = Router(read_network(map_file))
     points = np.random.default_rng(0).choice(router.network.nodes.points, 50)
@@ -98,8 +68,6 @@ def main(map_file: Path) -> None:
         time_commands(map_file, folder, places)
         with live_service(folder, BETIMES_LOG_LEVEL="error") as (client, _):
             time_osrm(client, router, places)
-            if CHROMIUM:
-                time_page(str(client.base_url), places)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,14 @@ import pytest
 from app.services.container import open_services
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["docs/routes.md", "docs/rounds.md", "docs/formats.md", "docs/instructions.md", "docs/live.md"]
+PAGES = [
+    "docs/places.md",
+    "docs/routes.md",
+    "docs/rounds.md",
+    "docs/formats.md",
+    "docs/instructions.md",
+    "docs/live.md",
+]
 
 
 def blocks(page, language):

@@ -22,6 +22,7 @@ from planner.routing.results import LineString, Risk, Route, RouteReply
 from planner.traffic.grid_time import GridTime
 
 _LEAST_RISK = 0.05
+_SLIGHT_MOVE = re.compile(r" was placed [0-4] m from")  # no driver would notice
 
 
 def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
@@ -34,7 +35,12 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
         day=f"{best.depart_at:%A} {best.depart_at.day} {best.depart_at:%B %Y}, {zone.key}"
         + " (that time has passed)" * is_missed,
         proof=_proof(reply),
-        notes=[_plainly(note) for note in reply.notes if note not in told_in_basis] + _incidents(reply),
+        notes=[
+            _plainly(note)
+            for note in reply.notes
+            if note not in told_in_basis and not _SLIGHT_MOVE.search(note)
+        ]
+        + _incidents(reply),
         certainty=word_certainty(confidence),
         routes=[
             _route_words(network, route, confidence, headline=_headline(query, reply, route, zone), via=via)

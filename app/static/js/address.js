@@ -22,6 +22,7 @@ export function readAddress(timeZone) {
   }
   for (const [field, usual] of defaults) field[isTicked(field) ? "checked" : "value"] = usual;
   const unread = [...address].filter(([name, value]) => !["network", "time"].includes(name) && !fill(name, value)).map((pair) => pair.join("="));
+  if (address.get("deadline") && !address.has("when")) fields.when.value = "leave";
   if ([...byId("options").querySelectorAll("[name]")].some((field) => state(field) !== defaults.get(field))) byId("options").open = true;
   fields.time.value = nextMorning(timeZone);
   if (address.get("time")) fields.time.value = readTime(address.get("time"), timeZone, now(timeZone), "the address's time");

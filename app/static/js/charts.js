@@ -97,7 +97,7 @@ export class Chart {
           dash,
           width: isMain ? 2.5 : 1.4,
           fill: isMain ? `${colour}14` : undefined,
-          points: { show: Boolean(isDots), size: 4, fill: colour },
+          points: { show: Boolean(isDots), size: 5, fill: colour },
           paths: isDots ? () => null : stepped ? uPlot.paths.stepped({ align: 1 }) : undefined,
         })),
       ],

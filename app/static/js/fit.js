@@ -23,7 +23,7 @@ function showReports(network) {
   clearCharts();
   if (tested) return showBacktest(tested);
   if (!fitted) return say("Learn the times from your own data", hint("A fit makes a new version of this network, and keeps the old one. A test tells how often its promises were kept."));
-  const days = fitted.first_day && hint(`${count(fitted.days, "day")}, from ${fitted.first_day} to ${fitted.last_day}`);
+  const days = fitted.first_day && hint(fitted.days > 1 ? `${count(fitted.days)} days, from ${fitted.first_day} to ${fitted.last_day}` : `One day, ${fitted.first_day}`);
   const inferred = fitted.inferred_edges > 0 && fact(`${count(fitted.inferred_edges)} more learned from similar and nearby roads.`);
   const next = fact("To test its promises, choose a file from other days. Usual week shows what was learned.");
   return say(`${count(fitted.fitted_edges)} of ${count(network.edge_count, "road segment")} are fitted`, days, facts(inferred, ...aboutRows(fitted), next), ...faults(fitted));
@@ -33,10 +33,11 @@ function showBacktest(report) {
   const met = (score, confidence) => score.promises.find((promise) => promise.confidence === confidence);
   const [own] = report.scores;
   const judged = met(own, JUDGED_AT);
+  const interval = `The true share is likely ${percent(judged.met_low)} to ${percent(judged.met_high)}.`;
   const rows = report.scores.map((score) => [MODELS[score.model].label, ...TOLD_CONFIDENCES.map((confidence) => percent(met(score, confidence).met))]);
   say(
     `A ${percent(JUDGED_AT)} promise was kept on ${percent(judged.met)} of journeys`,
-    hint(`${count(report.journeys, "journey")} on ${count(report.days, "day")}. The true share is likely ${percent(judged.met_low)} to ${percent(judged.met_high)}.`),
+    hint(`${count(report.journeys, "journey")} on ${count(report.days, "day")}. ${report.days > 1 ? interval : "Other days may differ."}`),
     table(["Promised", ...TOLD_CONFIDENCES.map(percent)], rows),
     facts(...aboutRows(report)),
     ...faults(report),

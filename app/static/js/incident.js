@@ -3,7 +3,7 @@
 import { ask, change } from "./api.js";
 import { later, now } from "./clock.js";
 import { byId, randomId } from "./dom.js";
-import { map } from "./map.js";
+import { map, showMap } from "./map.js";
 import { openNetwork } from "./networks.js";
 import { attempt, onPress } from "./outcome.js";
 import { askAgain, form as query, view } from "./query.js";
@@ -62,6 +62,7 @@ onPress("new-incident", () => {
   form.elements.end.value = later(form.elements.start.value, USUAL_MS);
   showForm(true);
   form.elements.shape.focus({ preventScroll: true });
+  showMap();
 });
 onPress("undo-point", () => {
   corners = corners.slice(0, -1);

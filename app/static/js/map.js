@@ -37,6 +37,9 @@ export function drawLine(points, style) {
   return L.featureGroup([edge.addTo(drawing), L.polyline(points, options).addTo(drawing)]);
 }
 
+/** On a phone the map may be scrolled out of sight. */
+export const showMap = () => map.getContainer().scrollIntoView({ block: "nearest" });
+
 export function frame(bounds, padding = 36) {
   map.invalidateSize({ pan: false });
   map.fitBounds(bounds, { padding: [padding, padding], maxZoom: 16.5, animate: false });

@@ -1,7 +1,7 @@
 // A route's instructions, folded away until they are wanted.
 
 import { button, element } from "./dom.js";
-import { map } from "./map.js";
+import { map, showMap } from "./map.js";
 
 let isOpen = false;
 
@@ -9,7 +9,11 @@ let isOpen = false;
 export function stepList(words, route) {
   const items = words.steps.map(({ instruction, distance }, number) => {
     const [lon, lat] = route.steps[number].location ?? [];
-    const step = button(instruction, () => map.setView({ lon, lat }, 17), { disabled: lon === undefined });
+    const show = () => {
+      map.setView({ lon, lat }, 17);
+      showMap();
+    };
+    const step = button(instruction, show, { disabled: lon === undefined });
     return element("li", {}, step, element("span", { className: "hint" }, distance));
   });
   const ontoggle = ({ target }) => (isOpen = target.open);

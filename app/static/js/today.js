@@ -43,7 +43,7 @@ function describe({ newest_reading, coverage }, slow, timeZone) {
   const names = [...new Set(slow.features.map((road) => road.properties.name).filter(Boolean))].slice(0, SLOWEST_NAMED);
   return say(
     slow.total ? `${count(slow.total, "road segment")} ${slow.total === 1 ? "is" : "are"} slower than usual` : "No road is much slower than usual",
-    hint(`${dayAndTime(slow.at, timeZone)}. The newest reading is of ${dayAndTime(newest_reading, timeZone)}.`),
+    hint(`Newest reading: ${dayAndTime(newest_reading, timeZone)}`),
     facts(
       names.length && fact(`Slowest: ${names.join(", ")}.`, "risk"),
       slow.total > slow.features.length && fact(`The slowest ${count(slow.features.length)} are drawn.`),
@@ -58,12 +58,12 @@ function drawSlowRoad({ geometry, properties: { name, factor } }) {
 }
 
 /** Draws it, dashed if it has yet to begin, and gives its card. */
-function showIncident({ id, start, end, closed, speed_kph, description, roads, edges }, network, at) {
+function showIncident({ id, start, end, closed, speed_kph, description, roads }, network, at) {
   const dashArray = Date.parse(start) > Date.parse(at) ? "2 9" : null;
   const line = drawLine(latLngs(roads), { color: closed ? CLOSED : SLOWED, weight: 5, dashArray, interactive: false, className: "incident-line" });
   const effect = closed ? "Closed" : `Slowed to ${speed_kph} km/h`;
   const title = button(description ?? effect, () => line.getBounds().isValid() && frame(line.getBounds()), { className: "link", title: "Show on the map" });
-  const about = hint(`${description ? `${effect}, ` : ""}${dayAndTime(start, network.timezone)} to ${dayAndTime(end, network.timezone)} · ${count(edges.length, "segment")}`);
+  const about = hint(`${description ? `${effect}, ` : ""}${dayAndTime(start, network.timezone)} to ${dayAndTime(end, network.timezone)}`);
   const remove = () => attempt(() => change("DELETE", `networks/${network.id}/incidents/${encodeURIComponent(id)}`).then(askAgain));
   const cross = button("×", () => confirm(`Delete “${title.textContent}”? Routes will no longer allow for it.`) && remove(), { className: "icon", ariaLabel: `Delete ${title.textContent}` });
   return element("li", { className: "card incident" }, element("div", {}, title, about), cross);

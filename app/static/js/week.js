@@ -15,21 +15,21 @@ const MEASURES = {
     limits: [15, 25, 40, 70],
     colours: BAD_TO_GOOD,
     labels: ["< 15", "15–25", "25–40", "40–70", "70 +"],
-    about: "A two-way road shows its slower direction.",
+    about: "A two-way road has the colour of its slower direction.",
   },
   variation: {
     title: "Spread of the travel time",
     limits: [0.2, 0.3, 0.4, 0.6],
     colours: BAD_TO_GOOD.toReversed(),
     labels: ["< 20%", "20–30", "30–40", "40–60", "60% +"],
-    about: "The standard deviation of the time for a kilometre or more of such road, as a share of its mean.",
+    about: "The spread is the standard deviation of the time for a kilometre or more of such road, as a share of its mean.",
   },
   observations: {
     title: "Observations in this hour",
     limits: [1, 3, 10, 30],
     colours: ["#d3d0c6", "#9ccbc3", "#4fa89b", "#1c5f8c", "#231c5c"],
     labels: ["None", "1–2", "3–9", "10–29", "30 +"],
-    about: "Those of the network's latest fit, in both directions.",
+    about: "The colours count what the latest fit saw, in both directions.",
   },
 };
 const DAYS = [...fields.day.options].map((option) => option.text);

@@ -23,7 +23,7 @@ from tests.app.api.test_models import JAM, RAIN, SENSED, WEATHER
 from tests.app.jobs.support import wait_for
 from tests.support.builders import edge, pmf
 from tests.support.live import BETIMES
-from tests.support.sketches import COAST, at
+from tests.support.sketches import COAST, TWO_TOWNS, at
 
 MANUAL = (Path(__file__).parents[3] / "docs/cli.md").read_text()
 NAME = "[red]$\\frac{$ \x1b[2J"
@@ -284,3 +284,13 @@ def test_infer_tracks_a_table_of_readings_as_the_api_does(client):
 def test_help_imports_nothing_slow():
     code = "import sys, app.cli; print(*{'numpy', 'pydantic', 'fastapi', 'sqlalchemy'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_places_are_found_by_name_and_an_unclear_one_is_refused():
+    Path("towns.json").write_text(json.dumps(TWO_TOWNS))
+    betimes("import towns.json")
+    assert "Bahnhofstraße, Neustadt" in betimes("places towns bahnhofs").stdout
+    assert "Long Road" in betimes("route towns --from 'romerstr 12a' --to 'bahnhofstr neustadt'").stdout
+    unclear = betimes("route towns --from a --to Bahnhofstraße")
+    assert unclear.exit_code == 2
+    assert "2 places" in unclear.stderr
