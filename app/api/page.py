@@ -60,7 +60,7 @@ def get_sample_table(network: NetworkReference, kind: SampleKind, app: App) -> s
     return sample_table(app.services.networks.router(network), kind)
 
 
-@router.post("/stops", tags=["routes"], response_model_exclude_defaults=True)
+@router.post("/stops", tags=["routes"])
 def read_stop_table(network: NetworkReference, form: Annotated[StopsForm, File()], app: App) -> StopList:
     """The stops of a table, as a route query takes them. Nothing is stored."""
     from app.services.stop_tables import read_stops  # slow to import
@@ -68,7 +68,9 @@ def read_stop_table(network: NetworkReference, form: Annotated[StopsForm, File()
     today = datetime.now(app.services.networks.router(network).model.zone).date()
     with saved(form.file) as path:
         stops, notes = read_stops(path, form.date or today)
-    return StopList(stops=stops, notes=notes)
+    return StopList(
+        stops=[stop.model_dump(mode="json", exclude_defaults=True) for stop in stops], notes=notes
+    )
 
 
 @router.post("/advice", tags=["routes"])

@@ -1,13 +1,12 @@
 """A search for a place, and a table of stops."""
 
 from datetime import date as Day
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, model_validator
 
 from planner.fields import Document, Text
-from planner.routing.query import Visit
 
 
 class PlaceQuery(Document):
@@ -35,5 +34,5 @@ class StopsForm(Document):
 
 
 class StopList(BaseModel):
-    stops: list[Visit] = Field(description="As `via` takes them.")
+    stops: list[dict[str, Any]] = Field(description="As `via` takes them.")
     notes: list[str]

@@ -65,7 +65,8 @@ function drawStops(stops, located, order = [...stops.keys()]) {
 }
 
 /** A window's times are on the round's day, unless they give another. */
-function asVisit(stop, index, at, timeZone) {
+function asVisit(stop, index, end, timeZone) {
+  const at = typeof end === "string" ? end : { ...end, heading: stop.heading, side: stop.side };
   const [id, midnight] = [nameOf(stop, index), `${dayOf(time())}T00:00`];
   const earliest = stop.earliest && readTime(stop.earliest, timeZone, midnight, `the window of ${id}`);
   const latest = stop.latest && readTime(stop.latest, timeZone, earliest || midnight, `the window of ${id}`);
@@ -84,6 +85,8 @@ async function loadTable(file) {
     latest: shortly(latest),
     minutes: (service?.mean_s ?? dwell_s ?? 0) / 60,
     sd_s: service?.sd_s,
+    heading: at.heading,
+    side: at.side,
   }));
   if (!fields.from.value.trim()) fields.from.value = stops.shift().place;
   byId("stops").replaceChildren();

@@ -7,7 +7,7 @@ import { fields, setField } from "./query.js";
 const USUAL_MINUTES = 5;
 const cards = [];
 
-/** Each has a `place` as text and, if given, an `id`, its `earliest` and `latest` as text, its `minutes` and their deviation `sd_s`. */
+/** Each has a `place`, and perhaps `id`, `earliest` and `latest`, as text; a stay in `minutes`, with `sd_s`; a `heading` and a `side`. */
 export function readStops() {
   try {
     return JSON.parse(fields.stops.value || "[]").map((stop) => ({ ...stop, place: stop.place.trim() }));
