@@ -6,7 +6,9 @@ import { fields } from "./query.js";
 
 const isTicked = (field) => ["checkbox", "radio"].includes(field.type);
 const state = (field) => (isTicked(field) ? field.checked : field.value);
-const defaults = new Map([...fields].filter((field) => field.name && field.name !== "network").map((field) => [field, state(field)]));
+const defaults = new Map(
+  [...fields].filter((field) => field.name && field.name !== "network").map((field) => [field, state(field)]),
+);
 const given = () => new URLSearchParams(location.search);
 
 export const networkInAddress = () => given().get("network");
@@ -21,9 +23,12 @@ export function readAddress(timeZone) {
     Object.assign(fields.confidence, { min: Math.min(50, certainty), max: Math.max(99, certainty), step });
   }
   for (const [field, usual] of defaults) field[isTicked(field) ? "checked" : "value"] = usual;
-  const unread = [...address].filter(([name, value]) => !["network", "time"].includes(name) && !fill(name, value)).map((pair) => pair.join("="));
+  const unread = [...address]
+    .filter(([name, value]) => !["network", "time"].includes(name) && !fill(name, value))
+    .map((pair) => pair.join("="));
   if (address.get("deadline") && !address.has("when")) fields.when.value = "leave";
-  if ([...byId("options").querySelectorAll("[name]")].some((field) => state(field) !== defaults.get(field))) byId("options").open = true;
+  if ([...byId("options").querySelectorAll("[name]")].some((field) => state(field) !== defaults.get(field)))
+    byId("options").open = true;
   fields.time.value = nextMorning(timeZone);
   if (address.get("time")) fields.time.value = readTime(address.get("time"), timeZone, now(timeZone), "the address's time");
   if (unread.length) throw new Error(`The address has ${unread.join(" and ")}, which the page cannot use.`);

@@ -48,7 +48,12 @@ async function sendPatiently(path, options) {
 async function reconnect() {
   byId("offline").hidden = false;
   do await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-  while (!(await fetch("healthz").then((response) => response.ok, () => false)));
+  while (
+    !(await fetch("healthz").then(
+      (response) => response.ok,
+      () => false,
+    ))
+  );
   byId("offline").hidden = true;
   reconnection = null;
 }
@@ -56,8 +61,10 @@ async function reconnect() {
 const given = (fields) => Object.entries(fields).filter(([, value]) => value || value === 0);
 const asJson = (method, body) => ({ method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
-export const get = (path, parameters = {}, signal) => sendPatiently(`${path}?${new URLSearchParams(given(parameters))}`, { signal });
-export const ask = (network, question, query, signal) => sendPatiently(`networks/${network.id}/${question}`, { ...asJson("POST", query), signal });
+export const get = (path, parameters = {}, signal) =>
+  sendPatiently(`${path}?${new URLSearchParams(given(parameters))}`, { signal });
+export const ask = (network, question, query, signal) =>
+  sendPatiently(`networks/${network.id}/${question}`, { ...asJson("POST", query), signal });
 export const change = (method, path, body) => sendOnce(path, body ? asJson(method, body) : { method }, "text");
 
 export function upload(path, fields) {

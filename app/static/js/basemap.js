@@ -13,7 +13,17 @@ const FINEST_ZOOM = 15; // of the service's tiles; closer views are drawn from t
 const KEPT_TILES = 60;
 
 const background = L.tileLayer(OSM_TILES, { maxZoom: 19, opacity: 0.6, zIndex: 1 });
-const layer = L.gridLayer({ tileSize: TILE_PX, zIndex: 2, updateWhenZooming: false, updateWhenIdle: false, noWrap: true, bounds: [[-85, -180], [85, 180]] });
+const layer = L.gridLayer({
+  tileSize: TILE_PX,
+  zIndex: 2,
+  updateWhenZooming: false,
+  updateWhenIdle: false,
+  noWrap: true,
+  bounds: [
+    [-85, -180],
+    [85, 180],
+  ],
+});
 const labels = L.layerGroup().addTo(map);
 const [loaded, drawn] = [new Map(), new Map()];
 let [network, colouring] = [null, null];
@@ -23,7 +33,14 @@ export async function showNetwork(chosen, signal) {
   const isSameMap = network && `${network.bbox}` === `${chosen.bbox}`;
   network = chosen;
   layer.remove();
-  if (area && !isSameMap) frame([[area[1], area[0]], [area[3], area[2]]], 8);
+  if (area && !isSameMap)
+    frame(
+      [
+        [area[1], area[0]],
+        [area[3], area[2]],
+      ],
+      8,
+    );
   layer.addTo(map);
   byId("tiles-option").hidden = network.synthetic || !area;
   showBackground();
@@ -47,7 +64,10 @@ function roadsOf({ x, y, z }) {
   const query = { tile: `${z - 1 - closer}/${x >> closer}/${y >> closer}`, measure: colouring?.measure, hour: colouring?.hour };
   const key = [network.id, ...Object.values(query)].join();
   if (!loaded.has(key)) {
-    loaded.set(key, get(`networks/${network.id}/roads`, query).then((packed) => new Roads(packed)));
+    loaded.set(
+      key,
+      get(`networks/${network.id}/roads`, query).then((packed) => new Roads(packed)),
+    );
     loaded.get(key).catch(() => loaded.delete(key));
   }
   if (loaded.size > KEPT_TILES) loaded.delete(loaded.keys().next().value);
@@ -61,7 +81,9 @@ layer.createTile = (tile, done) => {
     roads.draw(canvas, tile, colours);
     drawn.set(canvas, roads);
   };
-  roadsOf(tile).then(draw, showError).then(() => canvas.isConnected && done(null, canvas));
+  roadsOf(tile)
+    .then(draw, showError)
+    .then(() => canvas.isConnected && done(null, canvas));
   return canvas;
 };
 
@@ -78,7 +100,12 @@ function showBackground() {
     synthetic && "A made-up network",
     !bbox && "This network has no coordinates: type its nodes' ids",
   ];
-  byId("credit").replaceChildren(...credits.filter(Boolean).flatMap((credit) => [" · ", credit]).slice(1));
+  byId("credit").replaceChildren(
+    ...credits
+      .filter(Boolean)
+      .flatMap((credit) => [" · ", credit])
+      .slice(1),
+  );
 }
 
 layer.on("tileunload", ({ tile }) => drawn.delete(tile));

@@ -7,7 +7,16 @@ const FONT = getComputedStyle(document.body).fontFamily;
 const TICKS_S = [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400, 604800, 2419200];
 export const CHANCE = { range: [0, 1.04], splits: [0, 0.25, 0.5, 0.75, 1], text: (p) => `${Math.floor(1000 * p + 1e-6) / 10}%` };
 export const MINUTES = { range: (_, __, most) => [0, 1.1 * most || 1], text: (minutes) => `${+minutes.toFixed(1)} min` };
-const KEY_STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -10, PageUp: 10, Home: -Infinity, End: Infinity };
+const KEY_STEPS = {
+  ArrowLeft: -1,
+  ArrowDown: -1,
+  ArrowRight: 1,
+  ArrowUp: 1,
+  PageDown: -10,
+  PageUp: 10,
+  Home: -Infinity,
+  End: Infinity,
+};
 
 const panels = new Set();
 
@@ -61,7 +70,11 @@ export class Chart {
     const [times] = this.plot.data;
     this.reading = Math.min(Math.max(number, 0), times.length - 1);
     this.plot.setCursor({ left: Math.max(this.plot.valToPos(times[this.reading], "x"), 0), top: 0 });
-    Object.assign(this.holder, { ariaValueMax: times.length - 1, ariaValueNow: this.reading, ariaValueText: this.caption.textContent });
+    Object.assign(this.holder, {
+      ariaValueMax: times.length - 1,
+      ariaValueNow: this.reading,
+      ariaValueText: this.caption.textContent,
+    });
   }
 
   say(...children) {
@@ -77,7 +90,9 @@ export class Chart {
     const readOut = ({ cursor: { idx } }) => {
       if (idx == null) return this.say(caption, ...key());
       const known = lines.filter((line) => line.values[idx] !== null);
-      const readings = known.map((line) => entry(line, [line.label, unit.text(line.values[idx]), line.notes?.[idx]].filter(Boolean).join(" ")));
+      const readings = known.map((line) =>
+        entry(line, [line.label, unit.text(line.values[idx]), line.notes?.[idx]].filter(Boolean).join(" ")),
+      );
       return this.say(`${text(times[idx])} `, ...readings);
     };
     const options = {
@@ -105,13 +120,19 @@ export class Chart {
     };
     this.plot?.destroy();
     this.plot = new uPlot(options, [times, ...lines.map((line) => line.values)], this.holder);
-    this.reading = Math.max(times.findLastIndex((at) => at <= mark?.at), 0);
+    this.reading = Math.max(
+      times.findLastIndex((at) => at <= mark?.at),
+      0,
+    );
     this.say(caption, ...key());
   }
 }
 
 function drawGuides(plot, { label, at }, level) {
-  const { ctx: pen, bbox: { left, top, width, height } } = plot;
+  const {
+    ctx: pen,
+    bbox: { left, top, width, height },
+  } = plot;
   const pixel = devicePixelRatio;
   pen.save();
   Object.assign(pen, { strokeStyle: FAINT, fillStyle: INK, lineWidth: pixel, font: `600 ${11 * pixel}px ${FONT}` });

@@ -18,7 +18,12 @@ export const randomId = () => [...crypto.getRandomValues(new Uint32Array(2))].ma
 
 export function table(headers, rows) {
   const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  return element("table", {}, element("thead", {}, row("th", headers)), element("tbody", {}, ...rows.map((cells) => row("td", cells))));
+  return element(
+    "table",
+    {},
+    element("thead", {}, row("th", headers)),
+    element("tbody", {}, ...rows.map((cells) => row("td", cells))),
+  );
 }
 
 export function coloured(node, colour) {

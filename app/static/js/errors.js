@@ -21,7 +21,10 @@ const FIELDS = {
   end: "the end",
 };
 const PHRASES = [
-  [/^(.+?): no road lies .*nearest is about (.+?) away\); lon and lat look swapped.*/, "$1 is $2 from the nearest road. Write the longitude first"],
+  [
+    /^(.+?): no road lies .*nearest is about (.+?) away\); lon and lat look swapped.*/,
+    "$1 is $2 from the nearest road. Write the longitude first",
+  ],
   [/^(.+?): no road lies .*nearest is about (.+?) away\).*/, "$1 is $2 from the nearest road. Choose a point nearer to one"],
   [/closed to this vehicle, or is in avoid or avoid_edges/, "closed to this vehicle, or is of a kind to avoid"],
   [/the network has no node (.+), and no place of that name/, "no place is called $1"],

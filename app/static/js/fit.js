@@ -22,11 +22,27 @@ function showReports(network) {
   const [fitted, tested] = [network.fit, backtests.get(network.id)];
   clearCharts();
   if (tested) return showBacktest(tested);
-  if (!fitted) return say("Learn the times from your own data", hint("A fit makes a new version of this network, and keeps the old one. A test tells how often its promises were kept."));
-  const days = fitted.first_day && hint(fitted.days > 1 ? `${count(fitted.days)} days, from ${fitted.first_day} to ${fitted.last_day}` : `One day, ${fitted.first_day}`);
-  const inferred = fitted.inferred_edges > 0 && fact(`${count(fitted.inferred_edges)} more learned from similar and nearby roads.`);
+  if (!fitted)
+    return say(
+      "Learn the times from your own data",
+      hint("A fit makes a new version of this network, and keeps the old one. A test tells how often its promises were kept."),
+    );
+  const days =
+    fitted.first_day &&
+    hint(
+      fitted.days > 1
+        ? `${count(fitted.days)} days, from ${fitted.first_day} to ${fitted.last_day}`
+        : `One day, ${fitted.first_day}`,
+    );
+  const inferred =
+    fitted.inferred_edges > 0 && fact(`${count(fitted.inferred_edges)} more learned from similar and nearby roads.`);
   const next = fact("To test its promises, choose a file from other days. Usual week shows what was learned.");
-  return say(`${count(fitted.fitted_edges)} of ${count(network.edge_count, "road segment")} are fitted`, days, facts(inferred, ...aboutRows(fitted), next), ...faults(fitted));
+  return say(
+    `${count(fitted.fitted_edges)} of ${count(network.edge_count, "road segment")} are fitted`,
+    days,
+    facts(inferred, ...aboutRows(fitted), next),
+    ...faults(fitted),
+  );
 }
 
 function showBacktest(report) {
@@ -34,10 +50,15 @@ function showBacktest(report) {
   const [own] = report.scores;
   const judged = met(own, JUDGED_AT);
   const interval = `The true share is likely ${percent(judged.met_low)} to ${percent(judged.met_high)}.`;
-  const rows = report.scores.map((score) => [MODELS[score.model].label, ...TOLD_CONFIDENCES.map((confidence) => percent(met(score, confidence).met))]);
+  const rows = report.scores.map((score) => [
+    MODELS[score.model].label,
+    ...TOLD_CONFIDENCES.map((confidence) => percent(met(score, confidence).met)),
+  ]);
   say(
     `A ${percent(JUDGED_AT)} promise was kept on ${percent(judged.met)} of journeys`,
-    hint(`${count(report.journeys, "journey")} on ${count(report.days, "day")}. ${report.days > 1 ? interval : "Other days may differ."}`),
+    hint(
+      `${count(report.journeys, "journey")} on ${count(report.days, "day")}. ${report.days > 1 ? interval : "Other days may differ."}`,
+    ),
     table(["Promised", ...TOLD_CONFIDENCES.map(percent)], rows),
     facts(...aboutRows(report)),
     ...faults(report),
@@ -45,18 +66,28 @@ function showBacktest(report) {
   const times = own.promises.map((promise) => promise.confidence);
   const lines = report.scores.map((score) => ({ ...MODELS[score.model], values: score.promises.map((promise) => promise.met) }));
   const exact = { label: "As promised", colour: "#8a9497", dash: [4, 4], values: times };
-  new Chart("Promises kept, by the certainty promised", { text: percent }).draw({ times, lines: [...lines, exact], unit: CHANCE, caption: "" });
+  new Chart("Promises kept, by the certainty promised", { text: percent }).draw({
+    times,
+    lines: [...lines, exact],
+    unit: CHANCE,
+    caption: "",
+  });
 }
 
 function aboutRows({ rows, matched, unmatched, rejected, notes }) {
-  const others = [unmatched && `${count(unmatched)} were on no road of the network`, rejected && `${count(rejected)} could not be used`];
+  const others = [
+    unmatched && `${count(unmatched)} were on no road of the network`,
+    rejected && `${count(rejected)} could not be used`,
+  ];
   const used = fact(`${[`${count(matched)} of ${count(rows, "row")} were used`, ...others.filter(Boolean)].join("; ")}.`);
   return [used, ...notes.map((note) => fact(note, "note"))];
 }
 
 function faults({ unmatched_examples, rejected_examples }) {
   const rows = [...unmatched_examples, ...rejected_examples].map(({ line, reason }) => [`${line}`, reason]);
-  return rows.length ? [element("details", {}, element("summary", {}, "Some rows that were left out"), table(["Line", "Why"], rows))] : [];
+  return rows.length
+    ? [element("details", {}, element("summary", {}, "Some rows that were left out"), table(["Line", "Why"], rows))]
+    : [];
 }
 
 /** Sends the chosen files, and tells how far the service has got with them. */
@@ -68,7 +99,8 @@ async function followed(network, task) {
   const follow = async () => {
     const { stage, share } = await get(`progress/${id}`).catch(() => ({}));
     if (isDone) return;
-    if (stage in STAGES) byId("status").replaceChildren(`${STAGES[stage]}…`, element("progress", { value: share, ariaLabel: STAGES[stage] }));
+    if (stage in STAGES)
+      byId("status").replaceChildren(`${STAGES[stage]}…`, element("progress", { value: share, ariaLabel: STAGES[stage] }));
     setTimeout(follow, POLL_MS);
   };
   follow();

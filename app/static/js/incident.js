@@ -30,24 +30,37 @@ async function geometryOf(points) {
 }
 
 function redraw() {
-  const next = corners.length ? "Click where it ends, or on the way there." : "Click the road where it begins, in the direction of travel.";
+  const next = corners.length
+    ? "Click where it ends, or on the way there."
+    : "Click the road where it begins, in the direction of travel.";
   byId("incident-hint").textContent = isArea() ? "Click each corner of the area." : next;
   sketch.clearLayers();
-  for (const corner of corners) L.circleMarker(corner, { ...STYLE, radius: 5, weight: 2, fillColor: "#fff", fillOpacity: 1 }).addTo(sketch);
+  for (const corner of corners)
+    L.circleMarker(corner, { ...STYLE, radius: 5, weight: 2, fillColor: "#fff", fillOpacity: 1 }).addTo(sketch);
   const own = (drawn = geometryOf(corners));
   attempt(async () => {
     const geometry = await own;
-    if (geometry && own === drawn) L.geoJSON(geometry, { ...STYLE, className: "sketch" }).addTo(sketch).bringToBack();
+    if (geometry && own === drawn)
+      L.geoJSON(geometry, { ...STYLE, className: "sketch" })
+        .addTo(sketch)
+        .bringToBack();
   });
 }
 
 async function save() {
   const { shape, speed_kph, start, end, description } = Object.fromEntries(new FormData(form));
   const geometry = structuredClone(await drawn);
-  if (!geometry) throw new Error(isArea() ? "Click at least three corners on the map." : "Click where it begins and where it ends.");
+  if (!geometry)
+    throw new Error(isArea() ? "Click at least three corners on the map." : "Click where it begins and where it ends.");
   if (shape === "both") geometry.coordinates.push(...geometry.coordinates.toReversed().slice(1));
   const effect = speed_kph ? { speed_kph: Number(speed_kph) } : { closed: true };
-  await change("PUT", `networks/${openNetwork().id}/incidents/drawn-${randomId()}`, { start, end, geometry, ...effect, description: description || null });
+  await change("PUT", `networks/${openNetwork().id}/incidents/drawn-${randomId()}`, {
+    start,
+    end,
+    geometry,
+    ...effect,
+    description: description || null,
+  });
   form.reset();
   askAgain();
 }

@@ -141,7 +141,9 @@ byId("swap").addEventListener("click", () => {
   fields.from.value = fields.to.value;
   setField(fields.to, from);
 });
-onFile("upload", "network-file", (file) => attempt(async () => switchNetwork((await upload("networks/import", { file })).id), `Importing ${file.name}…`));
+onFile("upload", "network-file", (file) =>
+  attempt(async () => switchNetwork((await upload("networks/import", { file })).id), `Importing ${file.name}…`),
+);
 
 showFields();
 followAddress();

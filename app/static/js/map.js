@@ -51,7 +51,8 @@ export function reveal(always) {
   const bounds = drawing.getBounds();
   for (const pin of Object.values(pins)) if (map.hasLayer(pin)) bounds.extend(pin.getLatLng());
   if (!bounds.isValid()) return;
-  if (bounds.getNorthEast().equals(bounds.getSouthWest())) map.panInside(bounds.getCenter(), { padding: [14, 14], animate: false });
+  if (bounds.getNorthEast().equals(bounds.getSouthWest()))
+    map.panInside(bounds.getCenter(), { padding: [14, 14], animate: false });
   else if (always || !map.getBounds().contains(bounds)) frame(bounds);
 }
 

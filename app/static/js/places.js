@@ -16,9 +16,13 @@ export function asPoint(text) {
   return lon && { lon: Number(lon), lat: Number(lat) };
 }
 
-export const search = (network, text, limit, signal) => get(`networks/${network.id}/places`, { text: text.trim(), limit, ...centre() }, signal);
+export const search = (network, text, limit, signal) =>
+  get(`networks/${network.id}/places`, { text: text.trim(), limit, ...centre() }, signal);
 
-export const describe = ({ name, area, kind }) => [element("strong", {}, name), hint([KINDS[kind], area].filter(Boolean).join(" · "))];
+export const describe = ({ name, area, kind }) => [
+  element("strong", {}, name),
+  hint([KINDS[kind], area].filter(Boolean).join(" · ")),
+];
 
 /** A text that names several places, or none. `choose` takes the label of the one that was meant. */
 export class Unclear extends Error {
@@ -31,13 +35,20 @@ export class Unclear extends Error {
     const places = this.exact ? this.places.slice(0, this.exact) : this.places.slice(0, 6);
     const choices = places.map((place, number) => {
       const pick = () => this.choose(place.label);
-      marker(number + 1, place.label, "stop").setLatLng(place).on("click", pick).addTo(drawing);
+      marker(number + 1, place.label, "stop")
+        .setLatLng(place)
+        .on("click", pick)
+        .addTo(drawing);
       const choice = button(element("span", { className: "pin stop", ariaHidden: "true" }, `${number + 1}`), pick);
       choice.append(...describe(place));
       return element("li", {}, choice);
     });
     const unlisted = this.exact > places.length && hint(`These are the nearest of ${this.exact}. Add the town to find another.`);
-    say(this.exact ? `Which ${places[0].name}?` : `No place is called “${this.text}”. Is it one of these?`, unlisted, element("ul", { className: "choices" }, ...choices));
+    say(
+      this.exact ? `Which ${places[0].name}?` : `No place is called “${this.text}”. Is it one of these?`,
+      unlisted,
+      element("ul", { className: "choices" }, ...choices),
+    );
     reveal(true);
   }
 }

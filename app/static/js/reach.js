@@ -15,8 +15,12 @@ export const reach = {
 
   async show(network, { from }, signal) {
     if (!from) return say("How far can you get?", hint("Click the map where you start."));
-    const minutes = fields.minutes.value.split(/[\s,;]+/).filter(Boolean).map(Number);
-    if (!minutes.length || !minutes.every((budget) => budget > 0 && budget <= 1440)) throw new Error("Give minutes such as 5, 10, 15, and 1440 at most.");
+    const minutes = fields.minutes.value
+      .split(/[\s,;]+/)
+      .filter(Boolean)
+      .map(Number);
+    if (!minutes.length || !minutes.every((budget) => budget > 0 && budget <= 1440))
+      throw new Error("Give minutes such as 5, 10, 15, and 1440 at most.");
     const budgets_s = minutes.map((budget) => 60 * budget);
     const query = { origin: from.end, depart_at: time(), confidence: confidence(), budgets_s, with_edges: false, ...driving() };
     const { polygons, notes } = await ask(network, "reach", query, signal);
@@ -30,7 +34,11 @@ export const reach = {
     showLegend(key.length && "Within", key.reverse());
     say(
       `Where you can be with ${fields.confidence.value}% certainty, leaving at ${query.depart_at.slice(11)}`,
-      hint(key.length ? "A gap in an area is a road that takes longer, or land with no road." : "No area can be drawn: these roads have no coordinates."),
+      hint(
+        key.length
+          ? "A gap in an area is a road that takes longer, or land with no road."
+          : "No area can be drawn: these roads have no coordinates.",
+      ),
       facts(...notes.map((note) => fact(note))),
     );
   },

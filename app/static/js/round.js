@@ -24,23 +24,35 @@ export const round = {
   async show(network, { from, end = from }, signal) {
     const stops = readStops();
     if (stops.length !== byId("stops").children.length) showStops(stops);
-    const located = await Promise.all(stops.map(({ place }, index) => locate(network, place, signal, (label) => changeStop(index, { place: label }))));
+    const located = await Promise.all(
+      stops.map(({ place }, index) => locate(network, place, signal, (label) => changeStop(index, { place: label }))),
+    );
     if (!from || !stops.length) {
       drawStops(stops, located);
       return invite(network, from);
     }
     const via = stops.map((stop, index) => asVisit(stop, index, located[index].end, network.timezone));
-    if (fields.start.value && !via.some((visit) => visit.latest)) throw new Error("To leave as late as possible, give some stop a time under Not after.");
+    if (fields.start.value && !via.some((visit) => visit.latest))
+      throw new Error("To leave as late as possible, give some stop a time under Not after.");
     const when = fields.start.value ? {} : { depart_at: time() };
     const query = { origin: from.end, destination: end.end, via, ...when, confidence: confidence(), ...driving() };
-    const advice = await ask(network, "advice", { ...query, optimize_order: fields.reorder.checked, steps: true, compact: true }, signal);
+    const advice = await ask(
+      network,
+      "advice",
+      { ...query, optimize_order: fields.reorder.checked, steps: true, compact: true },
+      signal,
+    );
     showRound(advice, stops, located);
   },
 };
 
 function invite(network, from) {
-  const sample = button("Download a sample", () => attempt(() => download(`networks/${network.id}/samples/stops`, "stops.csv")), { className: "link" });
-  const next = from ? "Click each stop, type it, or load a table of them. " : "Click the map where the round starts, or load a table whose first row is that place. ";
+  const sample = button("Download a sample", () => attempt(() => download(`networks/${network.id}/samples/stops`, "stops.csv")), {
+    className: "link",
+  });
+  const next = from
+    ? "Click each stop, type it, or load a table of them. "
+    : "Click the map where the round starts, or load a table whose first row is that place. ";
   say("Plan a round of stops", hint(next, sample));
 }
 
@@ -60,7 +72,10 @@ function showRound(advice, stops, located) {
 function drawStops(stops, located, order = [...stops.keys()]) {
   order.forEach((index, visit) => {
     const move = (point) => changeStop(index, { place: asText(point) }, { isClick: true });
-    if (located[index].point) onDrop(marker(visit + 1, nameOf(stops[index], index), "stop"), move).setLatLng(located[index].point).addTo(drawing);
+    if (located[index].point)
+      onDrop(marker(visit + 1, nameOf(stops[index], index), "stop"), move)
+        .setLatLng(located[index].point)
+        .addTo(drawing);
   });
 }
 
@@ -71,7 +86,13 @@ function asVisit(stop, index, end, timeZone) {
   const earliest = stop.earliest && readTime(stop.earliest, timeZone, midnight, `the window of ${id}`);
   const latest = stop.latest && readTime(stop.latest, timeZone, earliest || midnight, `the window of ${id}`);
   const mean_s = 60 * (stop.minutes ?? 0);
-  return { id, at, earliest, latest, ...(stop.sd_s && mean_s ? { service: { kind: "lognormal", mean_s, sd_s: stop.sd_s } } : { dwell_s: mean_s }) };
+  return {
+    id,
+    at,
+    earliest,
+    latest,
+    ...(stop.sd_s && mean_s ? { service: { kind: "lognormal", mean_s, sd_s: stop.sd_s } } : { dwell_s: mean_s }),
+  };
 }
 
 async function loadTable(file) {

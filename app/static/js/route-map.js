@@ -26,7 +26,12 @@ export function drawRoutes(advice, chosen, choose) {
 }
 
 function drawRisk(risk, isOnChosen) {
-  const style = { color: RISK_COLOUR, weight: isOnChosen ? 6 : 3.5, className: `risk-${risk.number}`, bubblingMouseEvents: false };
+  const style = {
+    color: RISK_COLOUR,
+    weight: isOnChosen ? 6 : 3.5,
+    className: `risk-${risk.number}`,
+    bubblingMouseEvents: false,
+  };
   const line = L.polyline(latLngs(risk.geometry), style);
   const share = hint(`${percent(risk.variance_share)} of its route's risk`);
   const direction = line.getBounds().getCenter().lng < drawing.getBounds().getCenter().lng ? "right" : "left";
@@ -38,6 +43,12 @@ function drawRisk(risk, isOnChosen) {
 export function showEnd(end, asked, snap, [lon, lat]) {
   showPin(end, snap?.moved_m ? asked : { lon, lat });
   if (!snap?.moved_m) return;
-  const line = L.polyline([asked, { lon, lat }], { color: "#1d2a2e", weight: 2, dashArray: "3 6", className: "move", interactive: false });
+  const line = L.polyline([asked, { lon, lat }], {
+    color: "#1d2a2e",
+    weight: 2,
+    dashArray: "3 6",
+    className: "move",
+    interactive: false,
+  });
   line.bindTooltip(`Moved ${Math.round(snap.moved_m)} m`, { className: "risk-label", permanent: true }).addTo(drawing);
 }

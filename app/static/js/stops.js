@@ -28,7 +28,9 @@ export function changeStop(index, changes, detail) {
 
 /** `order` has the stops' positions in the order of the visits, and `timetable` the words for each visit. */
 export function showStops(stops, order = [...stops.keys()], timetable = null) {
-  const shown = order.map((index, visit) => (cards[index] ??= new Card(index)).show(stops[index], visit, timetable?.stops[visit], timetable?.certainty));
+  const shown = order.map((index, visit) =>
+    (cards[index] ??= new Card(index)).show(stops[index], visit, timetable?.stops[visit], timetable?.certainty),
+  );
   arrange(byId("stops"), shown);
 }
 
@@ -40,10 +42,25 @@ class Card {
       this.inputs[name] = element("input", { onchange, ...properties });
       return element("label", {}, text, this.inputs[name]);
     };
-    Object.assign(this, { index, inputs: {}, number: element("span", { className: "pin stop" }), name: element("h3"), eta: hint(), chance: element("span", { className: "chance" }) });
+    Object.assign(this, {
+      index,
+      inputs: {},
+      number: element("span", { className: "pin stop" }),
+      name: element("h3"),
+      eta: hint(),
+      chance: element("span", { className: "chance" }),
+    });
     this.remove = button("×", () => writeStops(readStops().toSpliced(index, 1), { isClick: true }), { className: "icon" });
-    const window = [input("earliest", "Not before", { placeholder: "Any time" }), input("latest", "Not after", { placeholder: "Any time" })];
-    const editor = element("div", { className: "sizes" }, ...window, input("minutes", "Stay, min", { type: "number", min: 0, step: "any" }));
+    const window = [
+      input("earliest", "Not before", { placeholder: "Any time" }),
+      input("latest", "Not after", { placeholder: "Any time" }),
+    ];
+    const editor = element(
+      "div",
+      { className: "sizes" },
+      ...window,
+      input("minutes", "Stay, min", { type: "number", min: 0, step: "any" }),
+    );
     const summary = element("summary", {}, this.number, element("div", {}, this.name, this.eta), this.chance);
     this.item = element("li", { className: "card stop-card" }, element("details", {}, summary, editor), this.remove);
   }

@@ -7,7 +7,12 @@ import { STYLES } from "./roads.js";
 const MAX_LABELS = 40;
 const LETTER_PX = 5.6;
 const SAMPLE_PX = 8;
-const PIN_RIM = [[-11, 0], [11, 0], [0, -11], [0, 11]];
+const PIN_RIM = [
+  [-11, 0],
+  [11, 0],
+  [0, -11],
+  [0, 11],
+];
 
 /** Markers for the larger streets of some tiles, each once and clear of the others and of the answer. */
 export function streetNames(tiles) {
@@ -15,8 +20,14 @@ export function streetNames(tiles) {
   const [scale, placed, taken] = [2 ** zoom, new Map(), takenPixels()];
   const inView = [...tiles].map((roads) => [roads, roads.within(min.x, min.y, max.x, max.y, scale)]);
   const candidates = STYLES.flatMap(({ labelZoom }, kind) => {
-    const named = ([roads, byKind]) => byKind[kind].filter((road) => roads.names[road]).map((road) => roads.longestSegment(road, scale));
-    return zoom < labelZoom ? [] : inView.flatMap(named).filter(({ length }) => length > 20).sort((a, b) => b.length - a.length);
+    const named = ([roads, byKind]) =>
+      byKind[kind].filter((road) => roads.names[road]).map((road) => roads.longestSegment(road, scale));
+    return zoom < labelZoom
+      ? []
+      : inView
+          .flatMap(named)
+          .filter(({ length }) => length > 20)
+          .sort((a, b) => b.length - a.length);
   });
   for (const label of candidates) {
     const { name, middle } = label;
@@ -48,13 +59,21 @@ function takenPixels() {
   const view = map.getPixelBounds();
   const lines = drawing.getLayers().filter((layer) => layer instanceof L.Polyline && !(layer instanceof L.Polygon));
   const alongLines = lines.flatMap((line) =>
-    line.getLatLngs().flat(2).map((point) => map.project(point)).flatMap((end, number, points) => {
-      const seen = number && L.LineUtil.clipSegment(points[number - 1], end, view);
-      const count = seen ? Math.ceil(seen[0].distanceTo(seen[1]) / SAMPLE_PX) : 0;
-      return Array.from({ length: count }, (_, step) => seen[0].add(seen[1].subtract(seen[0]).multiplyBy(step / count)));
-    }),
+    line
+      .getLatLngs()
+      .flat(2)
+      .map((point) => map.project(point))
+      .flatMap((end, number, points) => {
+        const seen = number && L.LineUtil.clipSegment(points[number - 1], end, view);
+        const count = seen ? Math.ceil(seen[0].distanceTo(seen[1]) / SAMPLE_PX) : 0;
+        return Array.from({ length: count }, (_, step) => seen[0].add(seen[1].subtract(seen[0]).multiplyBy(step / count)));
+      }),
   );
-  const marks = [...Object.values(pins), ...drawing.getLayers().filter((layer) => layer instanceof L.Marker), ...lines.map((line) => line.getTooltip())];
+  const marks = [
+    ...Object.values(pins),
+    ...drawing.getLayers().filter((layer) => layer instanceof L.Marker),
+    ...lines.map((line) => line.getTooltip()),
+  ];
   const centres = marks.filter((mark) => mark && map.hasLayer(mark)).map((mark) => map.project(mark.getLatLng()));
   return [...alongLines, ...centres.flatMap((centre) => PIN_RIM.map((offset) => centre.add(offset)))];
 }

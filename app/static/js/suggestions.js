@@ -11,7 +11,12 @@ export class Suggestions {
   /** `network` gives the one that is open. */
   constructor(field, network) {
     Object.assign(this, { field, network });
-    this.list = element("ul", { id: `${field.name || field.id}-places`, className: "suggestions", role: "listbox", ariaLabel: "Places" });
+    this.list = element("ul", {
+      id: `${field.name || field.id}-places`,
+      className: "suggestions",
+      role: "listbox",
+      ariaLabel: "Places",
+    });
     Object.assign(field, { role: "combobox", ariaAutoComplete: "list", maxLength: 256 });
     field.setAttribute("aria-controls", this.list.id);
     field.after(this.list);
@@ -29,7 +34,11 @@ export class Suggestions {
     if (!text || !network || asPoint(text)) return this.close();
     this.asking = new AbortController();
     // A failure needs no telling: the same lookup is made when the text is entered.
-    const ask = () => search(network, text, MOST_SHOWN, this.asking.signal).then(({ places }) => this.show(places), () => {});
+    const ask = () =>
+      search(network, text, MOST_SHOWN, this.asking.signal).then(
+        ({ places }) => this.show(places),
+        () => {},
+      );
     this.pause = setTimeout(ask, PAUSE_MS);
   }
 

@@ -11,7 +11,11 @@ import { colourOf } from "./roads.js";
 
 const SLOWNESS = { limits: [1.5, 2], colours: ["#e6b345", "#e0603a", "#9e1b32"] };
 const [CLOSED, SLOWED] = ["#1d2a2e", "#7a5bc7"];
-const LEGEND = [...["1.2 ×", "1.5 ×", "2 × +"].map((text, bin) => [SLOWNESS.colours[bin], text]), [CLOSED, "Closed"], [SLOWED, "Slowed"]];
+const LEGEND = [
+  ...["1.2 ×", "1.5 ×", "2 × +"].map((text, bin) => [SLOWNESS.colours[bin], text]),
+  [CLOSED, "Closed"],
+  [SLOWED, "Slowed"],
+];
 const [REFRESH_MS, SLOWEST_NAMED] = [60_000, 5];
 const canvas = L.canvas({ pane: "slow-roads" }); // thousands of lines would be slow as SVG
 
@@ -39,10 +43,13 @@ export const today = {
 };
 
 function describe({ newest_reading, coverage }, slow, timeZone) {
-  if (!newest_reading) return say("No readings of today's traffic have come", hint("Routes use the usual times, and any incidents below."));
+  if (!newest_reading)
+    return say("No readings of today's traffic have come", hint("Routes use the usual times, and any incidents below."));
   const names = [...new Set(slow.features.map((road) => road.properties.name).filter(Boolean))].slice(0, SLOWEST_NAMED);
   return say(
-    slow.total ? `${count(slow.total, "road segment")} ${slow.total === 1 ? "is" : "are"} slower than usual` : "No road is much slower than usual",
+    slow.total
+      ? `${count(slow.total, "road segment")} ${slow.total === 1 ? "is" : "are"} slower than usual`
+      : "No road is much slower than usual",
     hint(`Newest reading: ${dayAndTime(newest_reading, timeZone)}`),
     facts(
       names.length && fact(`Slowest: ${names.join(", ")}.`, "risk"),
@@ -54,17 +61,36 @@ function describe({ newest_reading, coverage }, slow, timeZone) {
 
 function drawSlowRoad({ geometry, properties: { name, factor } }) {
   const line = L.polyline(latLngs(geometry), { renderer: canvas, color: colourOf(factor, SLOWNESS), weight: 4 });
-  line.bindTooltip(() => element("div", {}, `${name ?? "An unnamed road"}: ${factor.toFixed(1)} × the usual time`), { sticky: true }).addTo(drawing);
+  line
+    .bindTooltip(() => element("div", {}, `${name ?? "An unnamed road"}: ${factor.toFixed(1)} × the usual time`), {
+      sticky: true,
+    })
+    .addTo(drawing);
 }
 
 /** Draws it, dashed if it has yet to begin, and gives its card. */
 function showIncident({ id, start, end, closed, speed_kph, description, roads }, network, at) {
   const dashArray = Date.parse(start) > Date.parse(at) ? "2 9" : null;
-  const line = drawLine(latLngs(roads), { color: closed ? CLOSED : SLOWED, weight: 5, dashArray, interactive: false, className: "incident-line" });
+  const line = drawLine(latLngs(roads), {
+    color: closed ? CLOSED : SLOWED,
+    weight: 5,
+    dashArray,
+    interactive: false,
+    className: "incident-line",
+  });
   const effect = closed ? "Closed" : `Slowed to ${speed_kph} km/h`;
-  const title = button(description ?? effect, () => line.getBounds().isValid() && frame(line.getBounds()), { className: "link", title: "Show on the map" });
-  const about = hint(`${description ? `${effect}, ` : ""}${dayAndTime(start, network.timezone)} to ${dayAndTime(end, network.timezone)}`);
-  const remove = () => attempt(() => change("DELETE", `networks/${network.id}/incidents/${encodeURIComponent(id)}`).then(askAgain));
-  const cross = button("×", () => confirm(`Delete “${title.textContent}”? Routes will no longer allow for it.`) && remove(), { className: "icon", ariaLabel: `Delete ${title.textContent}` });
+  const title = button(description ?? effect, () => line.getBounds().isValid() && frame(line.getBounds()), {
+    className: "link",
+    title: "Show on the map",
+  });
+  const about = hint(
+    `${description ? `${effect}, ` : ""}${dayAndTime(start, network.timezone)} to ${dayAndTime(end, network.timezone)}`,
+  );
+  const remove = () =>
+    attempt(() => change("DELETE", `networks/${network.id}/incidents/${encodeURIComponent(id)}`).then(askAgain));
+  const cross = button("×", () => confirm(`Delete “${title.textContent}”? Routes will no longer allow for it.`) && remove(), {
+    className: "icon",
+    ariaLabel: `Delete ${title.textContent}`,
+  });
   return element("li", { className: "card incident" }, element("div", {}, title, about), cross);
 }

@@ -40,7 +40,12 @@ export class TripCharts {
   /** Bounds are for whole edges, so they have a chart and an exact curve of their own. */
   async drawBounds(chosen) {
     const { edges, depart_at } = this.routes[chosen];
-    const route = await ask(this.network, "evaluate", { edges, depart_at, vehicle: this.query.vehicle, ...this.cap }, this.signal);
+    const route = await ask(
+      this.network,
+      "evaluate",
+      { edges, depart_at, vehicle: this.query.vehicle, ...this.cap },
+      this.signal,
+    );
     if (chosen !== this.chosen) return;
     const curves = [
       { ...route.bounds.upper, label: "Upper", colour: "#3d7dd8" },
@@ -55,7 +60,11 @@ export class TripCharts {
     const [first, last] = this.departureSpan();
     const every_s = Math.min(Math.ceil((last - first) / CURVE_POINTS / 10) * 10, 7 * 86400);
     const start = startOf(this.routes[0]);
-    const span = { depart_from: iso(start - Math.ceil((start - first) / every_s) * every_s), depart_until: iso(last + every_s), every_s };
+    const span = {
+      depart_from: iso(start - Math.ceil((start - first) / every_s) * every_s),
+      depart_until: iso(last + every_s),
+      every_s,
+    };
     const query = { ...this.query, depart_at: undefined, ...span, time_limit_s: 5 };
     const { departures } = await ask(this.network, "departures", query, this.signal);
     const minutes = (level) => departures.map((point) => point.quantiles_s[level === 1 ? "1.0" : level] / 60);

@@ -37,7 +37,11 @@ const COMPASS = ["north", "north-east", "east", "south-east", "south", "south-we
 const HOURS = [...Array(24 * DAYS.length).keys()];
 
 const dayAndHour = (hour) => `${DAYS[Math.floor(hour / 24)]} ${String(hour % 24).padStart(2, "0")}:00`;
-const WEEK_AXIS = { text: dayAndHour, tick: (hour) => dayAndHour(hour).slice(0, 3), splits: HOURS.filter((hour) => hour % 24 === 12) };
+const WEEK_AXIS = {
+  text: dayAndHour,
+  tick: (hour) => dayAndHour(hour).slice(0, 3),
+  splits: HOURS.filter((hour) => hour % 24 === 12),
+};
 const SPEED = { range: (_, __, most) => [0, 1.1 * most || 1], text: (kph) => `${Math.round(kph)} km/h`, size: 62 };
 const hour = () => 24 * fields.day.value + Number(fields.hour.value);
 
@@ -50,15 +54,27 @@ export const week = {
 
   async show(network, _, signal) {
     const { title, colours, labels, about } = MEASURES[fields.measure.value];
-    showLegend(title, colours.map((colour, bin) => [colour, labels[bin]]));
+    showLegend(
+      title,
+      colours.map((colour, bin) => [colour, labels[bin]]),
+    );
     const point = asPoint(fields.road.value);
-    const basis = !network.is_fitted && fact("This network is not fitted, so its times are given or assumed. Fit and test learns them from your data.");
-    if (!point) return say(`The roads on a ${dayAndHour(hour()).replace(" ", " at ")}`, hint("Click a road to see its week."), facts(fact(about), basis));
+    const basis =
+      !network.is_fitted &&
+      fact("This network is not fitted, so its times are given or assumed. Fit and test learns them from your data.");
+    if (!point)
+      return say(
+        `The roads on a ${dayAndHour(hour()).replace(" ", " at ")}`,
+        hint("Click a road to see its week."),
+        facts(fact(about), basis),
+      );
     const { directions } = await get(`networks/${network.id}/roads/week`, point, signal);
     drawing.clearLayers();
     clearCharts();
     drawLine(latLngs(directions[0].geometry), { color: "#1d2a2e", weight: 6 });
-    const length = hint(`A stretch of ${count(Math.round(directions[0].length_m))} m, on a ${dayAndHour(hour()).replace(" ", " at ")}`);
+    const length = hint(
+      `A stretch of ${count(Math.round(directions[0].length_m))} m, on a ${dayAndHour(hour()).replace(" ", " at ")}`,
+    );
     say(directions[0].name ?? "An unnamed road", length, facts(...directions.map(showDirection), fact(about), basis));
   },
 };
@@ -68,13 +84,27 @@ function showDirection({ heading, length_m, mean_s, sd_s, observations, observed
   const kph = (seconds) => (seconds ? (3.6 * length_m) / seconds : null);
   const way = `Heading ${COMPASS[Math.round(heading / 45) % COMPASS.length]}`;
   const total = observations.reduce((sum, each) => sum + each);
-  const observed = { label: "Observed", colour: "#c2571a", isDots: true, values: observed_mean_s.map(kph), notes: observations.map((each) => `(${each})`) };
+  const observed = {
+    label: "Observed",
+    colour: "#c2571a",
+    isDots: true,
+    values: observed_mean_s.map(kph),
+    notes: observations.map((each) => `(${each})`),
+  };
   const lines = [
     { label: total ? "Fitted" : "Expected", colour: "#0b6e6e", isMain: true, values: mean_s.map(kph) },
     { label: "One deviation slower", colour: "#8a9497", dash: [4, 4], values: mean_s.map((mean, at) => kph(mean + sd_s[at])) },
     ...(total ? [observed] : []),
   ];
-  new Chart(way, WEEK_AXIS).draw({ times: HOURS, lines, unit: SPEED, caption: "", mark: { label: dayAndHour(hour()), at: hour() } });
-  const seen = observations[hour()] ? `${count(observations[hour()], "observation")} in this hour averaged ${SPEED.text(kph(observed_mean_s[hour()]))}` : "Nothing was observed in this hour";
+  new Chart(way, WEEK_AXIS).draw({
+    times: HOURS,
+    lines,
+    unit: SPEED,
+    caption: "",
+    mark: { label: dayAndHour(hour()), at: hour() },
+  });
+  const seen = observations[hour()]
+    ? `${count(observations[hour()], "observation")} in this hour averaged ${SPEED.text(kph(observed_mean_s[hour()]))}`
+    : "Nothing was observed in this hour";
   return fact(`${way}: ${SPEED.text(kph(mean_s[hour()]))}. ${seen}${total ? `; the week has ${count(total)}` : ""}.`);
 }
