@@ -128,7 +128,9 @@ def _build_metric(
     )
 
 
-def _reference_costs(bounds: LowerBounds, starts: list[datetime], spans_s: Sequence[int], workspace: Workspace) -> Singles:
+def _reference_costs(
+    bounds: LowerBounds, starts: list[datetime], spans_s: Sequence[int], workspace: Workspace
+) -> Singles:
     model = bounds.model
     return np.array(
         [
