@@ -19,7 +19,7 @@ from planner.network.core import Network
 
 _HOUSE_NUMBER = re.compile(r"\d{1,5}[a-z]?")
 _POSTCODE = re.compile(r"\d{4,}")
-_MOST_WORDS, _MOST_NAMES, _KEPT_NAMES, _CHOICES_TOLD = 40, 24, 4096, 5
+_MOST_WORDS, _MOST_NAMES, _KEPT_NAMES, _CHOICES_TOLD = 24, 24, 4096, 5
 
 
 class _Reading(NamedTuple):

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from planner.arrays import Flags, Floats, Longs, Ragged
+from planner.arrays import Flags, Floats, Longs, Ragged, group_by
 from planner.geocoding.names import NameIndex
 from planner.geocoding.results import FoundPlace
 from planner.geocoding.spelling import words_of
@@ -17,6 +17,7 @@ from planner.geocoding.surroundings import Surroundings, in_metres
 from planner.network.core import Network
 from planner.network.gazetteer import ADDRESS, PLACE_KINDS, SITE
 
+_CELL_M = 50.0
 _SAME_PLACE_M = 300.0  # pieces of a street, or a square and the car park that is named after it
 
 
@@ -96,14 +97,22 @@ def _point(place: FoundPlace) -> Floats:
 
 def _distinct(places: list[FoundPlace]) -> list[FoundPlace]:
     """Without those that lie by an earlier one."""
-    points = in_metres(np.reshape(list(map(_point, places)), (-1, 2)))
-    repeats = set(KDTree(points).query_pairs(_SAME_PLACE_M, output_type="ndarray")[:, 1].tolist())
+    one, other = _near_pairs(np.reshape(list(map(_point, places)), (-1, 2)))
+    repeats = set(np.maximum(one, other)[one != other].tolist())
     return [place for number, place in enumerate(places) if number not in repeats]
 
 
 def _joined(lines: Ragged) -> list[list[int]]:
     """Groups of lines whose ends lie close together."""
-    ends, count = in_metres(lines.values[np.r_[lines.first[:-1], lines.first[1:] - 1]]), len(lines)
-    first, second = KDTree(ends).query_pairs(_SAME_PLACE_M, output_type="ndarray").T % count
-    groups, group = connected_components(coo_array((np.ones(len(first)), (first, second)), (count, count)))
-    return [np.flatnonzero(group == number).tolist() for number in range(groups)]
+    one, other = _near_pairs(lines.values[np.r_[lines.first[:-1], lines.first[1:] - 1]]) % len(lines)
+    count, group = connected_components(coo_array((np.ones(len(one)), (one, other)), 2 * (len(lines),)))
+    groups = group_by(group, count)
+    return [groups[number].tolist() for number in range(count)]
+
+
+def _near_pairs(points: Floats) -> Longs:
+    """Two rows. The first point of each cell stands for the rest, so that a crowd makes few pairs."""
+    metres = in_metres(points)
+    _, first, cell = np.unique(metres // _CELL_M, axis=0, return_index=True, return_inverse=True)
+    between_cells = first[KDTree(metres[first]).query_pairs(_SAME_PLACE_M, output_type="ndarray")].T
+    return np.hstack([between_cells, [first[cell], np.arange(len(cell))]])

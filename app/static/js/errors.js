@@ -33,9 +33,9 @@ const PHRASES = [
   [/ Each point is a longitude and then a latitude/, ""],
   [/check vehicle, avoid, /, "check the vehicle, the roads to avoid, "],
   [/an ISO 8601 date/, "a date"],
-  [/Input should be greater than or equal to/g, "it must be at least"],
-  [/Input should be less than or equal to/g, "it must be at most"],
-  [/Input should be/g, "it must be"],
+  [/: Input should be greater than or equal to/g, " must be at least"],
+  [/: Input should be less than or equal to/g, " must be at most"],
+  [/: Input should be/g, " must be"],
   [/List should have at most (\d+) items.*/, "give $1 at most"],
   [/via\[(\d+)\]/g, (_, number) => `stop ${Number(number) + 1}`],
 ];

@@ -3,7 +3,7 @@
 import { get } from "./api.js";
 import { Chart, clearCharts } from "./charts.js";
 import { count, fact, facts, hint } from "./dom.js";
-import { drawLine, drawing, latLngs, showLegend } from "./map.js";
+import { drawLine, drawing, latLngs, reveal, showLegend } from "./map.js";
 import { say } from "./outcome.js";
 import { asPoint, asText } from "./places.js";
 import { fields, setField } from "./query.js";
@@ -44,9 +44,11 @@ const WEEK_AXIS = {
 };
 const SPEED = { range: (_, __, most) => [0, 1.1 * most || 1], text: (kph) => `${Math.round(kph)} km/h`, size: 62 };
 const hour = () => 24 * fields.day.value + Number(fields.hour.value);
+let shownRoad = null;
 
 export const week = {
   ends: [],
+  keepsView: true,
 
   colouring: () => ({ ...MEASURES[fields.measure.value], measure: fields.measure.value, hour: hour() }),
 
@@ -76,6 +78,8 @@ export const week = {
       `A stretch of ${count(Math.round(directions[0].length_m))} m, on a ${dayAndHour(hour()).replace(" ", " at ")}`,
     );
     say(directions[0].name ?? "An unnamed road", length, facts(...directions.map(showDirection), fact(about), basis));
+    if (shownRoad !== fields.road.value) reveal(false); // the charts take room from the map
+    shownRoad = fields.road.value;
   },
 };
 

@@ -8,6 +8,7 @@ import pytest
 
 from app.schemas.roads import RoadsQuery
 from app.services import roads as road_service
+from app.services.networks import NetworkService
 from planner import Router, read_definition
 from planner.demo import demo_city
 from planner.traffic.by_hour import hourly_moments
@@ -112,6 +113,23 @@ def test_a_fit_keeps_each_hour_s_observations_but_not_those_of_holidays(client):
     }
     assert seen == {"ab": (60, 80, 60), "ba": (0, None, 0)}
     assert client.get("/v1/networks/street/roads?measure=observations&hour=17").json()["values"] == [60]
+
+
+def test_progress_is_told_while_a_fit_runs_and_then_forgotten(client, monkeypatch):
+    def watched_fit(service, *arguments, progress, **options):
+        def watch(stage, share):
+            progress(stage, share)
+            stages.append(client.get("/v1/progress/mine").json() == {"stage": stage, "share": share})
+
+        return fit(service, *arguments, progress=watch, **options)
+
+    fit, stages = NetworkService.fit, []
+    monkeypatch.setattr(NetworkService, "fit", watched_fit)
+    client.post("/v1/networks", json=STREET)
+    files = {"file": "edge_id,time,travel_time_s\n" + "ab,2027-03-01T17:00:03,70\n" * 30}
+    client.post("/v1/networks/street/fit?progress_id=mine", files=files).raise_for_status()
+    assert set(stages) == {True}
+    assert client.get("/v1/progress/mine").json()["stage"] == "idle"
 
 
 def test_a_batch_table_may_name_its_places_and_an_unclear_one_fails_alone(client):

@@ -96,6 +96,11 @@ def test_a_map_s_places_are_read_stored_and_exported(tmp_path):
         assert labels(router, "off the map") == []
 
 
+def test_a_crowd_of_places_with_one_name_is_one_place():
+    stalls = [at(number % 100, number // 100, name="Market") for number in range(3000)]
+    assert labels(Router(read_definition(TWO_TOWNS | {"places": stalls})), "market") == ["Market"]
+
+
 def test_an_address_needs_its_number():
     with pytest.raises(InvalidInputError, match=r"places\[0\].*house_number"):
         read_definition(TWO_TOWNS | {"places": [at(0, 0, name="Mill Lane", kind="address")]})

@@ -40,6 +40,12 @@ def test_a_start_far_from_its_road_is_inside(budget_s):
     assert holds(850, 0) == holds(1150, 0) == bool(budget_s)
 
 
+def test_a_street_beside_heidelberg_s_main_road_is_outside(city):
+    query = {"origin": {"lon": 8.6763, "lat": 49.40798}, "depart_at": "2027-03-02T17:30", "confidence": 0.9}
+    (area,) = city("heidelberg.osm.pbf").reach(query | {"budgets_s": [300]}).polygons.features
+    assert not shapely.geometry.shape(vars(area.geometry)).contains(shapely.Point(8.65416, 49.41102))
+
+
 @pytest.mark.parametrize(
     ("file", "lon", "lat"), [("heidelberg.osm.pbf", 8.6763, 49.40798), ("columbus.osm.pbf", -83.0, 39.97)]
 )
