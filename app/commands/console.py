@@ -1,5 +1,6 @@
 """What all commands share: results on standard output, progress and errors on standard error."""
 
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # Exit codes. Typer gives the same for a mistyped option and for Ctrl-C.
 FAILED, BAD_INPUT, NO_ROUTE, INTERRUPTED = 1, 2, 3, 130
+_ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, as the HTTP API gives it.")]
 NetworkName = Annotated[str, typer.Argument(metavar="NETWORK", help="A network's name or id.")]
@@ -73,6 +75,19 @@ def read_settings() -> "Settings":
         raise InvalidInputError(describe_faults(faults)) from None
 
 
+@contextmanager
+def signals_as_interrupts() -> Iterator[None]:
+    """A request to terminate then cleans up as Ctrl-C does, unless it is ignored, as under `nohup`."""
+    heeded = [number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    for number in heeded:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in heeded:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def check_writable(path: Path) -> None:
     from tempfile import TemporaryFile
 
@@ -102,7 +117,7 @@ def output_file(path: Path) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
     try:
-        with file:
+        with file, signals_as_interrupts():
             yield file
         if not is_stream:
             draft.replace(target)

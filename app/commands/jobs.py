@@ -1,10 +1,8 @@
 """List, resume, cancel and delete batch jobs, and see one through to its results."""
 
 import shlex
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,7 +31,6 @@ PlainCsv = Annotated[
     bool, typer.Option("--plain-csv", help="Commas and decimal points, whatever the table had.")
 ]
 JsonRows = Annotated[bool, typer.Option("--json", help="Print JSON lines or, with -o, the job.")]
-_ENDING_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 
 
 @jobs.callback(invoke_without_command=True)
@@ -132,7 +129,7 @@ def run(
     """Ctrl-C or a request to terminate cancels the job, and its finished rows are still written."""
     from app.jobs.runner import run_job
 
-    with _signals_as_interrupts():
+    with console.signals_as_interrupts():
         with suppress(KeyboardInterrupt), console.progress_bar(f"{job.total:,} rows") as advance:
             states: Any = run_job(services, job.id)
             with closing(states):
@@ -167,16 +164,3 @@ def _write(
     with ExitStack() as files:
         file = files.enter_context(console.output_file(output)) if output else sys.stdout.buffer
         file.writelines(services.jobs.results(job_id, kind, plain_csv))
-
-
-@contextmanager
-def _signals_as_interrupts() -> Iterator[None]:
-    """But for one that is ignored, as under `nohup`."""
-    heeded = [number for number in _ENDING_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
-    for number in heeded:
-        signal.signal(number, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for number in heeded:
-            signal.signal(number, signal.SIG_DFL)

@@ -24,7 +24,7 @@ from planner.network.archive import load_network, save_network
 from planner.network.definition import Regime
 from planner.readers.observations.sources import Source
 
-_WELL_CONNECTED, _SKETCH_NODES = 0.8, 50
+_WELL_CONNECTED, _SKETCH_NODES = 0.7, 50
 
 
 class NetworkService:

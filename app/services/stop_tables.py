@@ -37,7 +37,7 @@ def read_stops(path: Path, day: date, dwell_s: float | None = None) -> StopTable
     if {"lon", "lat"} & set(table.columns) or not {"node", "id"} & set(table.columns):
         table.require("lon", "lat")
     notes = tables.ignored_columns(table, list(_SPELLINGS))
-    for rows in table.batches():
+    for rows in table.batches(keeps_all=True):
         if len(visits) + len(rows) > MAX_STOPS + 1:  # the first may be the depot
             raise TooLargeError(f"file: a round may have {MAX_STOPS} stops; split it")
         tables.refuse_overlong(rows)

@@ -148,6 +148,8 @@ def test_cancelling_keeps_the_finished_rows_and_ends_the_workers(settings, queri
         wait_for(lambda: all(map(is_gone, workers)))
         assert (state(client, job), cancelled["status"]) == (cancelled, "cancelled")
         rows = lines(client, job)
+        assert client.post(f"/v1/jobs/{job['id']}/resume").json()["finished_at"] is None
+        assert results(client, job) == undisturbed
     assert 0 < len(rows) == cancelled["done"] < len(queries)
     assert rows == [undisturbed[int(row["id"]) - 1] for row in rows]
 
