@@ -13,7 +13,7 @@ _ALLOWED = {
         f"POST {_NETWORK}/(match|match/import|reliability)",
         "POST /(route|table|trip|nearest|match)/v1/.+",
         "POST /v1/models/[^/]+/(infer|influence|track)",
-        "POST /v1/jobs(/import|/import-pairs|/[^/]+/cancel)?",
+        "POST /v1/jobs(/import|/import-pairs|/[^/]+/(cancel|resume))?",
     ],
     "feed": [
         f"POST {_NETWORK}/readings(/import)?",
