@@ -351,6 +351,19 @@ def test_on_a_phone_the_outcome_stays_in_sight_and_in_plain_words(browser, servi
         expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
 
 
+def test_a_network_without_coordinates_is_used_by_its_nodes_ids(page, service):
+    service.post(
+        "/v1/networks", json={"name": "bare", "edges": [edge("ab", 60), edge("ba", 60)]}
+    ).raise_for_status()
+    page.goto("/?network=bare&view=round&from=a&time=2027-03-02T08:00")
+    settle(page)
+    type_in(page, "Add a stop", "b")
+    expect(headline(page)).to_have_text("Leave at 08:00 to arrive by 08:07 with 95% certainty")
+    page.get_by_label("Traffic", exact=True).check()
+    expect(headline(page)).to_contain_text("The roads on a Tuesday at 08:00")
+    settle(page)
+
+
 def test_a_chart_is_read_by_keyboard(page):
     page.goto("/?network=coast&from=a&to=d&when=leave&time=2027-03-02T08:00")
     expect(page.locator("#charts canvas")).to_have_count(2)
