@@ -43,7 +43,11 @@ class TrafficVersion:
         self._under = lru_cache(_KEPT_METRICS)(Metric.under)
 
     def with_state(self, state: LiveState) -> Self:
-        return type(self)(self.forecasting, self._metrics, state)
+        """Closures are no part of a layer, so a change of only those keeps the layers and their bounds."""
+        after = type(self)(self.forecasting, self._metrics, state)
+        if list(map(id, _layer_inputs(state))) == list(map(id, _layer_inputs(self.state))):
+            after._bounds, after._under, after._lock = self._bounds, self._under, self._lock
+        return after
 
     @property
     def is_empty(self) -> bool:
@@ -136,6 +140,10 @@ class TrafficVersion:
                 first, (journeys.seconds[:, None] <= promised_s + 1e-3).astype(np.float64)
             )
         return correction
+
+
+def _layer_inputs(state: LiveState) -> list[object]:
+    return [state.history, state.correction, *(own for own in state.incidents if own.speed_kph)]
 
 
 def _start_of(slot: int) -> datetime:
