@@ -24,8 +24,18 @@ def listing(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
 
 
+def pings():
+    """Forty drives up the grid's first street."""
+    rows = (
+        f"{trip},2027-03-{1 + trip % 5:02}T{8 + trip // 5:02}:{minute:02},7.41,{43.7255 + 0.003 * minute}"
+        for trip in range(40)
+        for minute in range(10)
+    )
+    return "\n".join(["trip_id,time,lon,lat", *rows])
+
+
 @pytest.mark.slow
-def test_an_installed_wheel_imports_a_map_routes_and_serves_the_page(tmp_path, monkeypatch):
+def test_an_installed_wheel_imports_a_map_fits_pings_routes_and_serves_the_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     site = tmp_path / "site"
     pip("wheel", CHECKOUT)
@@ -41,6 +51,8 @@ def test_an_installed_wheel_imports_a_map_routes_and_serves_the_page(tmp_path, m
     with live_service(tmp_path / "data", **environment) as (client, _):
         upload = {"file": ("grid.osm.pbf", Path("grid.osm.pbf").read_bytes())}
         client.post("/v1/networks/import", files=upload).raise_for_status()
+        fitted = client.post("/v1/networks/grid/fit", files={"file": pings()}).raise_for_status().json()
+        assert fitted["fit"]["fitted_edges"] >= 5
         reply = client.post("/v1/networks/grid/route", json=TRIP).json()
         assert reply["certificate"]["status"] == "proven"
         assert results(client, submit(client, [TRIP], "grid"))[0]["result"] == reply
