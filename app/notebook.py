@@ -18,7 +18,7 @@ from typing import Any
 
 import pandas
 import zstandard
-from pydantic_core import to_json
+from pydantic import TypeAdapter
 
 from app.jobs.chunks import JobContext, Row, answer_row, with_evidence
 from app.schemas.jobs import RouteDefaults, TableOptions
@@ -99,7 +99,9 @@ def batch(
     reading = {name: defaults.pop(name) for name in _READING_OPTIONS if name in defaults}
     reading["columns"] = json.dumps(defaults.pop("columns", {}))
     parse(RouteDefaults, defaults := plain(defaults))
-    options = parse(TableOptions, reading | {"network": "-", "defaults": to_json(defaults).decode()})
+    options = parse(
+        TableOptions, reading | {"network": "-", "defaults": TypeAdapter(dict).dump_json(defaults).decode()}
+    )
     rows = (
         read_queries(queries, options) if destinations is None else read_pairs(queries, destinations, options)
     )
