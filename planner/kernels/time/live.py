@@ -66,6 +66,9 @@ def stretch_at(traffic: Traffic, profile: int, elapsed_s: int) -> Stretch:
     level, spread, end = rungs[segment, LEVEL], rungs[segment, SPREAD], segment + 1
     while end < segments and rungs[end, LEVEL] == level and rungs[end, SPREAD] == spread:
         end += 1
+    # The envelope walks back in time, and would count an entry twice if two spans overlapped.
+    while segment and rungs[segment - 1, LEVEL] == level and rungs[segment - 1, SPREAD] == spread:
+        segment -= 1
     since_s, until_s = max(since_s, live.knots_s[segment]), min(until_s, live.knots_s[end])
     scale = _LEVELS[MAX_RUNG + level] * _SPREADS[MAX_RUNG + spread]
     return Stretch(scale, _LEVELS[MAX_RUNG + level] - scale, 0.0, since_s - start_s, until_s - start_s)

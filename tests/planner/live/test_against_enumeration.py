@@ -5,17 +5,21 @@ import random
 from bisect import bisect_right
 from datetime import datetime
 from functools import cache
+from itertools import pairwise
 
+import numba
 import numpy as np
 import pytest
 
 from planner import Router, read_definition
 from planner.graph.vehicles import CAR
+from planner.kernels.time.live import stretch_at
 from planner.kernels.time.tables import LEVEL_RUNG, SPREAD_RUNG
 from planner.kernels.time.weights import THETAS
 from planner.search.options import SearchOptions
 from planner.traffic.clock import clock_from
 from planner.traffic.incidents import EdgeIncident
+from planner.traffic.workspace import Workspace
 from tests.planner.search.test_against_enumeration import AS_ON_A_LARGE_MAP, check
 from tests.support import oracle
 from tests.support.random_networks import at, random_network
@@ -172,3 +176,15 @@ def test_no_weight_of_a_live_edge_is_above_that_of_its_exact_times(step_s):
         assert (bound[:-1] <= exact + 1e-4).all()
         assert bound[-1] <= steps[0]
         assert bound[0] > 0.99 * exact[0] or steps[0] == 0  # times that are cut off at 0 raise the mean
+
+
+def test_the_spans_of_a_live_edge_do_not_overlap():
+    """Or the envelope counts some entries twice, and its bounds are useless."""
+    router = problem(0)[1]
+    model = live_model(router)
+    clock = clock_from(instant(DEPART_AT), model.zone, model.holidays)
+    traffic = model.traffic(Workspace(model, router.topology.graph).pmfs, clock)
+    span_at = numba.njit(lambda traffic, profile, elapsed_s: stretch_at(traffic, profile, elapsed_s)[3:])
+    for profile in range(len(model.schedules.track), model.profile_count):
+        spans = sorted({span_at(traffic, profile, int(1.3**power)) for power in range(60)})
+        assert all(earlier[1] <= later[0] for earlier, later in pairwise(spans))
