@@ -28,7 +28,7 @@ from planner.kernels.search.utility import Utility, bound_for_weights
 from planner.search.certain_regimes import open_regimes
 from planner.search.certificate import Limit, SearchCounters
 from planner.search.closure_split import ClosureSplit
-from planner.search.corridor import CorridorExtraction
+from planner.search.corridor import CorridorExtraction, Extracted
 from planner.search.distances import OutOfTimeError
 from planner.search.initial_solution import InitialSolution, find_initial_solution
 from planner.search.label_setting import Round, settings_of_rounds
@@ -155,17 +155,30 @@ class Search:
         return (utility.maximum, None) if relaxation and bound > incumbent.cutoff else (bound, relaxation)
 
     def _bound_corridor(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
-        trip, shares, margin = self.trip, self.trip.options.shares, incumbent.margin
-        best = None if self._target(incumbent) < incumbent.cutoff else incumbent.best
-        regimes = open_regimes(
-            trip.probabilities, utility, best, incumbent.cutoff, shares.certain_regimes * margin
-        )
-        extracted = CorridorExtraction(
-            trip, self.initial, utility, incumbent.cutoff, shares.implausible_steps * margin, regimes
-        ).extract()
-        _offer(incumbent, trip, extracted.shortest)
+        return self.bound_within(self.extract(utility, incumbent), utility, incumbent)
 
-        inside = bound_for_weights(utility, regimes.probabilities, extracted.distances.to_sink[SOURCE])
+    def extract(self, utility: Utility, incumbent: Incumbent, least: Utility | None = None) -> Extracted:
+        """A corridor, which also serves any higher cutoff and any lower utility down to `least`.
+
+        Raises `OutOfTimeError` or `OutOfBudgetError` at a limit.
+        """
+        trip, shares, margin, cutoff = self.trip, self.trip.options.shares, incumbent.margin, incumbent.cutoff
+        best = None if self._target(incumbent) < cutoff else incumbent.best
+        regimes = open_regimes(
+            trip.probabilities, least or utility, best, cutoff, shares.certain_regimes * margin
+        )
+        allowance = shares.implausible_steps * margin
+        extracted = CorridorExtraction(trip, self.initial, utility, cutoff, allowance, regimes).extract()
+        _offer(incumbent, trip, extracted.shortest)
+        return extracted
+
+    def bound_within(
+        self, extracted: Extracted, utility: Utility, incumbent: Incumbent
+    ) -> tuple[float, Relaxation | None]:
+        """As `bound`, but it raises at a limit as `extract` does."""
+        trip = self.trip
+        trip.workspace.arena.rewind(extracted.arena_mark)
+        inside = bound_for_weights(utility, extracted.probabilities, extracted.distances.to_sink[SOURCE])
         inside += extracted.allowance
         if inside <= incumbent.cutoff:
             return max(inside, extracted.outside), None
@@ -186,10 +199,16 @@ class Search:
         bound, trip = min(relaxation.utility.maximum, relaxation.ceiling), self.trip
         if start:
             trip = trip.leaving_at(trip.scenario.grid.instant(start))
+        # Keys fall along a route, as it gives up the freedom to re-plan. Taking labels by their keys alone
+        # would put off every arrival until all the rivals near the source had been followed.
+        gap = relaxation.bounds_by_departure()[start:][:1].sum() - incumbent.cutoff
+        pull = 0.0 if trip.is_small else max(float(gap), 0.0) / (float(relaxation.corridor.to_sink.max()) + 1)
         for settings in self.rounds(relaxation, incumbent.margin):
             if may_wait and settings.is_simple:
                 break
-            round_ = Round(self.trip, relaxation, settings._replace(start=start, may_wait=may_wait))
+            round_ = Round(
+                self.trip, relaxation, settings._replace(start=start, may_wait=may_wait, pull=pull)
+            )
             # A label stands for the labels that it dominated too. Evaluating its own path says nothing of
             # those, so its key stays in the bound. Only among simple paths is there no dominance.
             arrived = 0.0

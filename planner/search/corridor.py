@@ -41,6 +41,7 @@ class Extracted:
     shortest: Path  # on the weight that the corridor was cut with
     outside: float  # a bound on the expected utility of every route that leaves the corridor
     allowance: float  # to be added to every bound that rests on the distances
+    arena_mark: tuple[int, int]  # past its own arrays
 
 
 class CorridorExtraction:
@@ -103,10 +104,9 @@ class CorridorExtraction:
         # Legs that were found singly need not pass a stop in the same direction.
         is_joined = all(ends.direction_counts[1] == 1 for ends in trip.legs)
         path = Path(tuple(shortest_legs)) if is_joined else self._initial.path
-        outside += self._spent + self._granted
-        return Extracted(
-            weighted.corridor, distances, self._probabilities, path, outside, spent + self._granted
-        )
+        bounds = outside + self._spent + self._granted, spent + self._granted
+        mark = trip.workspace.arena.mark
+        return Extracted(weighted.corridor, distances, self._probabilities, path, *bounds, mark)
 
     def _choose_weight(self, spans: list[_Span]) -> None:
         trip, utility, probabilities = self._trip, self._utility, self._probabilities

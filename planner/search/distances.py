@@ -48,7 +48,8 @@ def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Weighted:
 def measure(trip: Trip, weighted: Weighted, probabilities: Floats) -> Distances:
     """In the regimes that have some probability."""
     shape = (2, len(weighted.corridor.to_sink), *weighted.weights.shape[1:])
-    distances = Distances(weighted.weights, *trip.empty(shape, np.float32), probabilities.nonzero()[0])
+    from_source, to_sink = trip.empty(shape, np.float32)
+    distances = Distances(weighted.weights, from_source, to_sink, probabilities.nonzero()[0])
     _fill(trip, weighted, distances)
     return distances
 

@@ -89,6 +89,8 @@ class SearchOptions:
     # or by this probability once a search has met more than so many labels.
     frontier_crowded_rise: float = 0.002
     frontier_crowded_labels: int = 10_000
+    # One corridor serves a frontier's deadlines over this many steps.
+    frontier_shared_steps: int = 16
     # A frontier's edges are narrowed down against up to so many routes, until there are this few.
     frontier_bases: int = 4
     frontier_few_edges: int = 300

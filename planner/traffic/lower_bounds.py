@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import accumulate
 from threading import Lock
@@ -25,7 +25,7 @@ _COARSE_S, _FINE_S = 900, 300
 SLOT_S = 900
 _MOST_COLUMNS = 16
 _MOST_JOINED = 16  # a span of up to so many slots is made from theirs, which other spans share
-_FEW_PROFILES = 10_000  # with more, a span for each regime would make too many to keep
+_FEW_PROFILES = 10_000  # with more, a span whose regimes differ in length is made from whole ones too
 Kept = TypeVar("Kept")
 
 
@@ -82,7 +82,7 @@ class LowerBounds:
         second, rounding_s = int(start.timestamp() // 1), self._rounding_s
         start_s = second - second % rounding_s
         lengths_s = [((second - start_s + length_s) // rounding_s + 1) * rounding_s for length_s in lengths_s]
-        if min(lengths_s) == max(lengths_s) or self.model.profile_count > _FEW_PROFILES:
+        if min(lengths_s) == max(lengths_s):
             lengths_s = [max(lengths_s)]
         return self._span(workspace, start_s, *lengths_s)
 
@@ -128,6 +128,8 @@ class LowerBounds:
                 self._span(workspace, start_s, last_s - start_s),
                 self._span(workspace, last_s, start_s + lengths_s[0] - last_s),
             )
+        if len(lengths_s) > 1 and model.profile_count > _FEW_PROFILES:
+            return _by_regime([self._span(workspace, start_s, length_s) for length_s in lengths_s])
         clock = clock_from(EPOCH + timedelta(seconds=start_s), model.zone, model.holidays)
         spans_s = np.full(regimes, lengths_s, np.int64)
         weights, is_steady = self.weigh(workspace, clock, spans_s, model.whole_edges)
@@ -148,3 +150,13 @@ def _joined(first: SpanBounds, then: SpanBounds) -> SpanBounds:
         first.regimes_by_speed,
         first.is_steady and then.is_steady and np.array_equal(first.weights, then.weights),
     )
+
+
+def _by_regime(spans: list[SpanBounds]) -> SpanBounds:
+    """Each regime from its own span. A base says nothing of a regime that lasts longer than itself."""
+    lengths_s = np.array([span.lengths_s[0] for span in spans])
+    ratios = np.array([span.ratios[base] for base, span in enumerate(spans)])
+    ratios[lengths_s[:, None] < lengths_s] = 0.0
+    weights = np.stack([span.weights[:, regime] for regime, span in enumerate(spans)], axis=1)
+    longest = spans[int(lengths_s.argmax())]
+    return replace(longest, lengths_s=lengths_s, weights=weights, ratios=ratios, _columns={})

@@ -20,12 +20,13 @@ def customize(
     """
     first, higher, count = hierarchy.first, hierarchy.higher, len(hierarchy.first) - 1
     vertex_of, next_shortcut = np.empty(count, np.int32), first[:-1].copy()
-    for vertex, rank in enumerate(hierarchy.rank):
-        if rank != NO_RANK:
-            vertex_of[rank] = vertex
+    for vertex in range(len(hierarchy.rank)):
+        if hierarchy.rank[vertex] != NO_RANK:
+            vertex_of[hierarchy.rank[vertex]] = vertex
     first_waiting, next_waiting = np.full(count, NO_RANK, np.int32), np.empty(count, np.int32)
     by_rank = np.full((2, count), np.inf, np.float32)  # the lengths between the current rank and each
-    for rank, vertex in enumerate(vertex_of):
+    for rank in range(count):
+        vertex = vertex_of[rank]
         for direction, adjacency in ((UP, leaving), (DOWN, entering)):
             for row in range(adjacency.first[vertex], adjacency.first[vertex + 1]):
                 other = hierarchy.rank[adjacency.arcs[row, OTHER_END]]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records, Singles
-from planner.kernels.runtime.heap import first_item, pop, push
-from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel, summing
+from planner.kernels.runtime.heap import first_item, first_priority, pop, push
+from planner.kernels.runtime.jit import allocating_kernel, helper, inlined, kernel, single, summing
 from planner.kernels.runtime.rounding import ROUND_UP
 from planner.kernels.runtime.timer import add_work, runs_out
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
@@ -58,13 +58,14 @@ class RoundSettings(NamedTuple):
     residual: float  # added to the keys that rest on the backward pass
     patience: int  # the number of labels after which only those above the cutoff are kept
     queue_slack: float  # how far a label may trail the queue's best and still be settled
+    pull: float = 0.0  # what a label's key is expected to lose yet, for each unit of its distance to the sink
 
 
 @kernel
 def start_round(labels: Labels, settings: RoundSettings) -> None:
     labels.last_settled[:] = NO_LABEL
     labels.queue[0] = 0
-    _enqueue(labels, settings, SOURCE, NO_LABEL, -1, settings.maximum)
+    _enqueue(labels, settings, SOURCE, NO_LABEL, -1, settings.maximum, 0.0)
 
 
 @kernel
@@ -114,20 +115,21 @@ def next_arrival(
             counts.pruned_by_bound += 1
             counts.pruned_key = max(counts.pruned_key, label.key)
             continue
-        rival = labels.table[first_item(queue)].key if queue[0] else 0.0
-        if not label.is_scored and label.key < rival - settings.queue_slack:
+        priority = _priority(corridor, settings, vertex, label.key)
+        if not label.is_scored and queue[0] and priority > first_priority(queue) + settings.queue_slack:
             label.is_scored = True
-            push(queue, max(settings.maximum - label.key, 0.0), number)
+            push(queue, priority, number)
             continue
         if vertex == SINK:
             return number
 
         _settle(u, probabilities, settings, labels, number)
         key = _score(u, probabilities, settings, labels, number)
+        priority = _priority(corridor, settings, vertex, key)
         for i in range(leaving.first[vertex], leaving.first[vertex + 1]):
             arc, head = leaving.arcs[i], leaving.ends[i]
             if u.is_useful[arc] and not _turns_back(labels, settings, number, head):
-                _enqueue(labels, settings, head, number, arc, key)
+                _enqueue(labels, settings, head, number, arc, key, priority)
     return DONE
 
 
@@ -157,13 +159,21 @@ def trace_label(labels: Labels, number: int, arcs: Ints) -> int:
 
 
 @inlined
-def _enqueue(labels: Labels, settings: RoundSettings, vertex: int, parent: int, arc: int, key: float) -> None:
+def _priority(corridor: Corridor, settings: RoundSettings, vertex: int, key: float) -> float:
+    """The least is taken first. The order changes only how soon a good route arrives."""
+    return single(max(settings.maximum - key, 0.0) + settings.pull * corridor.to_sink[vertex])
+
+
+@inlined
+def _enqueue(
+    labels: Labels, settings: RoundSettings, vertex: int, parent: int, arc: int, key: float, priority: float
+) -> None:
     counts = labels.counts[0]
     label = labels.table[counts.labels]
     label.vertex, label.parent, label.arc, label.key = vertex, parent, arc, key
     label.is_scored = False
     label.is_exact = settings.is_simple and (parent == NO_LABEL or labels.table[parent].is_exact)
-    push(labels.queue, max(settings.maximum - key, 0.0), counts.labels)
+    push(labels.queue, priority, counts.labels)
     counts.labels += 1
 
 

@@ -5,21 +5,25 @@ first route does not cover beats it at some deadline, so a search for each deadl
 that such routes use. On those edges alone, the forward search then lists all undominated routes.
 """
 
+from contextlib import suppress
 from math import inf
 
 import numpy as np
 
 from planner.arrays import Flags, Floats, Ints
+from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.utility import linear_utility, on_time_utility
 from planner.kernels.search.value_function import DONE
 from planner.search.branch_and_bound import FixedCutoff, Search
 from planner.search.certificate import TOLERANCE_USED, Certificate, Limit
+from planner.search.distances import OutOfTimeError
 from planner.search.label_setting import Round
 from planner.search.objectives.mean import Mean
 from planner.search.objectives.objective import PROBABILITY_TOLERANCE, ROUNDING, Solution
 from planner.search.options import SearchOptions
 from planner.search.value_function import Relaxation
 from planner.traffic.evaluation import Candidate
+from planner.traffic.memory import OutOfBudgetError
 
 _DEFAULT_ROUTES = 20
 _EXCESS = 1e-7  # trimmed tails move a CDF by less
@@ -39,6 +43,28 @@ class _Listing:
         if all(_excess(cdf, route.time.cdf) > _EXCESS for route in self.routes):
             self.routes = [route for route in self.routes if _excess(route.time.cdf, cdf) > _EXCESS]
             self.routes.append(candidate)
+
+
+class _SharedCorridors:
+    """Bounds rising deadlines at rising cutoffs, so that one corridor can serve several."""
+
+    def __init__(self, search: Search, base: Candidate) -> None:
+        self._search, self._last_deadline, scenario = search, -1, search.trip.scenario
+        # Stops and waits have bounds of their own, which no other deadline can share.
+        self._is_plain = not scenario.stops and (
+            scenario.closures.is_empty or not scenario.closed_by(len(base.time.masses), base.path.arcs).any()
+        )
+
+    def bound(self, deadline: int, incumbent: FixedCutoff) -> tuple[float, Relaxation | None]:
+        search, utility = self._search, on_time_utility(deadline)
+        if self._is_plain and not is_over(search.trip.timer):
+            with suppress(OutOfTimeError, OutOfBudgetError):
+                if deadline > self._last_deadline:
+                    self._last_deadline = deadline + search.trip.options.frontier_shared_steps
+                    self._extracted = search.extract(on_time_utility(self._last_deadline), incumbent, utility)
+                return search.bound_within(self._extracted, utility, incumbent)
+        self._is_plain = False
+        return search.bound(utility, incumbent)
 
 
 class Frontier:
@@ -86,6 +112,7 @@ def _edges_of_rivals(
     """Edges that hold all routes which `base` does not cover, and whether that is proven."""
     options, edges = search.trip.options, search.edges_of(np.empty(0, np.int32))
     cdf, step, is_whole, is_crowded = base.time.cdf, 0, True, False
+    corridors = _SharedCorridors(search, base)
     while cdf[step] + tolerance + _EXCESS < 1:
         # One search, for the last of a run of deadlines and the cutoff of the first, serves them all.
         rise = max(options.frontier_crowded_rise * is_crowded, options.frontier_rise_share * tolerance)
@@ -95,7 +122,7 @@ def _edges_of_rivals(
             (1 - options.frontier_rise_share) * tolerance,
             base,
         )
-        ruled_out, relaxation = search.bound(on_time_utility(deadline), incumbent)
+        ruled_out, relaxation = corridors.bound(deadline, incumbent)
         step, is_whole = deadline + 1, is_whole and ruled_out <= incumbent.cutoff
         if relaxation:
             found = None if is_crowded else _arcs_above(search, relaxation, incumbent, listing)
