@@ -28,7 +28,7 @@ _CONFIDENCES = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
 _WEIGHTS = np.array([0.1, 0.2, 0.4, 0.4, 1.0, 1.0, 1.0, 0.3])
 _MOST_GROUPS, _TRIPS_PER_GROUP = 5, 100
 # Of the level's logarithm, the leg's delay, the logarithms of the wait and the variation, and the skew.
-_DEVIATIONS = np.array([0.3, 20.0, 0.7, 0.6, 0.2])
+_DEVIATIONS = np.array([0.3, 20.0, 0.7, 0.6, 0.5])
 _LEAST = np.array([np.log(0.2), 0.0, np.log(0.05), np.log(0.005), -0.3])
 _MOST = np.array([np.log(5.0), 600.0, np.log(60.0), np.log(1.2), 0.7])
 

@@ -111,9 +111,10 @@ class _Problem:
         cases, self._time = np.unique(cases, return_inverse=True)
         times, regime = np.divmod(cases, len(regime_factors))
         regimes = _one_each(regime, np.full(len(times), _REGIME_DEVIATION), len(regime_factors))[:, 1:]
-        spell = np.unique(times * SLOT_S // _SPELL_S, return_inverse=True)[1]
-        spells = _one_each(spell, np.full(len(times), _SPELL_DEVIATION), spell.max() + 1)
-        weekly = csr_array(NETWORK_CURVES.T)[prior.means.slot(times * SLOT_S)]
+        self._spell = np.unique(times * SLOT_S // _SPELL_S, return_inverse=True)[1]
+        spells = _one_each(self._spell, np.full(len(times), _SPELL_DEVIATION), self._spell.max() + 1)
+        self._slot = prior.means.slot(times * SLOT_S)
+        weekly = csr_array(NETWORK_CURVES.T)[self._slot]
         self._by_time = hstack([weekly, regimes, spells], format="csr", dtype=np.float32)
 
         kinds = _one_each(prior.turn_kind, prior.turn_s, prior.turn_kind.max(initial=-1) + 1)
@@ -132,14 +133,21 @@ class _Problem:
     def slowdown(self, effects: Singles) -> Slowdown:
         levels, hourly, shared, delays = self._split(effects)
         by_edge = np.column_stack([self._all_levels @ levels, self._all_hourly @ hourly])
-        by_slot = np.asarray(shared[: len(NETWORK_CURVES)] @ NETWORK_CURVES, np.float64)
+        weekly, regimes, spells = np.split(shared, len(NETWORK_CURVES) + np.array([0, self._regimes]))
+        by_slot = weekly @ NETWORK_CURVES + self._usual_spells(spells)[HOUR_OF_SLOT]
         return Slowdown(
             by_edge,
             by_slot,
-            _REGIME_DEVIATION * shared[len(NETWORK_CURVES) :][: self._regimes].astype(np.float64),
+            _REGIME_DEVIATION * regimes.astype(np.float64),
             _DELAY_DEVIATION * delays[:-1].astype(np.float64),
             _DELAY_DEVIATION * float(delays[-1]),
         )
+
+    def _usual_spells(self, spells: Singles) -> Floats:
+        """By hour. What the spells of all days have in common is part of the weekly pattern after all."""
+        hour, evidence = HOUR_OF_SLOT[self._slot], np.bincount(self._time, self._weight * self._seconds)
+        total = np.bincount(hour, evidence * _SPELL_DEVIATION * spells[self._spell], HOURS)
+        return np.asarray(total / np.maximum(np.bincount(hour, evidence, HOURS), 1e-9))
 
     def improved(self, effects: Singles, is_open: Flags) -> Singles:
         """One step of Fisher scoring in the effects that are open."""
