@@ -2,7 +2,7 @@
 
     python -m benchmarks.doors DATA [PART ...]
 
-DATA is the folder that holds san-francisco/, osm/ and samples/. The parts are few, all, dozens, bare,
+DATA is the folder that holds san-francisco/, osm/ and samples/. The parts are few, all, fleet, dozens, bare,
 left-out, porto and simulated. The test trips are chosen from the raw pings, with no help from the product.
 """
 
@@ -17,7 +17,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from benchmarks.calibration import with_settings
-from planner import Router, fit, read_network
+from planner import Router, backtest, fit, read_network
 from planner.errors import NoRouteError, OffNetworkError
 from planner.geometry import distances_m
 from tests.support.cities import City
@@ -61,9 +61,7 @@ def some(fares, count, seed=0):
 
 
 def fitted(network, rows):
-    with TemporaryDirectory() as folder:
-        rows.to_parquet(Path(folder, "rows.parquet"))
-        return fit(network, Path(folder, "rows.parquet")).network
+    return fit(network, rows).network
 
 
 def promises(network, fares):
@@ -86,12 +84,22 @@ def boosted_trees(seen, unseen):
         hour, bearing = clock.hour + clock.minute / 60, np.arctan2(east, north)
         return np.c_[fares[[*ENDS, "straight_m"]], abs(east) + abs(north), bearing, hour, clock.day_of_week]
 
+    def usual(fares):
+        """Trees follow a smooth trend poorly, so they fit what a power of the distance leaves."""
+        return power * np.log(fares.straight_m.to_numpy())
+
+    # With the library's defaults, 2,000 trips overfit.
     seen = seen[seen.is_fair]
-    settings = {"loss": "quantile", "max_iter": 500, "early_stopping": True, "random_state": 0}
+    size = (
+        {"max_depth": 3, "min_samples_leaf": 40, "max_iter": 300}
+        if len(seen) < 10_000
+        else {"max_iter": 1000}
+    )
+    settings = {"loss": "quantile", "learning_rate": 0.05, "random_state": 0} | size
+    power = np.polyfit(np.log(seen.straight_m), np.log(seen.travel_time_s), 1)[0]
+    excess = np.log(seen.travel_time_s) - usual(seen)
     models = (HistGradientBoostingRegressor(quantile=level, **settings) for level in CONFIDENCES)
-    return np.exp(
-        [m.fit(features(seen), np.log(seen.travel_time_s)).predict(features(unseen)) for m in models]
-    ).T
+    return np.exp([m.fit(features(seen), excess).predict(features(unseen)) + usual(unseen) for m in models]).T
 
 
 def show(title, fares, promised):
@@ -122,6 +130,18 @@ def few(data):
 
 def every(data):
     later_days(data, 1_000_000)
+
+
+def fleet(data):
+    """All that 40 cabs sent, uncleaned. It is tested on their later pings, and on all cabs' later fares."""
+    network, _, fares = city(data, "San Francisco")
+    pings = pd.read_parquet(data / "san-francisco/fleet.parquet")
+    network = fit(network, pings[pings.time < LATER]).network
+    tested = backtest(network, pings[pings.time >= LATER]).recommended
+    met = " / ".join(f"{100 * p.met:.1f}" for p in tested.promises if p.confidence in CONFIDENCES)
+    print(f"| The fleet's later trips | {tested.journeys:,} | {met} | {tested.pinball_loss_s:.1f} |")
+    unseen = some(fares[fares.is_fair & (fares.time >= LATER)], 2000)
+    show("Later fares", unseen, promises(network, unseen))
 
 
 def dozens(data):
@@ -195,6 +215,7 @@ if __name__ == "__main__":
     parts = {
         "few": few,
         "all": every,
+        "fleet": fleet,
         "dozens": dozens,
         "bare": bare,
         "left-out": left_out,

@@ -21,7 +21,7 @@ from planner.fitting.learning.earlier import (
     stand_ins,
     with_spread,
 )
-from planner.fitting.learning.likeness import likeness
+from planner.fitting.learning.likeness import likeness, with_use
 from planner.fitting.learning.patterns import learned_network
 from planner.fitting.learning.regression import Prior, regress
 from planner.fitting.learning.stretches import Paths, Stretches, precision
@@ -51,13 +51,11 @@ def infer_from_neighbours(
     is_telling = is_modelled | (edges.sample_size > 0)  # a time that a user stated says nothing of the model
     if np.count_nonzero(is_observed & is_telling) < LEAST_EDGES or not (is_modelled & ~is_observed).any():
         return None
-    alike = likeness(parent)
+    alike, use = likeness(parent), edges.sample_size + readings.by_edge
     prior = prior_of(parent, is_telling, alike, 0.0)
     sample, before = _sample(parent, readings, prior, earlier.today), stand_ins(parent, earlier)
-    full = regress(Stretches.join([sample, *before]), prior, alike)
-    network = learned_network(
-        parent, prior._replace(is_free=is_modelled), full, edges.sample_size + readings.by_edge
-    )
+    full = regress(Stretches.join([sample, *before]), prior, with_use(alike, use))
+    network = learned_network(parent, prior._replace(is_free=is_modelled), full, use)
 
     # Each street is foretold without its own readings, as those that have none must be.
     has_journeys = len(journeys) >= _LEAST_JOURNEYS

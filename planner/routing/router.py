@@ -7,10 +7,13 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import numpy as np
+
 from planner.arrays import Floats, Longs, Records
 from planner.fields import parse
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
+from planner.kernels.matching.viterbi import match_runs
 from planner.kernels.rounds.orders import descend
 from planner.kernels.search.one_to_many import follow_forest
 from planner.kernels.time.consistency import measure_overtaking
@@ -310,11 +313,14 @@ def load_kernels() -> None:
     """All of them. A query loads only those that it needs."""
     with compiling_beside({_load_evaluation: follow_path, _load_trees: follow_forest}):
         _run_searches()
-    with compiling_beside({_load_ordering: descend, _load_consistency: measure_overtaking}):
+    with compiling_beside(
+        {_load_ordering: descend, _load_consistency: measure_overtaking, _load_matcher: match_runs}
+    ):
         _load_policy()
     _load_matrix()
     _load_ordering()
     _load_consistency()
+    _load_matcher()
 
 
 @cache
@@ -363,6 +369,21 @@ def _load_matrix() -> None:
 def _load_trees() -> None:
     query = {"origins": ["a"], "destinations": ["b"], "prove": False}
     _tiny_router()._answer(answer_matrix, MatrixQuery, query)
+
+
+def _load_matcher() -> None:
+    """A drive that ends at a stop."""
+    # These are slow to import.
+    from planner.matching.batches import match_batch
+    from planner.matching.options import MatchOptions
+    from planner.matching.roads import roads_of
+    from planner.readers.pings.store import PING
+
+    pings = np.zeros(5, PING)
+    pings["lon"], pings["utc_s"] = (0.001, 0.004, 0.009, 0.009, 0.009), (0, 30, 60, 200, 400)
+    roads = roads_of(_tiny_router().topology)
+    trips = match_batch(roads, pings, MatchOptions()).trips
+    roads.lines(trips.edge, trips.from_share, trips.to_share, trips.first_edge)
 
 
 def _tiny_router(correlation: float = 0.0) -> Router:

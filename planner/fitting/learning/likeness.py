@@ -18,6 +18,7 @@ from planner.units import METRES_PER_DEGREE
 
 _LENGTH_BORDERS_M = (15, 30, 60, 120, 250, 500)
 _SPEED_BORDERS_KPH = (12, 20, 32, 42, 52, 65, 85, 105)
+_READINGS_BORDERS = (2, 4, 10, 30)
 _AREAS_M = (8000, 4000, 2000, 1000, 500, 250)
 _STREET_M = 1500
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
@@ -74,6 +75,12 @@ def likeness(network: Network) -> Likeness:
         Grouping(every, 0.2, 0.1),
     ]
     return Likeness(kinds, areas, details, street, turn_kinds_of(network))
+
+
+def with_use(alike: Likeness, readings: Longs) -> Likeness:
+    """Roads that few drive are the slower ones, and those that none drove are like those that fewest did."""
+    use = np.digitize(np.maximum(readings, readings[readings > 0].min()), _READINGS_BORDERS)
+    return alike._replace(kinds=[*alike.kinds, Grouping(use, 0.12, 0.0)])
 
 
 def turn_kinds_of(network: Network) -> Longs:

@@ -316,6 +316,9 @@ for options in ({}, {"objective": "cvar"}, {"max_routes": 2, "max_states": 9}, {
     router.route(trip | options | {"time_limit_s": 0.2})
 router.matrix(start | {"origins": ids[:2], "destinations": ids[-2:], "confidence": 0.9, "prove": False})
 router.reach(start | {"origin": ids[0], "budgets_s": [300]})
+points = enumerate(router.network.nodes.points[:5].tolist())
+pings = [{"lon": x, "lat": y, "time": f"2027-03-02T08:0{n}"} for n, (x, y) in points]
+planner.match(router, pings, annotations=True)
 print(sorted(loaded() - before))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
