@@ -384,6 +384,7 @@ def _load_matcher() -> None:
     roads = roads_of(_tiny_router().topology)
     trips = match_batch(roads, pings, MatchOptions()).trips
     roads.lines(trips.edge, trips.from_share, trips.to_share, trips.first_edge)
+    roads.points_at(trips.edge[trips.row], trips.share)
 
 
 def _tiny_router(correlation: float = 0.0) -> Router:

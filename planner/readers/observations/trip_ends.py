@@ -51,7 +51,7 @@ def read_trip_ends(
             for column, is_good in zip(_COORDINATES, is_degrees.T, strict=True):
                 verdicts.reject(~is_good, f"{column} {{}} is not in degrees", column)
             origin, destination = np.hsplit(np.where(is_degrees, ends, 0), 2)
-            reason = "travel_time_s {} is not above 0 and within a day"
+            reason = "travel_time_s {} is not a number above 0 and within a day"
             verdicts.reject(~((seconds > 0) & (seconds <= DAY_S)), reason, "travel_time_s")
             is_too_fast = 3.6 * distances_m(origin, destination) > FASTEST_KPH * seconds
             verdicts.reject(is_too_fast, "travel_time_s {} gives an impossible speed", "travel_time_s")
