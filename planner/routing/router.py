@@ -16,7 +16,6 @@ from planner.graph.vehicles import CAR
 from planner.kernels.matching.viterbi import match_runs
 from planner.kernels.rounds.orders import descend
 from planner.kernels.search.one_to_many import follow_forest
-from planner.kernels.time.consistency import measure_overtaking
 from planner.kernels.time.evaluation import follow_path
 from planner.live.layer import Forecasting
 from planner.live.state import LiveState
@@ -311,15 +310,14 @@ _TINY_TRIP = {
 @cache
 def load_kernels() -> None:
     """All of them. A query loads only those that it needs."""
-    with compiling_beside({_load_evaluation: follow_path, _load_trees: follow_forest}):
+    loaders = {_load_evaluation: follow_path, _load_trees: follow_forest, _load_matcher: match_runs}
+    with compiling_beside(loaders):
+        _load_consistency()  # first, so that evaluation is in the cache by the time that a search needs it
         _run_searches()
-    with compiling_beside(
-        {_load_ordering: descend, _load_consistency: measure_overtaking, _load_matcher: match_runs}
-    ):
+    with compiling_beside({_load_ordering: descend, _load_matcher: match_runs}):
         _load_policy()
     _load_matrix()
     _load_ordering()
-    _load_consistency()
     _load_matcher()
 
 

@@ -155,9 +155,12 @@ class Search:
         return (utility.maximum, None) if relaxation and bound > incumbent.cutoff else (bound, relaxation)
 
     def _bound_corridor(self, utility: Utility, incumbent: Incumbent) -> tuple[float, Relaxation | None]:
-        return self.bound_within(self.extract(utility, incumbent), utility, incumbent)
+        extraction = self.cut(utility, incumbent)
+        if incumbent.cutoff >= utility.maximum:  # its shortest path has ended the search
+            return utility.maximum, None
+        return self.bound_within(extraction.measured(), utility, incumbent)
 
-    def extract(self, utility: Utility, incumbent: Incumbent, least: Utility | None = None) -> Extracted:
+    def cut(self, utility: Utility, incumbent: Incumbent, least: Utility | None = None) -> CorridorExtraction:
         """A corridor, which also serves any higher cutoff and any lower utility down to `least`.
 
         Raises `OutOfTimeError` or `OutOfBudgetError` at a limit.
@@ -168,14 +171,14 @@ class Search:
             trip.probabilities, least or utility, best, cutoff, shares.certain_regimes * margin
         )
         allowance = shares.implausible_steps * margin
-        extracted = CorridorExtraction(trip, self.initial, utility, cutoff, allowance, regimes).extract()
-        _offer(incumbent, trip, extracted.shortest)
-        return extracted
+        extraction = CorridorExtraction(trip, self.initial, utility, cutoff, allowance, regimes)
+        _offer(incumbent, trip, extraction.cut())
+        return extraction
 
     def bound_within(
         self, extracted: Extracted, utility: Utility, incumbent: Incumbent
     ) -> tuple[float, Relaxation | None]:
-        """As `bound`, but it raises at a limit as `extract` does."""
+        """As `bound`, but it raises at a limit as `cut` does."""
         trip = self.trip
         trip.workspace.arena.rewind(extracted.arena_mark)
         inside = bound_for_weights(utility, extracted.probabilities, extracted.distances.to_sink[SOURCE])

@@ -38,7 +38,6 @@ class Extracted:
     corridor: Corridor
     distances: Distances
     probabilities: Floats  # of the regimes that are still open
-    shortest: Path  # on the weight that the corridor was cut with
     outside: float  # a bound on the expected utility of every route that leaves the corridor
     allowance: float  # to be added to every bound that rests on the distances
     arena_mark: tuple[int, int]  # past its own arrays
@@ -76,6 +75,11 @@ class CorridorExtraction:
 
     def extract(self, keeps_loops: bool = False) -> Extracted:
         """The result is valid until the next. Raises `OutOfTimeError` or `OutOfBudgetError` at a limit."""
+        self.cut(keeps_loops)
+        return self.measured()
+
+    def cut(self, keeps_loops: bool = False) -> Path:
+        """The first half of `extract`. Return the shortest path on the weight that it cuts with."""
         trip, utility, spent = self._trip, self._utility, self._spent
         trip.workspace.arena.rewind()
         legs, shortest_legs, outside = [], [], 0.0
@@ -91,22 +95,28 @@ class CorridorExtraction:
             corridor, refused, shortest = extract_leg(trip, trip.legs[number], cut.costs, limit, keeps_loops)
             if refused < inf:
                 outside = max(outside, min(cut.bound(limit), cut.bound(max(refused, limit))))
-            legs.append(weigh(trip, corridor, self._bounds[number]))
-            trip.check_room(sum(leg.weights.nbytes for leg in legs) * len(trip.legs) / max(len(legs), 3))
+            legs.append(corridor)
+            weight_bytes = sum(len(leg.arcs) for leg in legs) * self._bounds[0].by_profile[0].nbytes
+            trip.check_room(weight_bytes * len(trip.legs) / max(len(legs), 3))
             shortest_legs.append(shortest.leg if shortest.length < inf else self._initial.path.legs[number])
+        self._legs, self._outside = legs, outside
+        # Legs that were found singly need not pass a stop in the same direction.
+        is_joined = all(ends.direction_counts[1] == 1 for ends in trip.legs)
+        return Path(tuple(shortest_legs)) if is_joined else self._initial.path
 
+    def measured(self) -> Extracted:
+        """The second half."""
+        trip, utility, spent = self._trip, self._utility, self._spent
+        legs = [weigh(trip, *leg) for leg in zip(self._legs, self._bounds, strict=True)]
         weighted = chain_corridors(trip, legs, utility.horizon)
         distances = measure(trip, weighted, self._probabilities)
         is_large = len(legs) > 1 or len(weighted.corridor.to_sink) > trip.options.tightened_vertices
         if is_large and self._allowance and not self._is_steady:
             tighten(trip, weighted, distances, utility, self._allowance - spent)
             spent = self._allowance
-        # Legs that were found singly need not pass a stop in the same direction.
-        is_joined = all(ends.direction_counts[1] == 1 for ends in trip.legs)
-        path = Path(tuple(shortest_legs)) if is_joined else self._initial.path
-        bounds = outside + self._spent + self._granted, spent + self._granted
+        bounds = self._outside + self._spent + self._granted, spent + self._granted
         mark = trip.workspace.arena.mark
-        return Extracted(weighted.corridor, distances, self._probabilities, path, *bounds, mark)
+        return Extracted(weighted.corridor, distances, self._probabilities, *bounds, mark)
 
     def _choose_weight(self, spans: list[_Span]) -> None:
         trip, utility, probabilities = self._trip, self._utility, self._probabilities

@@ -61,7 +61,8 @@ class _SharedCorridors:
             with suppress(OutOfTimeError, OutOfBudgetError):
                 if deadline > self._last_deadline:
                     self._last_deadline = deadline + search.trip.options.frontier_shared_steps
-                    self._extracted = search.extract(on_time_utility(self._last_deadline), incumbent, utility)
+                    extraction = search.cut(on_time_utility(self._last_deadline), incumbent, utility)
+                    self._extracted = extraction.measured()
                 return search.bound_within(self._extracted, utility, incumbent)
         self._is_plain = False
         return search.bound(utility, incumbent)
