@@ -98,9 +98,10 @@ class Bench:
             ours_ms, reply = timed(router.matrix, query)
             request = matrix_request(query["origins"], query["destinations"], DEPART_AT)
             peer_ms, _ = timed(self.peer(path).matrix, request)
-            excess = np.nanmax(np.array(reply.values_s[:3], float) / np.array(proven.values_s, float)) - 1
+            excess = np.array(reply.values_s[:3], float) / np.array(proven.values_s, float) - 1
             figures = f"{ours_ms:,.0f}", f"{peer_ms:,.0f}", f"{ours_ms / peer_ms:.2f}"
-            yield f"{_name(path)}: 100 × 100 matrix", *figures, f"at most {excess:.1%} over 300 proven cells"
+            note = f"{(excess > 0.02).sum()} of 300 cells over 2% above proven; most {np.nanmax(excess):.1%}"
+            yield f"{_name(path)}: 100 × 100 matrix", *figures, note
 
     def large_matrix(self):
         """In wall time, as ten requests of 100 origins, two at a time."""
