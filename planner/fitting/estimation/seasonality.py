@@ -96,7 +96,8 @@ def learn_seasonal_profile(
     weights, sums, squares = totals.reshape(3, len(days), slots)
     sums = sums + weights * assumed_course[weekdays]
     variance = squares.sum() / max(weights.sum(), 1)
-    is_quiet = quiet_days(Hours.of(weekdays, weights, sums))
+    # Holidays help to set the usual range, or a workday that is only somewhat quiet would fall outside it.
+    is_quiet = quiet_days(Hours.of(weekday(days), weights, sums)) & (weekdays != HOLIDAY)
     weights[is_quiet] = sums[is_quiet] = 0.0
     kinds = kinds_of_day(Hours.of(weekdays, weights, sums))
     starts, course = _course(kinds, weekdays, weights, sums, assumed_course, variance)
