@@ -110,7 +110,9 @@ class CorridorExtraction:
         legs = [weigh(trip, *leg) for leg in zip(self._legs, self._bounds, strict=True)]
         weighted = chain_corridors(trip, legs, utility.horizon)
         distances = measure(trip, weighted, self._probabilities)
-        is_large = len(legs) > 1 or len(weighted.corridor.to_sink) > trip.options.tightened_vertices
+        is_brief = utility.horizon * trip.scenario.grid.step_s < trip.options.brief_trip_s
+        few = trip.options.tightened_vertices * (10 if is_brief else 1)
+        is_large = len(legs) > 1 or len(weighted.corridor.to_sink) > few
         if is_large and self._allowance and not self._is_steady:
             tighten(trip, weighted, distances, utility, self._allowance - spent)
             spent = self._allowance

@@ -49,8 +49,10 @@ class SearchOptions:
     # `leave_by` finds its initial solution this long before the deadline, less the dwells.
     usual_duration_s: int = 1800
 
-    # A corridor with fewer vertices is searched sooner than its distances are tightened.
+    # A corridor with fewer vertices is searched sooner than its distances are tightened. Traffic changes
+    # little during a brief trip, whose corridor may therefore have ten times as many.
     tightened_vertices: float = 2000
+    brief_trip_s: int = 2400
     # A corridor's arcs follow the clock if the trip may last this many quarter hours, with at most so many
     # weights for them all. Routes that stray from the clock are granted this share of the utility in doubt.
     timed_slots: int = 3
