@@ -170,5 +170,6 @@ def _line_string(lines: list[list[list[float]]]) -> LineString | None:
 
 
 def _line_end(place: Place, edge: int) -> LineEnd:
-    segments = (point.segment for point in place.on_edges if point.edge == edge)
-    return LineEnd(*place.point, next(segments)) if place.node is None and place.point else AT_NODE
+    """A point at the very end of its edge drives none of that, so its line ends at the node."""
+    segments = [point.segment for point in place.on_edges if point.edge == edge]
+    return LineEnd(*place.point, segments[0]) if segments and place.node is None and place.point else AT_NODE

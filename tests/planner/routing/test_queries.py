@@ -13,6 +13,7 @@ from planner import Router
 from planner.cancel import Cancellation
 from planner.demo import demo_city
 from planner.errors import CancelledError, InvalidInputError, NoRouteError, OffNetworkError, TooLargeError
+from planner.readers.definition import read_definition
 from tests.support.builders import chain, edge, period, pmf, router_for
 
 MORNING = "2027-03-02T08:00"
@@ -341,3 +342,15 @@ def test_a_long_evaluation_ends_if_cancelled_but_not_at_the_time_limit():
         with pytest.raises(CancelledError):
             router.route(trip)
     assert router.route(trip | {"time_limit_s": 0}).routes[0].mean_s == pytest.approx(7500, abs=2)
+
+
+def test_a_point_just_short_of_a_junction_may_be_at_the_very_end_of_a_parallel_road():
+    nodes = [{"id": name, "lon": lon, "lat": 0} for name, lon in (("a", 0), ("b", 0.01), ("c", 0.02))]
+    bend = {"type": "LineString", "coordinates": [[0, 0], [0.012, 0.002], [0.01, 0]]}
+    edges = [
+        {"from": tail, "to": head, "length_m": 1000, "speed_kph": 50} | more
+        for tail, head, more in (("a", "b", {}), ("a", "b", {"geometry": bend}), ("b", "c", {}))
+    ]
+    router = Router(read_definition({"nodes": nodes, "edges": edges}))
+    (route,) = router.route(origin={"lon": 0.0099998, "lat": 0}, destination="c").routes
+    assert route.geometry.coordinates[-2:] == [[0.01, 0], [0.02, 0]]
