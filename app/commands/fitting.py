@@ -81,6 +81,10 @@ def backtest(
     network: NetworkName,
     files: _Files,
     plot: Annotated[Path | None, typer.Option(help="Save the reliability plot: .svg, .png or .pdf.")] = None,
+    replay: Annotated[
+        bool,
+        typer.Option("--replay", help="Feed the files as live readings, and promise with what was known."),
+    ] = False,
     max_journeys: Annotated[int | None, typer.Option(help="Default: 3000.")] = None,
     column: Columns = None,
     date_order: DateOrder = None,
@@ -101,7 +105,7 @@ def backtest(
     )
     with console.services(as_json) as services, stage_progress("Testing") as progress, ExitStack() as stack:
         image = stack.enter_context(console.output_file(plot)) if plot else None
-        options["executor"] = matching_executor(services.settings)
+        options |= {"replay": replay, "executor": matching_executor(services.settings)}
         report = planner.backtest(services.networks.router(network).network, list(files), progress, **options)
         if plot and image:
             image.write(reliability_plot(report, plot.suffix[1:].lower()))
@@ -113,6 +117,7 @@ def backtest(
     scores = {LABELS[score.model]: score for score in report.scores}
     others = {"Recommended routes": report.recommended, "Routes as driven": report.driven}
     scores |= {label: score for label, score in others.items() if score and score != report.scores[0]}
+    scores |= {f"Morning peaks, {month}": score for month, score in report.morning_peaks.items() if replay}
     for label, score in scores.items():
         shown = (promise for promise in score.promises if promise.confidence in PROMISES)
         shares = (f"{p.met:.1%} ({100 * p.met_low:.0f}–{100 * p.met_high:.0f})" for p in shown)

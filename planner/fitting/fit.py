@@ -46,6 +46,8 @@ def fit(
     # These are slow to import.
     from planner.fitting.from_readings import fit_readings
     from planner.fitting.from_trips import fit_trips
+    from planner.fitting.live.dynamics import with_dynamics
+    from planner.fitting.live.feeds import feed_of_pings, feed_of_readings
     from planner.fitting.named_regimes import fit_regimes
     from planner.fitting.observed import with_observed
     from planner.fitting.recordings import Recordings
@@ -57,6 +59,7 @@ def fit(
     parent = replace(network, settings=parse(Settings, dict(network.settings) | changes))
     if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
         fitted = with_observed(fit_trips(parent, recorded, report, progress), recorded.intervals)
+        feed = feed_of_pings(fitted, recorded)
     else:
         with closing(Readings(len(parent.edges.ids))) as readings:
             if speeds := read_observations(parent, files, chosen, readings, report, progress):
@@ -64,5 +67,5 @@ def fit(
                 settings = fitted.settings.model_copy(update={"holidays": network.settings.holidays})
                 return Fit(replace(fitted, settings=settings), report)
             fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
-            fitted = with_observed(fitted, readings)
-    return Fit(fitted, report)
+            fitted, feed = with_observed(fitted, readings), feed_of_readings(fitted, readings)
+    return Fit(with_dynamics(fitted, feed), report)

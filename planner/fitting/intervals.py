@@ -10,7 +10,7 @@ from planner.readers.observations.readings import DOOR_TO_DOOR
 
 # Closer pings tell little more, and GPS noise would blur what they do tell.
 _LEAST_INTERVAL_S, _LEAST_INTERVAL_M = 20, 40
-_LONGEST_INTERVAL_S = 200  # the roads taken in a longer one are a guess, and it may hide a stop
+LONGEST_INTERVAL_S = 200  # the roads taken in a longer one are a guess, and it may hide a stop
 # Of the line through the pings over the straight line. A street grid alone gives up to 1.41.
 _MOST_DETOUR = 1.6
 _LEAST_TRIP_M = 300
@@ -138,7 +138,7 @@ class Timed:
         return pings[:-1][is_pair], pings[1:][is_pair]
 
     def _has_gap(self, begin: Longs, end: Longs) -> Flags:
-        is_gap = np.diff(self.trips.utc_s, append=0) > _LONGEST_INTERVAL_S
+        is_gap = np.diff(self.trips.utc_s, append=0) > LONGEST_INTERVAL_S
         is_gap[self.trips.first_ping[1:] - 1] &= self.trips.end != End.STOP  # a stop's pings are not kept
         gaps = offsets(is_gap)
         return np.asarray(gaps[end] > gaps[begin])

@@ -17,7 +17,7 @@ from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import ReadOptions
 from planner.tabular import Tabular
 
-ScoredModel = Literal["network", "independent", "mean"]
+ScoredModel = Literal["network", "independent", "weekly", "mean"]
 
 
 class ObservationOptions(ReadOptions, MatchOptions):
@@ -38,6 +38,10 @@ class IntakeOptions(ObservationOptions):
 
 class BacktestOptions(ObservationOptions):
     max_journeys: int = Field(3000, ge=1, le=20_000, description="More are sampled down to this many.")
+    replay: bool = Field(
+        False,
+        description="Feeds the files as live readings, and promises with what was known at each departure.",
+    )
 
 
 @dataclass
@@ -99,6 +103,7 @@ class BacktestReport(Tabular, Report):
     scores: list[Score] = field(default_factory=list)
     recommended: Score | None = None  # the promise of the recommended route between each trip's ends
     driven: Score | None = None  # that of the route which was driven
+    morning_peaks: dict[str, Score] = field(default_factory=dict)  # by month: workdays from 07:00 to 09:00
 
     def tables(self) -> dict[str, Iterable[Any]]:
         return {"promises": ({"model": s.model} | vars(p) for s in self.scores for p in s.promises)}

@@ -1,6 +1,7 @@
 """Journeys through a span of readings, on which forecasts are scored: promises are made of whole routes."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +22,11 @@ class Journeys(NamedTuple):
 
     first: Longs
     legs: Records
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        sizes = np.concatenate([np.diff(part.first) for part in parts])
+        return cls(offsets(sizes), np.concatenate([part.legs for part in parts]))
 
     @property
     def seconds(self) -> Floats:

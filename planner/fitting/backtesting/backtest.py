@@ -2,6 +2,7 @@
 
 from contextlib import closing, suppress
 from dataclasses import replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from planner.arrays import Flags, Floats
 from planner.errors import InvalidInputError, NoRouteError, OffNetworkError
 from planner.fields import parse
 from planner.fitting.backtesting.cases import Case, cases_of_readings, cases_of_trips
-from planner.fitting.backtesting.scoring import CONFIDENCES, score
+from planner.fitting.backtesting.scoring import CONFIDENCES, morning_peaks, score
 from planner.fitting.calibration.forecasts import RECOMMENDED_AT, Forecaster, under_way
 from planner.fitting.dates import as_date
 from planner.fitting.reports import BacktestOptions, BacktestReport, Score, ScoredModel
@@ -18,9 +19,11 @@ from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, Source, no_progress
 from planner.routing.results import Route
+from planner.routing.router import Router
 from planner.units import DAY_S
 
 if TYPE_CHECKING:
+    from planner.fitting.backtesting.replay import Replay
     from planner.matching.stream import Executor
 
 _MOST_DETOUR = 1.3  # of the distance driven over the recommended route's
@@ -40,7 +43,8 @@ def backtest(
 
     For pings and trips' ends, the promise is that of the recommended route, from door to door. For readings
     of edges it is that of the roads driven: the trips of `files` or, without trip ids, routes driven through
-    the readings. Where both can be known, the report has both.
+    the readings. Where both can be known, the report has both. With `replay=True` the files are also fed
+    as live readings, in order, and the network is compared with itself without them.
 
     Args:
         network: The one whose promises are tested.
@@ -50,6 +54,7 @@ def backtest(
         options: How to read the files, and how many journeys to test: the fields of `BacktestOptions`.
     """
     # These are slow to import.
+    from planner.fitting.backtesting.replay import replay_of
     from planner.fitting.recordings import Recordings
     from planner.readers.observations.reader import read_observations
 
@@ -65,20 +70,32 @@ def backtest(
                 )
             cases = cases_of_readings(network, readings, chosen.max_journeys, report)
         rests = float(report.journey_source == "trips")
-    _score_cases(under_way(network, rests), cases, recorded is not None, report, progress)
+    tested, replay = under_way(network, rests), None
+    if chosen.replay:
+        replay = replay_of(Router(tested), network, files, chosen, report, executor)
+        report.notes.append("Each promise used the readings that were known at its departure, and no others.")
+    _score_cases(
+        tested, sorted(cases, key=attrgetter("clock_s")), recorded is not None, replay, report, progress
+    )
     _warn(network, cases, report)
     return report
 
 
 def _score_cases(
-    network: Network, cases: list[Case], is_door_to_door: bool, report: BacktestReport, progress: Progress
+    network: Network,
+    cases: list[Case],
+    is_door_to_door: bool,
+    replay: "Replay | None",
+    report: BacktestReport,
+    progress: Progress,
 ) -> None:
-    own = Forecaster(network)
-    independent = Forecaster(
-        replace(network, settings=network.settings.model_copy(update={"correlation": 0.0}))
-    )
-    driven, recommended, alone, mean = np.full((4, len(cases), len(CONFIDENCES)), np.nan)
+    """The network is compared with its edges taken as independent or, in a replay, with its weekly self."""
+    own, changes = Forecaster(network), {} if replay else {"correlation": 0.0}
+    plainer = Forecaster(replace(network, settings=network.settings.model_copy(update=changes)))
+    driven, recommended, plain, mean = np.full((4, len(cases), len(CONFIDENCES)), np.nan)
     for number, case in enumerate(cases):
+        if replay:
+            own.router = replay.until(own.instant(case.clock_s).timestamp())
         taken, advised = _driven(own, case), _recommended(own, case)
         if (
             advised
@@ -90,17 +107,15 @@ def _score_cases(
         driven[number], recommended[number] = _promises(taken), _promises(advised)
         if judged := advised if is_door_to_door else taken:
             mean[number] = judged.mean_s
-            if not network.settings.regimes:
-                alone[number] = _promises((_recommended if is_door_to_door else _driven)(independent, case))
+            if replay or not network.settings.regimes:
+                plain[number] = _promises((_recommended if is_door_to_door else _driven)(plainer, case))
         progress("testing", (number + 1) / len(cases))
 
-    real_s, day = (
-        np.array([case.seconds for case in cases]),
-        np.array([case.clock_s // DAY_S for case in cases]),
-    )
+    real_s, clock_s = np.array([case.seconds for case in cases]), np.array([case.clock_s for case in cases])
+    day = clock_s // DAY_S
 
-    def scored(model: ScoredModel, promised_s: Floats) -> Score | None:
-        rows = ~np.isnan(promised_s[:, 0])
+    def scored(model: ScoredModel, promised_s: Floats, among: Flags | bool = True) -> Score | None:
+        rows = ~np.isnan(promised_s[:, 0]) & among
         return score(model, promised_s[rows], real_s[rows], day[rows]) if rows.any() else None
 
     is_tested: Flags = ~np.isnan(mean[:, 0])
@@ -112,7 +127,12 @@ def _score_cases(
     report.journeys, report.days = int(is_tested.sum()), len(np.unique(day[is_tested]))
     report.driven, report.recommended = scored("network", driven), scored("network", recommended)
     first = report.recommended if is_door_to_door else report.driven
-    report.scores = list(filter(None, [first, scored("independent", alone), scored("mean", mean)]))
+    report.scores = list(
+        filter(None, [first, scored("weekly" if replay else "independent", plain), scored("mean", mean)])
+    )
+    for month, is_peak in morning_peaks(clock_s, network.settings.holidays):
+        if of_month := scored("network", recommended if is_door_to_door else driven, is_peak):
+            report.morning_peaks[month] = of_month
 
 
 def _driven(forecaster: Forecaster, case: Case) -> Route | None:

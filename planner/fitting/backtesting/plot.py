@@ -4,8 +4,18 @@ from io import BytesIO
 
 from planner.fitting.reports import BacktestReport
 
-LABELS = {"network": "This network", "independent": "Independent edges", "mean": "Planning on the mean"}
-_STYLES = {"network": ("#0072b2", "o-"), "independent": ("#d55e00", "s--"), "mean": ("#666666", ":")}
+LABELS = {
+    "network": "This network",
+    "weekly": "Without readings",
+    "independent": "Independent edges",
+    "mean": "Planning on the mean",
+}
+_STYLES = {
+    "network": ("#0072b2", "o-"),
+    "independent": ("#d55e00", "s--"),
+    "weekly": ("#d55e00", "s--"),
+    "mean": ("#666666", ":"),
+}
 
 
 def reliability_plot(report: BacktestReport, file_format: str = "svg") -> bytes:

@@ -1,13 +1,19 @@
 """How well promised times foretold real ones."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from planner.arrays import Flags, Floats, Longs
 from planner.fitting.calibration.correlation import PROMISES
+from planner.fitting.dates import holidays_among
 from planner.fitting.reports import Promise, Score, ScoredModel
+from planner.network.holidays import HolidayCalendar
+from planner.units import DAY_S
 
 CONFIDENCES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
+_MORNING_PEAK_S = (7 * 3600, 9 * 3600)
 
 
 def score(model: ScoredModel, promised_s: Floats, real_s: Floats, day: Longs) -> Score:
@@ -21,6 +27,16 @@ def score(model: ScoredModel, promised_s: Floats, real_s: Floats, day: Longs) ->
         )
     ]
     return Score(model, float(losses_s[np.isin(CONFIDENCES, PROMISES)].mean()), promises, len(day))
+
+
+def morning_peaks(clock_s: Longs, holidays: HolidayCalendar | None) -> Iterator[tuple[str, Flags]]:
+    """Each month, and which of these times lie in the morning peak of one of its workdays."""
+    day, second = np.divmod(clock_s, DAY_S)
+    dates = day.astype("datetime64[D]")
+    is_peak = np.is_busday(dates) & ~np.isin(day, holidays_among(day, holidays))
+    is_peak &= np.searchsorted(_MORNING_PEAK_S, second, "right") == 1
+    months = dates.astype("datetime64[M]")
+    return ((str(month), is_peak & (months == month)) for month in np.unique(months))
 
 
 def _share_with_interval(is_met: Flags, day: Longs) -> tuple[float, float, float]:

@@ -55,7 +55,9 @@ def driven_routes(network: Network, readings: Readings, count: int, is_whole: bo
     for _ in range(2):
         before_s = np.cumsum(seconds) - seconds
         entry_s = before_s + np.repeat(starts["clock_s"] - before_s[routes.first[:-1]], routes.sizes)
-        read_s = _read_at(readings, routes.values, np.rint(entry_s).astype(np.int64))
+        read_s, read_at_s = _read_at(readings, routes.values, np.rint(entry_s).astype(np.int64))
+        if is_whole:  # a replay would already know a reading from before the departure
+            read_s[read_at_s < np.repeat(starts["clock_s"], routes.sizes)] = np.nan
         seconds = np.where(np.isnan(read_s), expected_s, read_s)
     is_read = ~np.isnan(read_s)
     read = np.add.reduceat(is_read, routes.first[:-1])
@@ -125,13 +127,15 @@ def _in_order(chunk: Records) -> Records:
     return chunk[np.argsort(_key(chunk["edge"], chunk["clock_s"]), kind="stable")]
 
 
-def _read_at(readings: Readings, edge: Longs, clock_s: Longs) -> Floats:
-    """The reading nearest in time, or NaN. One stamped on a regular clock stands for the step after it."""
+def _read_at(readings: Readings, edge: Longs, clock_s: Longs) -> tuple[Floats, Longs]:
+    """The nearest reading, or NaN, and its time. One stamped on a regular clock is of the step after it."""
     interval_s = min(readings.interval_s or 0, 3600)
     wanted, seconds = _key(edge, clock_s - interval_s // 2), np.full(len(edge), np.nan)
+    times_s = clock_s.copy()
     for chunk in map(_in_order, readings.chunks()):
         keys = _key(chunk["edge"], chunk["clock_s"])
         nearest = np.searchsorted((keys[:-1] + keys[1:]) // 2, wanted, "right")
         is_near = np.abs(keys[nearest] - wanted) <= max(_NEAR_S, interval_s // 2)
         seconds[is_near] = chunk["seconds"][nearest[is_near]]
-    return seconds
+        times_s[is_near] = chunk["clock_s"][nearest[is_near]]
+    return seconds, times_s

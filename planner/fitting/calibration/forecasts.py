@@ -30,16 +30,16 @@ class Forecaster:
 
     def route(self, edges: Sequence[int], clock_s: int) -> Route:
         ids = [self.network.edges.ids[edge] for edge in edges]
-        return self.router.evaluate({"edges": ids, "depart_at": self._instant(clock_s)})
+        return self.router.evaluate({"edges": ids, "depart_at": self.instant(clock_s)})
 
     def recommended(self, ends: Mapping[str, Any], clock_s: int) -> Route:
         """Between the `origin` and `destination` of `ends`."""
         query = {
-            "depart_at": self._instant(clock_s),
+            "depart_at": self.instant(clock_s),
             "confidence": RECOMMENDED_AT,
             "time_limit_s": _TIME_LIMIT_S,
         }
         return self.router.route({**ends, **query}).routes[0]
 
-    def _instant(self, clock_s: int) -> datetime:
+    def instant(self, clock_s: int) -> datetime:
         return datetime(1970, 1, 1, tzinfo=self.router.model.zone) + timedelta(seconds=clock_s)

@@ -1,0 +1,1 @@
+"""Learn how today's readings foretell the next minutes and hours."""

@@ -1,0 +1,94 @@
+"""Fit how strongly readings count, and for how long, by foretelling a feed's own history."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import approx_fprime, least_squares, minimize
+from scipy.special import ndtri
+
+from planner.arrays import Floats, Records
+from planner.dynamics import DAYS, LEAST_PRIOR, LEAST_SPREAD, MOST_PRIOR, MOST_SPREAD, Dynamics
+from planner.fitting.live.examples import Examples, examples_in
+from planner.live.correction import CONFIDENCES
+from planner.live.layer import Forecasting
+from planner.network.core import Network
+from planner.traffic.model import build_model
+
+# How far the figures are expected to lie from those that the network had: a weight, and logarithms.
+_WEIGHT_DEVIATION, _PRIOR_DEVIATION, _EFFECT_DEVIATION = 0.1, 1.0, 1.0
+_INDEPENDENT_LEGS = 5  # in a journey, for all that it may have more
+_DENSITIES = np.exp(-(ndtri(CONFIDENCES) ** 2) / 2)  # the pinball loss at each confidence goes with this
+
+
+def with_dynamics(network: Network, feed: Records) -> Network:
+    """A network keeps the dynamics that it had if the feed is too short."""
+    forecasting = Forecasting(network, build_model(network))
+    if not (examples := examples_in(forecasting, feed)):
+        return network
+    dynamics = _with_spread(_with_level(forecasting.dynamics, examples), examples, network.correlation or 0.0)
+    return replace(network, settings=network.settings.model_copy(update={"dynamics": dynamics}))
+
+
+def _with_level(before: Dynamics, examples: Examples) -> Dynamics:
+    """By least squares on the legs' excesses."""
+    start = np.r_[before.weights, np.log(before.priors).ravel()]
+    is_weight = np.arange(len(start)) < DAYS
+    deviations = np.where(is_weight, _WEIGHT_DEVIATION, _PRIOR_DEVIATION)
+    share = min(_INDEPENDENT_LEGS * len(examples.seconds) / len(examples.excess), 1)
+    weights = np.sqrt(share * examples.usual_s / examples.usual_s.mean()) / max(examples.excess.std(), 0.01)
+
+    def with_figures(figures: Floats) -> Dynamics:
+        priors = np.exp(figures[DAYS:]).clip(LEAST_PRIOR, MOST_PRIOR).reshape(-1, DAYS)
+        return before.model_copy(update={"weights": figures[:DAYS].tolist(), "priors": priors.tolist()})
+
+    def misses(figures: Floats) -> Floats:
+        level = with_figures(figures).outlook(examples.evidence, examples.age_s).level
+        return np.r_[weights * (level - 1 - examples.excess), (figures - start) / deviations]
+
+    bounds = (np.where(is_weight, 0, np.log(LEAST_PRIOR)), np.where(is_weight, 1, np.log(MOST_PRIOR)))
+    # Single precision hides the effect of the usual, tiny step.
+    found = least_squares(
+        misses,
+        start.clip(*bounds),
+        lambda figures: approx_fprime(figures, misses, 0.02 * deviations),
+        bounds,
+        x_scale=deviations,
+        ftol=1e-4,
+        max_nfev=20,
+    )
+    return with_figures(found.x.round(3))
+
+
+def _with_spread(dynamics: Dynamics, examples: Examples, correlation: float) -> Dynamics:
+    """By the pinball loss of whole journeys, whose quantiles are moved and stretched as their legs are."""
+    outlook, journey = dynamics.outlook(examples.evidence, examples.age_s), examples.journey
+    features = outlook.features(examples.variation).astype(np.float64)
+    deviations_s = examples.usual_s * examples.variation + 1e-3
+
+    def deviation_s(by_leg: Floats) -> Floats:
+        apart, together = np.bincount(journey, by_leg**2), np.bincount(journey, by_leg) ** 2
+        return np.sqrt((1 - correlation) * apart + correlation * together)
+
+    mean_s = examples.mean_s + np.bincount(journey, examples.usual_s * (outlook.level - 1))
+    scores = (examples.quantiles_s - examples.mean_s[:, None]) / deviation_s(deviations_s)[:, None]
+    unit_s = np.sqrt(examples.mean_s + 1)[:, None] * _DENSITIES
+    start = np.r_[0.0, dynamics.spread_effects]
+
+    def loss(figures: Floats) -> float:
+        """The first figure is common to all legs. The weekly fit has set that, so it is not kept."""
+        spread = np.exp(figures[0] + (figures[1:] @ features).clip(np.log(LEAST_SPREAD), np.log(MOST_SPREAD)))
+        promised_s = mean_s[:, None] + scores * deviation_s(deviations_s * outlook.level * spread)[:, None]
+        late_s = examples.seconds[:, None] - promised_s
+        pinball = np.mean(np.maximum(CONFIDENCES * late_s, (CONFIDENCES - 1) * late_s) / unit_s)
+        surprise = ((figures - start)[1:] ** 2).sum() / (2 * _EFFECT_DEVIATION**2)
+        return float(np.log(pinball + 1e-9) + surprise / len(mean_s))
+
+    found = minimize(loss, start, bounds=[(-10, 10)] * len(start), options={"eps": 1e-3, "maxiter": 30})
+    print(
+        "common",
+        found.x[0],
+        (examples.seconds[:, None] <= examples.quantiles_s).mean(0),
+        examples.seconds.sum() / examples.mean_s.sum(),
+        len(mean_s),
+    )
+    return dynamics.model_copy(update={"spread_effects": found.x[1:].round(3).tolist()})
