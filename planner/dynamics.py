@@ -15,6 +15,7 @@ MEMORIES_S = np.array([150, 600, 2400, 14_400, 3 * DAY_S], np.float32)
 DAYS = len(MEMORIES_S) - 1  # the position of the longest
 POOLS = ("network", "area", "neighbours", "edge")
 LEAST_PRIOR, MOST_PRIOR = 0.01, 100_000
+FACTOR_RANGE = (0.2, 5.0)
 LEAST_LEVEL, MOST_LEVEL, LEAST_SPREAD, MOST_SPREAD = 0.1, 12.0, 0.1, 3.0
 # A fit absorbs the drift of its own days, and so cannot learn these two from them.
 _DAY_WEIGHT, _DAY_PRIORS = 0.7, (2000.0, 100.0, 3.0, 1.0)
@@ -23,7 +24,8 @@ _USUAL_VARIATION = 0.2
 _Weights = Annotated[list[Annotated[Number, Field(ge=0, le=1)]], Field(min_length=DAYS, max_length=DAYS)]
 _Prior = Annotated[Number, Field(ge=LEAST_PRIOR, le=MOST_PRIOR)]
 _Priors = Annotated[list[_Prior], Field(min_length=DAYS, max_length=DAYS)]
-_Effects = Annotated[list[Annotated[Number, Field(ge=-10, le=10)]], Field(min_length=6, max_length=6)]
+_Factor = Annotated[Number, Field(ge=FACTOR_RANGE[0], le=FACTOR_RANGE[1])]
+_Effects = Annotated[list[Annotated[Number, Field(ge=-10, le=10)]], Field(min_length=5, max_length=5)]
 
 
 class Outlook(NamedTuple):
@@ -34,9 +36,9 @@ class Outlook(NamedTuple):
 
     def features(self, variation: Singles) -> Singles:
         """What the spread depends on. `variation` is the weekly model's coefficient of variation."""
-        level, (latest, _, hour, _, days) = np.log(self.level), self.own_shares
+        level, (latest, _, hour, *_) = np.log(self.level), self.own_shares
         unusual = hour * np.log(np.maximum(variation, 0.01) / _USUAL_VARIATION)
-        return np.array([latest, hour, days, np.maximum(level, 0), np.minimum(level, 0), unusual])
+        return np.array([latest, hour, np.maximum(level, 0), np.minimum(level, 0), unusual])
 
 
 class Dynamics(Document):
@@ -54,25 +56,31 @@ class Dynamics(Document):
         description="By memory, the readings that give half their weight to the network, area, neighbours "
         "and edge.",
     )
-    spread_effects: _Effects = Field([0] * 6, description="On the logarithm of the spread; see docs/live.md.")
+    spread_effects: _Effects = Field([0] * 5, description="On the logarithm of the spread; see docs/live.md.")
+    trip_level: _Factor = Field(1.0, description="What pings usually take on their roads, over the mean.")
+    trip_spread: _Factor = Field(1.0, description="The same for their spread.")
 
-    def outlook(self, evidence: Singles, age_s: Singles | float) -> Outlook:
-        """`evidence` holds a count and a sum of excesses by pool, memory and edge, as `age_s` ago."""
-        fading = np.exp(-np.float32(1) * age_s / MEMORIES_S[:, None])
+    def outlook(self, evidence: Singles, age_s: Singles) -> Outlook:
+        """`evidence` holds a count and a sum of excesses by pool, memory and edge, as `age_s` ago.
+
+        `age_s` is by edge, or has more axes, for each of which `evidence` has one of length 1.
+        """
+        fading = np.exp(-np.multiply.outer(1 / MEMORIES_S, age_s))
         priors = np.column_stack([self.priors, _DAY_PRIORS]).astype(np.float32)
-        level = 1 + self._all_weights @ _shrunk(evidence, priors, fading)
-        own = evidence[-1, 0] * fading
-        return Outlook(level.clip(LEAST_LEVEL, MOST_LEVEL), own / (own + priors[-1, :, None]))
+        # To raise the priors is the same as to fade the sums, and is less work.
+        priors = priors.reshape(*priors.shape, *[1] * age_s.ndim) / np.maximum(fading, 1e-20)
+        level, own = 1 + np.tensordot(self._all_weights, _shrunk(evidence, priors), 1), evidence[-1, 0]
+        return Outlook(level.clip(LEAST_LEVEL, MOST_LEVEL), own / (own + priors[-1]))
 
     def spread(self, features: Singles) -> Singles:
         """The logarithm of a factor on each time's distance from the mean."""
         effects = np.array(self.spread_effects, np.float32)
-        return np.asarray(effects @ features).clip(log(LEAST_SPREAD), log(MOST_SPREAD))
+        return np.tensordot(effects, features, 1).clip(log(LEAST_SPREAD), log(MOST_SPREAD))
 
     def live_share(self, outlook: Outlook) -> Singles:
         """By edge, how much of the next minutes' forecast rests on its own readings."""
         weights = self._all_weights[:DAYS]
-        return np.asarray(weights @ outlook.own_shares[:DAYS] / max(weights.sum(), 1e-6))
+        return np.tensordot(weights / max(weights.sum(), 1e-6), outlook.own_shares[:DAYS], 1)
 
     @property
     def _all_weights(self) -> Singles:
@@ -81,13 +89,11 @@ class Dynamics(Document):
 
 def lasting_excess(evidence: Singles) -> Singles:
     """What the evidence of the longest memory alone says of each edge. The others measure from this."""
-    return _DAY_WEIGHT * _shrunk(evidence, np.array(_DAY_PRIORS, np.float32)[:, None], np.float32(1))[0]
+    return _DAY_WEIGHT * _shrunk(evidence, np.array(_DAY_PRIORS, np.float32))[0]
 
 
-def _shrunk(evidence: Singles, priors: Singles, fading: Singles | np.float32) -> Singles:
+def _shrunk(evidence: Singles, priors: Singles) -> Singles:
     estimate = np.zeros(evidence.shape[2:], np.float32)
-    # Raising the prior is the same as fading the sums, and is less work.
     for (count, total), prior in zip(evidence, priors, strict=True):
-        prior = prior[:, None] / np.maximum(fading, 1e-20)
         estimate = (total + prior * estimate) / (count + prior)
     return estimate

@@ -68,4 +68,4 @@ def fit(
                 return Fit(replace(fitted, settings=settings), report)
             fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
             fitted, feed = with_observed(fitted, readings), feed_of_readings(fitted, readings)
-    return Fit(with_dynamics(fitted, feed), report)
+    return Fit(with_dynamics(fitted, feed, is_of_pings=recorded is not None), report)

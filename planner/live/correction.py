@@ -5,43 +5,56 @@ the confidence, so that every figure stays exact and every certificate true.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from scipy.special import ndtri
 
-from planner.arrays import Floats
+from planner.arrays import Flags, Floats
 from planner.live.readings import SLOT_S
 from planner.units import DAY_S
 
 CONFIDENCES = np.array([0.5, 0.8, 0.9, 0.95])
 ROUND_SLOTS, ROUND_JOURNEYS = 6, 16  # forecasts are scored every half-hour, on so many journeys
+ANY_HOUR = 48  # the row after those for the hours of a workday and of a weekend's day
 # A miss at a high confidence is rarer, and so says more. The median only keeps the level from wandering.
 _WEIGHTS = np.array([0.15, 1, 1.3, 1.8]) / 4.25
-_LEVEL_RATE, _SPREAD_RATE = 0.01, 0.1
-_MOST_LEVEL, _MOST_SPREAD = np.log(1.15), np.log(2.0)
+_RATES, _LIMITS = np.array([0.01, 0.1]), np.log([1.15, 2.0])  # of the level and the spread
 _COVERAGE_MEMORY_S = 3 * DAY_S
+
+
+def hour_of(slot: float, zone: ZoneInfo) -> int:
+    local = datetime.fromtimestamp(slot * SLOT_S, zone)
+    return 24 * (local.weekday() >= 5) + local.hour
 
 
 @dataclass(frozen=True)
 class Correction:
-    level: float = 0.0  # this and the spread are logarithms of factors
-    spread: float = 0.0
+    """Peaks drift otherwise than nights, so each hour has its own share beside the common one."""
+
+    shares: tuple[tuple[float, float], ...] = ((0.0, 0.0),) * (ANY_HOUR + 1)
     slot: int = 0  # of the last scoring, to which the counts below have faded
     journeys: float = 0.0
     met: tuple[float, ...] = (0.0,) * len(CONFIDENCES)
 
-    def after(self, slot: int, is_met: Floats) -> Self:
+    def at(self, hour: int) -> Floats:
+        """The logarithms of the factors on the level and on the spread."""
+        own = (0.0, 0.0) if hour == ANY_HOUR else self.shares[hour]
+        return np.asarray(np.add(self.shares[ANY_HOUR], own).clip(-_LIMITS, _LIMITS))
+
+    def after(self, slot: int, zone: ZoneInfo, is_met: Flags) -> Self:
         """`is_met` has a row for each journey, and a column for each of `CONFIDENCES`."""
         shortfall = _WEIGHTS * (CONFIDENCES - is_met).sum(axis=0) / ROUND_JOURNEYS
-        scores = ndtri(CONFIDENCES)
         # What all the confidences lack is made up by the level, and what the high ones lack by the spread.
-        level = self.level + _LEVEL_RATE * shortfall.sum()
-        spread = self.spread + _SPREAD_RATE * shortfall @ scores
+        step = _RATES * [shortfall.sum(), shortfall @ ndtri(CONFIDENCES)]
+        shares, (is_weekend, hour) = np.array(self.shares), divmod(hour_of(slot, zone), 24)
+        shares[24 * is_weekend + (hour + np.arange(-1, 2)) % 24] += np.outer([0.5, 1, 0.5], step)
+        shares[ANY_HOUR] += step / 2
         fading = np.exp((self.slot - slot) * SLOT_S / _COVERAGE_MEMORY_S)
         return type(self)(
-            float(np.clip(level, -_MOST_LEVEL, _MOST_LEVEL)),
-            float(np.clip(spread, -_MOST_SPREAD, _MOST_SPREAD)),
+            tuple(map(tuple, shares.clip(-_LIMITS, _LIMITS).tolist())),
             slot,
             float(fading * self.journeys + len(is_met)),
             tuple((fading * np.array(self.met) + is_met.sum(axis=0)).tolist()),

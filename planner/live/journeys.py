@@ -29,6 +29,10 @@ class Journeys(NamedTuple):
         return cls(offsets(sizes), np.concatenate([part.legs for part in parts]))
 
     @property
+    def are_trips(self) -> bool:
+        return bool((self.legs["trip"] != NO_TRIP).any())
+
+    @property
     def seconds(self) -> Floats:
         return np.add.reduceat(self.legs["seconds"].astype(np.float64), self.first[:-1])
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.arrays import Longs, Singles, offsets
+from planner.arrays import Longs, Records, Singles, offsets
 from planner.dynamics import DAYS, Dynamics
 from planner.kernels.closures import NEVER
 from planner.kernels.time.tables import LEVEL, LEVEL_RUNG, PERCENT_LIVE, SPREAD, SPREAD_RUNG, LiveTimes
-from planner.live.correction import Correction
+from planner.live.correction import ANY_HOUR, Correction, hour_of
 from planner.live.limits import speed_limits
 from planner.live.pools import Pools
-from planner.live.readings import SLOT_S
+from planner.live.readings import NO_TRIP, SLOT_S
 from planner.live.sums import Sums
 from planner.live.usual import UsualTimes
 from planner.network.core import Network
@@ -24,6 +25,8 @@ from planner.traffic.model import TravelModel
 
 # Where the segments begin, in slots after the newest reading's. From the last on, the weekly model holds.
 FADING_SLOTS = np.array([0, 1, 2, 3, 4, 6, 8, 12, 18, 27, 48, 96, 192, 432, 1008, 2016, 4032, 8064])
+_SLOTS_OF_ONE_HOUR = 24  # a longer segment takes no single hour's correction
+_EDGES_AT_ONCE = 1024  # so that the arrays stay in the processor's cache
 
 
 class Forecast(NamedTuple):
@@ -49,6 +52,12 @@ class Forecasting:
     def pools(self) -> Pools:
         return Pools(self.network)
 
+    def compared(self, readings: Records) -> Records:
+        """As `UsualTimes.compared`, once vehicles' own times are put on the model's footing."""
+        readings = readings.copy()
+        readings["seconds"][readings["trip"] != NO_TRIP] /= self.dynamics.trip_level
+        return self.usual.compared(readings)
+
     def forecast(
         self, first_slot: int, sums: Iterable[Sums], correction: Correction, edges: Longs | None = None
     ) -> Forecast:
@@ -60,13 +69,13 @@ class Forecasting:
             if own is not known:
                 known, evidence = own, self.pools.evidence(own, edges)
                 variation = self.usual.at(edges, np.full(len(edges), slot * SLOT_S))[1]
-            columns.append(self._rungs(edges, evidence, slot - own.slot, variation, correction))
-        for middle in ((FADING_SLOTS[1:-1] + FADING_SLOTS[2:] - 1) / 2).tolist():
-            columns.append(self._rungs(edges, evidence, slot + middle - own.slot, variation, correction))
-        rungs = np.array([*columns, np.zeros_like(columns[0])]).transpose(2, 0, 1)
+                rungs_at = partial(self._rungs, edges, evidence, variation, own.slot, correction)
+            columns.append(rungs_at(np.array([slot, slot + 1])))
+        columns += [rungs_at(slot + FADING_SLOTS[1:]), np.zeros_like(columns[0])]
+        rungs = np.concatenate(columns, axis=1)
         is_live = rungs.any(axis=(1, 2))
         first_slots = np.r_[np.arange(first_slot, slot), slot + FADING_SLOTS]
-        return Forecast(first_slots, edges[is_live], np.ascontiguousarray(rungs[is_live]))
+        return Forecast(first_slots, edges[is_live], rungs[is_live])
 
     def laid_over(self, forecast: Forecast, incidents: Sequence[EdgeIncident] = ()) -> TravelModel:
         """The weekly model with a live profile for each edge that differs from it."""
@@ -90,22 +99,32 @@ class Forecasting:
         return replace(model, edge_profile=edge_profile, live=live)
 
     def _rungs(
-        self, edges: Longs, evidence: Singles, age_slots: float, variation: Singles, correction: Correction
+        self,
+        edges: Longs,
+        evidence: Singles,
+        variation: Singles,
+        read_slot: int,
+        correction: Correction,
+        borders: Longs,
     ) -> NDArray[np.int16]:
-        dynamics, room = self.dynamics, self.usual.room[edges]
-        outlook = dynamics.outlook(evidence, age_slots * SLOT_S)
-        # Only roads that are read can be scored, so only they are corrected.
-        scored = outlook.own_shares[DAYS]
-        spread = dynamics.spread(outlook.features(variation)) + scored * correction.spread
-        level = np.log(outlook.level) + scored * correction.level
-        spread = np.minimum(spread, room)
-        level = np.minimum(level, room - np.maximum(spread, 0))
-        rungs = np.empty((3, len(edges)), np.int16)
-        rungs[LEVEL], rungs[SPREAD] = (
-            np.rint(level / np.log(LEVEL_RUNG)),
-            np.rint(spread / np.log(SPREAD_RUNG)),
-        )
-        rungs[PERCENT_LIVE] = np.rint(100 * dynamics.live_share(outlook))
+        """For the segments between some slots, each as at its middle."""
+        dynamics, rungs = self.dynamics, np.empty((len(edges), len(borders) - 1, 3), np.int16)
+        middles = (borders[:-1] + borders[1:] - 1) / 2
+        age_s = ((middles - read_slot) * SLOT_S).astype(np.float32)[:, None]
+        hours = [
+            hour_of(middle, self.model.zone) if length <= _SLOTS_OF_ONE_HOUR else ANY_HOUR
+            for middle, length in zip(middles.tolist(), np.diff(borders).tolist(), strict=True)
+        ]
+        of_level, of_spread = np.array(list(map(correction.at, hours)), np.float32).T[..., None]
+        for first in range(0, len(edges), _EDGES_AT_ONCE):
+            rows = slice(first, first + _EDGES_AT_ONCE)
+            outlook, room = dynamics.outlook(evidence[..., None, rows], age_s), self.usual.room[edges[rows]]
+            scored = outlook.own_shares[DAYS]  # only roads that are read can be scored, and so corrected
+            spread = np.minimum(dynamics.spread(outlook.features(variation[rows])) + scored * of_spread, room)
+            level = np.minimum(np.log(outlook.level) + scored * of_level, room - np.maximum(spread, 0))
+            rungs[rows, :, LEVEL] = np.rint(level / log(LEVEL_RUNG)).T
+            rungs[rows, :, SPREAD] = np.rint(spread / log(SPREAD_RUNG)).T
+            rungs[rows, :, PERCENT_LIVE] = np.rint(100 * dynamics.live_share(outlook)).T
         return rungs
 
 

@@ -6,7 +6,7 @@ from math import exp
 from zoneinfo import ZoneInfo
 
 from planner.fields import LocalTime
-from planner.live.correction import CONFIDENCES
+from planner.live.correction import CONFIDENCES, hour_of
 from planner.live.state import Counts, LiveState
 
 
@@ -15,7 +15,7 @@ class TrafficStatus:
     """`coverage` is, by confidence, the share of recent journeys that took no longer than had been foretold.
 
     Those are made of the readings, and count for less by a factor of e every three days. The corrections
-    are the factors by which the forecasts have been moved, to keep those shares true.
+    are the factors by which the forecasts of the latest hour were moved, to keep those shares true.
     """
 
     traffic_version: int
@@ -32,6 +32,7 @@ def status_of(state: LiveState, zone: ZoneInfo) -> TrafficStatus:
     history, correction = state.history, state.correction
     newest_s = history and int(history.kept[history.sums.slot]["time_s"].max())
     met = zip(CONFIDENCES.tolist(), correction.met, strict=True)
+    level, spread = correction.at(hour_of(correction.slot, zone)).tolist()
     return TrafficStatus(
         traffic_version=state.version,
         newest_reading=datetime.fromtimestamp(newest_s, zone) if newest_s else None,
@@ -39,6 +40,6 @@ def status_of(state: LiveState, zone: ZoneInfo) -> TrafficStatus:
         incidents=len(state.incidents),
         scored_journeys=round(correction.journeys),
         coverage={str(level): count / correction.journeys for level, count in met if correction.journeys},
-        level_correction=exp(correction.level),
-        spread_correction=exp(correction.spread),
+        level_correction=exp(level),
+        spread_correction=exp(spread),
     )

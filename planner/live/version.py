@@ -95,7 +95,7 @@ class TrafficVersion:
 
     def plus(self, readings: Records, workspaces: WorkspacePool) -> LiveState:
         """The state after these readings. Each round's forecast is scored when the next round begins."""
-        state, plausible = self.state, self.forecasting.usual.compared(readings)
+        state, plausible = self.state, self.forecasting.compared(readings)
         history = state.history or History.empty(len(self.forecasting.model.edge_profile))
         timely = plausible[~history.is_too_late(plausible)]
         timely = timely[np.argsort(timely["time_s"], kind="stable")]
@@ -135,10 +135,10 @@ class TrafficVersion:
         weekly = self._metrics.for_vehicle(CAR)
         metric = weekly.under(LowerBounds(model, weekly.lower_bounds.known), _start_of(first))
         with suppress(TooLargeError), workspaces.borrow() as workspace:
-            promised_s = foretold(metric, workspace, journeys)[1]
-            return correction.after(
-                first, (journeys.seconds[:, None] <= promised_s + 1e-3).astype(np.float64)
-            )
+            mean_s, promised_s = foretold(metric, workspace, journeys)
+            if journeys.are_trips:
+                promised_s += (forecasting.dynamics.trip_spread - 1) * (promised_s - mean_s[:, None])
+            return correction.after(first, model.zone, journeys.seconds[:, None] <= promised_s + 1e-3)
         return correction
 
 

@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime, least_squares, minimize
 from scipy.special import ndtri
 
 from planner.arrays import Floats, Records
-from planner.dynamics import DAYS, LEAST_PRIOR, LEAST_SPREAD, MOST_PRIOR, MOST_SPREAD, Dynamics
+from planner.dynamics import DAYS, FACTOR_RANGE, LEAST_PRIOR, LEAST_SPREAD, MOST_PRIOR, MOST_SPREAD, Dynamics
 from planner.fitting.live.examples import Examples, examples_in
 from planner.live.correction import CONFIDENCES
 from planner.live.layer import Forecasting
@@ -20,12 +20,20 @@ _INDEPENDENT_LEGS = 5  # in a journey, for all that it may have more
 _DENSITIES = np.exp(-(ndtri(CONFIDENCES) ** 2) / 2)  # the pinball loss at each confidence goes with this
 
 
-def with_dynamics(network: Network, feed: Records) -> Network:
-    """A network keeps the dynamics that it had if the feed is too short."""
+def with_dynamics(network: Network, feed: Records, is_of_pings: bool) -> Network:
+    """A network keeps the dynamics that it had if the feed is too short.
+
+    A fit to pings holds from door to door on the routes that it recommends. The roads that were driven have
+    a level and a spread of their own, which must not be taken for news.
+    """
     forecasting = Forecasting(network, build_model(network))
+    if is_of_pings and len(excess := forecasting.usual.compared(feed)["excess"]):
+        level = float(np.clip(1 + excess.mean(dtype=np.float64), *FACTOR_RANGE))
+        forecasting.dynamics = forecasting.dynamics.model_copy(update={"trip_level": round(level, 3)})
     if not (examples := examples_in(forecasting, feed)):
         return network
-    dynamics = _with_spread(_with_level(forecasting.dynamics, examples), examples, network.correlation or 0.0)
+    dynamics = _with_level(forecasting.dynamics, examples)
+    dynamics = _with_spread(dynamics, examples, network.correlation or 0.0, is_of_pings)
     return replace(network, settings=network.settings.model_copy(update={"dynamics": dynamics}))
 
 
@@ -37,9 +45,11 @@ def _with_level(before: Dynamics, examples: Examples) -> Dynamics:
     share = min(_INDEPENDENT_LEGS * len(examples.seconds) / len(examples.excess), 1)
     weights = np.sqrt(share * examples.usual_s / examples.usual_s.mean()) / max(examples.excess.std(), 0.01)
 
-    def with_figures(figures: Floats) -> Dynamics:
-        priors = np.exp(figures[DAYS:]).clip(LEAST_PRIOR, MOST_PRIOR).reshape(-1, DAYS)
-        return before.model_copy(update={"weights": figures[:DAYS].tolist(), "priors": priors.tolist()})
+    def with_figures(figures: Floats, decimals: int = 12) -> Dynamics:
+        priors = np.exp(figures[DAYS:]).round(decimals).clip(LEAST_PRIOR, MOST_PRIOR).reshape(-1, DAYS)
+        return before.model_copy(
+            update={"weights": figures[:DAYS].round(decimals).tolist(), "priors": priors.tolist()}
+        )
 
     def misses(figures: Floats) -> Floats:
         level = with_figures(figures).outlook(examples.evidence, examples.age_s).level
@@ -56,10 +66,10 @@ def _with_level(before: Dynamics, examples: Examples) -> Dynamics:
         ftol=1e-4,
         max_nfev=20,
     )
-    return with_figures(found.x.round(3))
+    return with_figures(found.x, decimals=3)
 
 
-def _with_spread(dynamics: Dynamics, examples: Examples, correlation: float) -> Dynamics:
+def _with_spread(dynamics: Dynamics, examples: Examples, correlation: float, is_of_pings: bool) -> Dynamics:
     """By the pinball loss of whole journeys, whose quantiles are moved and stretched as their legs are."""
     outlook, journey = dynamics.outlook(examples.evidence, examples.age_s), examples.journey
     features = outlook.features(examples.variation).astype(np.float64)
@@ -75,7 +85,7 @@ def _with_spread(dynamics: Dynamics, examples: Examples, correlation: float) -> 
     start = np.r_[0.0, dynamics.spread_effects]
 
     def loss(figures: Floats) -> float:
-        """The first figure is common to all legs. The weekly fit has set that, so it is not kept."""
+        """The first figure is the logarithm of `trip_spread`."""
         spread = np.exp(figures[0] + (figures[1:] @ features).clip(np.log(LEAST_SPREAD), np.log(MOST_SPREAD)))
         promised_s = mean_s[:, None] + scores * deviation_s(deviations_s * outlook.level * spread)[:, None]
         late_s = examples.seconds[:, None] - promised_s
@@ -83,12 +93,9 @@ def _with_spread(dynamics: Dynamics, examples: Examples, correlation: float) -> 
         surprise = ((figures - start)[1:] ** 2).sum() / (2 * _EFFECT_DEVIATION**2)
         return float(np.log(pinball + 1e-9) + surprise / len(mean_s))
 
-    found = minimize(loss, start, bounds=[(-10, 10)] * len(start), options={"eps": 1e-3, "maxiter": 30})
-    print(
-        "common",
-        found.x[0],
-        (examples.seconds[:, None] <= examples.quantiles_s).mean(0),
-        examples.seconds.sum() / examples.mean_s.sum(),
-        len(mean_s),
+    bounds = [np.log(FACTOR_RANGE) * is_of_pings] + [(-10, 10)] * len(dynamics.spread_effects)
+    found = minimize(loss, start, bounds=bounds, options={"eps": 1e-3, "maxiter": 30})
+    trip_spread = round(float(np.exp(found.x[0])), 3) if is_of_pings else dynamics.trip_spread
+    return dynamics.model_copy(
+        update={"spread_effects": found.x[1:].round(3).tolist(), "trip_spread": trip_spread}
     )
-    return dynamics.model_copy(update={"spread_effects": found.x[1:].round(3).tolist()})

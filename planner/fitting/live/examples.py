@@ -38,7 +38,7 @@ class Examples(NamedTuple):
 
 def examples_in(forecasting: Forecasting, feed: Records) -> Examples | None:
     """`feed` is in the order of time. `None` if it is too short to learn from."""
-    network, readings = forecasting.network, forecasting.usual.compared(feed)
+    network, readings = forecasting.network, forecasting.compared(feed)
     slots, edge_count = slot_of(readings), len(network.edges.ids)
     rounds, sizes = np.unique(slots // ROUND_SLOTS, return_counts=True)
     count = min(_MOST_ROUNDS, len(rounds) // 2, len(readings) // _READINGS_PER_ROUND)

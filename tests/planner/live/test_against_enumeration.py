@@ -89,7 +89,7 @@ def factors_of(router):
 @cache
 def problem(seed):
     document, rng = random_network(seed), random.Random(seed)
-    document["dynamics"] = {"spread_effects": [rng.uniform(-1, 1) for _ in range(6)]}
+    document["dynamics"] = {"spread_effects": [rng.uniform(-1, 1) for _ in range(5)]}
     rows, incidents = [], []
     for edge in document["edges"]:
         edge["length_m"] = rng.randint(50, 500)
@@ -159,7 +159,7 @@ def test_no_weight_of_a_live_edge_is_above_that_of_its_exact_times(step_s):
     edges = [
         {"id": str(n), "from": f"a{n}", "to": f"b{n}", "distribution": own} for n, own in enumerate(kinds)
     ]
-    dynamics = {"spread_effects": [0, 0, 0, 0.5, 0.5, 1]}
+    dynamics = {"spread_effects": [0, 0, 0.5, 0.5, 1]}
     network = read_definition({"edges": edges, "step_s": step_s, "dynamics": dynamics})
     rows = [(str(n), at(-60), own["mean_s"] * 3 ** rng.uniform(-1, 2)) for n, own in enumerate(kinds)]
     router = Router(network).updated(records(network, rows))
