@@ -39,7 +39,7 @@ def persistent():
 
 
 def test_readings_cut_the_loss_and_promises_correct_themselves_when_traffic_gets_noisier(persistent):
-    report = backtest(persistent, readings(2, 7, 7, memory=0.97, noise=0.11), replay=True, max_journeys=500)
+    report = backtest(persistent, readings(2, 7, 7, memory=0.97, noise=0.11), replay=True, max_journeys=1500)
     live, weekly, _ = report.scores
     assert live.pinball_loss_s < 0.75 * weekly.pinball_loss_s
     assert met(live) == pytest.approx([0.8, 0.9, 0.95], abs=0.05)
