@@ -95,10 +95,9 @@ def time_changes(client, process, traffic, trips):
         table_row(name, *(", ".join(f"{run:.2f}" for run in column) for column in zip(*runs, strict=True)))
 
 
-def time_steady_feed(client, process, traffic, trips, options):
+def time_steady_feed(client, process, requests, trips, every_s):
     """Each trip is asked with live traffic and without, in turn, while the updates arrive."""
-    batches = [traffic.readings(options.readings, minute) for minute in range(options.updates)]
-    requests, times_ms, replies, memory_mb = list(map(as_csv, batches)), {True: [], False: []}, [], []
+    times_ms, replies, memory_mb = {True: [], False: []}, [], []
     with (
         ThreadPoolExecutor(1) as pool,
         httpx2.Client(base_url=client.base_url, timeout=120, trust_env=False) as sender,
@@ -106,7 +105,7 @@ def time_steady_feed(client, process, traffic, trips, options):
         unasked = cycle(enumerate(trips))
         for minute, request in enumerate(requests):
             until, sending, asked = (
-                time.monotonic() + options.every_s,
+                time.monotonic() + every_s,
                 pool.submit(send, sender, *request),
                 [],
             )
@@ -127,7 +126,7 @@ def time_steady_feed(client, process, traffic, trips, options):
     print(f"{spread(times_ms[False])} not; ratios {ratios[0]:.2f} / {ratios[1]:.2f}, ", end="")
     print(f"and {np.mean(times_ms[True]) / np.mean(times_ms[False]):.2f} of the means")
     print("Memory after each update, in MB:", *(f"{mb:.0f}" for mb in memory_mb))
-    return batches, replies
+    return replies
 
 
 def _figures(reply):
@@ -153,6 +152,7 @@ def main():
     parser.add_argument("--updates", type=int, default=10, help="in the steady feed")
     parser.add_argument("--every-s", type=float, default=60, help="less makes a shorter and harder run")
     parser.add_argument("--readings", type=int, help="in each update; default: one for every edge")
+    parser.add_argument("--steady-only", action="store_true", help="do not time single changes")
     options = parser.parse_args()
     router = Router(read_network(options.map))
     traffic, deadlines = (
@@ -168,16 +168,22 @@ def main():
         client.post("/v1/networks/import", files=files, data={"name": "map"}).raise_for_status()
         print(f"At rest, in ms: {spread([ask(client, trip, 0)[0] for trip in trips])}")
 
-    with TemporaryDirectory() as folder, live_service(folder, BETIMES_LOG_LEVEL="error") as (client, process):
-        store(client)
-        time_changes(client, process, traffic, trips)
-    if options.updates:
+    if not options.steady_only:
         with (
             TemporaryDirectory() as folder,
             live_service(folder, BETIMES_LOG_LEVEL="error") as (client, process),
         ):
             store(client)
-            batches, replies = time_steady_feed(client, process, traffic, trips, options)
+            time_changes(client, process, traffic, trips)
+    if options.updates:
+        batches = [traffic.readings(options.readings, minute) for minute in range(options.updates)]
+        requests = list(map(as_csv, batches))
+        with (
+            TemporaryDirectory() as folder,
+            live_service(folder, BETIMES_LOG_LEVEL="error") as (client, process),
+        ):
+            store(client)
+            replies = time_steady_feed(client, process, requests, trips, options.every_s)
         print(f"Unproven, or unlike the library's: {count_wrong(router, batches, replies)} of {len(replies)}")
 
 
