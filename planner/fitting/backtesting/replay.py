@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from planner.arrays import Floats, Longs, Records
+from planner.arrays import Floats, Records
 from planner.fitting.intake import read_readings
 from planner.fitting.intervals import LONGEST_INTERVAL_S
 from planner.fitting.reports import BacktestOptions, IntakeOptions, ObservationOptions, Report
@@ -50,9 +50,9 @@ def replay_of(
 
 
 def _known_s(readings: Records, layout: Layout, is_averaged: bool) -> Floats:
-    entered_s: Longs = readings["time_s"]
+    entered_s = readings["time_s"].astype(np.float64)
     if is_averaged:  # one is stamped with the start of its interval
-        return entered_s + float(np.gcd.reduce(entered_s - entered_s[0], initial=DAY_S))
+        return entered_s + float(np.gcd.reduce(np.diff(readings["time_s"]), initial=DAY_S))
     left_s: Floats = entered_s + 1 + readings["seconds"].astype(np.float64)
     if layout == "pings":  # the time of an edge is shared out from that between two pings
         return left_s + LONGEST_INTERVAL_S
