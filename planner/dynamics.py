@@ -68,7 +68,7 @@ class Dynamics(Document):
         fading = np.exp(-np.multiply.outer(1 / MEMORIES_S, age_s))
         given = np.column_stack([self.priors, _DAY_PRIORS]).astype(np.float32)
         # To raise the priors is the same as to fade the sums, and is less work.
-        priors = given.reshape(*given.shape, *[1] * age_s.ndim) / np.maximum(fading, 1e-20)
+        priors: Singles = given.reshape(*given.shape, *[1] * age_s.ndim) / fading.clip(1e-20)
         level, own = 1 + np.tensordot(self._all_weights, _shrunk(evidence, priors), 1), evidence[-1, 0]
         return Outlook(level.clip(LEAST_LEVEL, MOST_LEVEL), own / (own + priors[-1]))
 
