@@ -18,10 +18,10 @@ from planner import backtest, fit, read_network
 
 def replay(title, network, seen, unseen, journeys):
     fitted = fit(network, seen).network
-    print(f"  ({fitted.settings.dynamics})", flush=True)
     report = backtest(fitted, unseen, replay=True, max_journeys=journeys)
     live, weekly, _ = report.scores
-    rows = {"with readings": live, "without": weekly}
+    with_state = backtest(fitted, unseen, replay=True, live_regimes=True, max_journeys=journeys).scores[0]
+    rows = {"with readings": live, "and `live_regimes`": with_state, "without": weekly}
     for name, score in (
         rows | {f"morning peaks, {m}": own for m, own in report.morning_peaks.items()}
     ).items():

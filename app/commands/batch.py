@@ -30,6 +30,7 @@ def batch(
     objective: Objective = None,
     time_limit_s: TimeLimit = None,
     live: trips.Live = True,
+    live_regimes: trips.LiveRegimes = False,
     regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     steps: trips.Steps = False,
@@ -58,7 +59,7 @@ def batch(
         summary = services.networks.summary(stored(services, network))
         defaults = console.given(objective=objective, time_limit_s=time_limit_s)
         defaults |= read_promise(depart_at, arrive_by, confidence, ZoneInfo(summary.timezone))
-        defaults |= trips.traffic_fields(live, regimes_from)
+        defaults |= trips.traffic_fields(live, live_regimes, regimes_from)
         defaults |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
         if avoid:
             defaults |= read_avoided(avoid, services.networks.router(summary.id).network)

@@ -10,6 +10,7 @@ import typer
 
 from app.commands import console
 from app.commands.console import AsJson, NetworkName, say
+from app.commands.trips import LiveRegimes
 
 if TYPE_CHECKING:
     from app.schemas.networks import NetworkSummary
@@ -85,6 +86,7 @@ def backtest(
         bool,
         typer.Option("--replay", help="Feed the files as live readings, and promise with what was known."),
     ] = False,
+    live_regimes: LiveRegimes = False,
     max_journeys: Annotated[int | None, typer.Option(help="Default: 3000.")] = None,
     column: Columns = None,
     date_order: DateOrder = None,
@@ -105,7 +107,11 @@ def backtest(
     )
     with console.services(as_json) as services, stage_progress("Testing") as progress, ExitStack() as stack:
         image = stack.enter_context(console.output_file(plot)) if plot else None
-        options |= {"replay": replay, "executor": matching_executor(services.settings)}
+        options |= {
+            "replay": replay,
+            "live_regimes": live_regimes,
+            "executor": matching_executor(services.settings),
+        }
         report = planner.backtest(services.networks.router(network).network, list(files), progress, **options)
         if plot and image:
             image.write(reliability_plot(report, plot.suffix[1:].lower()))

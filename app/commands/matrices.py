@@ -27,6 +27,7 @@ def matrix(
     prove: Annotated[bool, typer.Option(help="Unproven cells are much quicker, and still safe.")] = True,
     distances: Annotated[bool, typer.Option("--distances", help="Print metres, and not seconds.")] = False,
     live: trips.Live = True,
+    live_regimes: trips.LiveRegimes = False,
     regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     closures: trips.Closures = None,
@@ -65,7 +66,7 @@ def matrix(
             )
             fields |= read_timed_fields(depart_at, None, confidence, closures or [], router.model.zone)
             fields |= read_avoided(avoid or [], router.network)
-            fields |= trips.traffic_fields(live, regimes_from)
+            fields |= trips.traffic_fields(live, live_regimes, regimes_from)
             fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, False)
             reply = answer_query(services.models, router, router.matrix, parse(MatrixRequest, fields))
         if as_json:

@@ -48,6 +48,7 @@ def plan_round(
         str | None, typer.Option(metavar="SHARE", help="Of arriving between the times shown. Default: 90%.")
     ] = None,
     live: trips.Live = True,
+    live_regimes: trips.LiveRegimes = False,
     regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     closures: trips.Closures = None,
@@ -78,7 +79,7 @@ def plan_round(
             optimize_order=optimize_order,
             time_limit_s=time_limit_s,
         )
-        fields |= trips.traffic_fields(live, regimes_from)
+        fields |= trips.traffic_fields(live, live_regimes, regimes_from)
         fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
         query, advice = plan.advise(fields, avoid)
         timetable = timetable_of(query, advice.result.routes[0])

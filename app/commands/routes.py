@@ -38,6 +38,7 @@ def route(
         typer.Option(help="On which the stops and the destination must lie."),
     ] = None,
     live: trips.Live = True,
+    live_regimes: trips.LiveRegimes = False,
     regimes_from: trips.RegimesFrom = None,
     avoid: trips.Avoid = None,
     closures: trips.Closures = None,
@@ -73,7 +74,7 @@ def route(
             tolerance=tolerance,
             time_limit_s=time_limit_s,
         )
-        fields |= trips.traffic_fields(live, regimes_from)
+        fields |= trips.traffic_fields(live, live_regimes, regimes_from)
         fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
         fields |= read_timed_fields(depart_at, arrive_by, confidence, closures or [], router.model.zone)
         query, advice = plan.advise(fields, avoid)

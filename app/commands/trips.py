@@ -39,6 +39,9 @@ Closures = Annotated[
 ]
 Steps = Annotated[bool, typer.Option("--steps", help="Add turn-by-turn instructions.")]
 Live = Annotated[bool, typer.Option(help="Whether to use today's readings and incidents.")]
+LiveRegimes = Annotated[
+    bool, typer.Option("--live-regimes", help="Weigh the regimes by the network's state today.")
+]
 RegimesFrom = Annotated[
     str | None,
     typer.Option(metavar="JSON", help='Evidence for a stored model: {"model", "variable", "evidence"}.'),
@@ -67,12 +70,12 @@ def driving_fields(
     return given(vehicle=given(kind=kind, max_kph=max_kph) | sizes or None, steps=steps or None)
 
 
-def traffic_fields(live: bool, regimes_from: str | None) -> dict[str, Any]:
+def traffic_fields(live: bool, live_regimes: bool, regimes_from: str | None) -> dict[str, Any]:
     try:
         evidence = None if regimes_from is None else json.loads(regimes_from)
     except ValueError as error:
         raise typer.BadParameter(f"it is not JSON: {error}", param_hint="--regimes-from") from None
-    return given(live=None if live else False, regimes_from=evidence)
+    return given(live=None if live else False, live_regimes=live_regimes or None, regimes_from=evidence)
 
 
 def stored(services: "Services", network: str) -> str:

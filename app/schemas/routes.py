@@ -38,6 +38,8 @@ class WithEvidence(Document):
     def _check_evidence(self) -> Self:
         if self.regimes_from and getattr(self, "regime_probabilities", None) is not None:
             raise ValueError("give regimes_from or regime_probabilities, not both")
+        if self.regimes_from and getattr(self, "live_regimes", False):
+            raise ValueError("give regimes_from or live_regimes, not both")
         return self
 
 

@@ -38,6 +38,7 @@ class IntakeOptions(ObservationOptions):
 
 class BacktestOptions(ObservationOptions):
     max_journeys: int = Field(3000, ge=1, le=20_000, description="More are sampled down to this many.")
+    live_regimes: bool = Field(False, description="In a replay, asks each promise with `live_regimes`.")
     replay: bool = Field(
         False,
         description="Feeds the files as live readings, and promises with what was known at each departure.",

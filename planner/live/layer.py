@@ -14,6 +14,7 @@ from planner.dynamics import DAYS, Dynamics
 from planner.kernels.closures import NEVER
 from planner.kernels.time.tables import LEVEL, LEVEL_RUNG, PERCENT_LIVE, SPREAD, SPREAD_RUNG, LiveTimes
 from planner.live.correction import ANY_HOUR, Correction, hour_of
+from planner.live.districts import districts_of
 from planner.live.limits import speed_limits
 from planner.live.pools import Pools
 from planner.live.readings import NO_TRIP, SLOT_S
@@ -51,6 +52,10 @@ class Forecasting:
     @cached_property
     def pools(self) -> Pools:
         return Pools(self.network)
+
+    @cached_property
+    def districts(self) -> Longs:
+        return districts_of(self.network)
 
     def compared(self, readings: Records) -> Records:
         """As `UsualTimes.compared`, once vehicles' own times are put on the model's footing."""
@@ -112,7 +117,7 @@ class Forecasting:
         middles = (borders[:-1] + borders[1:] - 1) / 2
         age_s = ((middles - read_slot) * SLOT_S).astype(np.float32)[:, None]
         hours = [
-            hour_of(middle, self.model.zone) if length <= _SLOTS_OF_ONE_HOUR else ANY_HOUR
+            hour_of(middle, self.model) if length <= _SLOTS_OF_ONE_HOUR else ANY_HOUR
             for middle, length in zip(middles.tolist(), np.diff(borders).tolist(), strict=True)
         ]
         of_level, of_spread = np.array(list(map(correction.at, hours)), np.float32).T[..., None]

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 from math import exp
-from zoneinfo import ZoneInfo
 
 from planner.fields import LocalTime
 from planner.live.correction import CONFIDENCES, hour_of
 from planner.live.state import Counts, LiveState
+from planner.traffic.model import TravelModel
 
 
 @dataclass(frozen=True)
@@ -28,14 +28,14 @@ class TrafficStatus:
     spread_correction: float
 
 
-def status_of(state: LiveState, zone: ZoneInfo) -> TrafficStatus:
+def status_of(state: LiveState, model: TravelModel) -> TrafficStatus:
     history, correction = state.history, state.correction
     newest_s = history and int(history.kept[history.sums.slot]["time_s"].max())
     met = zip(CONFIDENCES.tolist(), correction.met, strict=True)
-    level, spread = correction.at(hour_of(correction.slot, zone)).tolist()
+    level, spread = correction.at(hour_of(correction.slot, model)).tolist()
     return TrafficStatus(
         traffic_version=state.version,
-        newest_reading=datetime.fromtimestamp(newest_s, zone) if newest_s else None,
+        newest_reading=datetime.fromtimestamp(newest_s, model.zone) if newest_s else None,
         readings=state.counts,
         incidents=len(state.incidents),
         scored_journeys=round(correction.journeys),

@@ -10,10 +10,11 @@ from typing import Self
 import numpy as np
 
 from planner.arrays import Floats, Longs, Records
-from planner.errors import TooLargeError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.graph.vehicles import CAR
 from planner.kernels.time.tables import LEVEL, LEVEL_RUNG
 from planner.live.correction import ROUND_JOURNEYS, ROUND_SLOTS, Correction
+from planner.live.districts import mean_excess
 from planner.live.history import History
 from planner.live.journeys import journeys_in
 from planner.live.layer import FADING_SLOTS, NO_FORECAST, Forecasting
@@ -21,6 +22,7 @@ from planner.live.readings import SLOT_S, slot_of
 from planner.live.scoring import foretold
 from planner.live.state import Counts, LiveState
 from planner.live.sums import Sums
+from planner.network_state import STEP_S
 from planner.traffic.clock import EPOCH
 from planner.traffic.incidents import Incidents
 from planner.traffic.lower_bounds import LowerBounds
@@ -30,6 +32,7 @@ from planner.traffic.pool import WorkspacePool
 _Slots = tuple[int, int] | None  # the first and the last whose readings a layer follows, if any
 _KEPT_LAYERS, _KEPT_METRICS = 3, 6
 _HOUR_SLOTS, _PAST_SLOTS = 12, 36
+_FILTERED_STEPS = 24  # older readings say nothing more of the state
 _SCORED_ROUNDS = 48  # of a long batch, the last
 
 
@@ -75,6 +78,24 @@ class TrafficVersion:
         first = max(slot - slot % _HOUR_SLOTS, history.dropped.slot + 1)
         last = min(first + _PAST_SLOTS, newest)
         return (first, last) if history.dropped.slot or last >= min(history.kept) else None
+
+    def regimes_at(self, time_s: float) -> Floats:
+        """The regimes' chances, from the network's state as the readings until a time show it."""
+        forecasting, history = self.forecasting, self.state.history
+        state, usual = forecasting.network.settings.network_state, forecasting.model.regime_probabilities
+        if not state or forecasting.network.settings.regimes:
+            raise InvalidInputError(
+                "live_regimes: the network has no model of its state; fit it to some days of readings or "
+                "pings, with no named regimes"
+            )
+        if not history:
+            return usual
+        slot = min(int(time_s // SLOT_S), history.sums.slot)
+        last = slot * SLOT_S // STEP_S
+        first = last + 1 - _FILTERED_STEPS
+        readings = history.between(first * STEP_S // SLOT_S, slot + 1)
+        belief = state.filtered(mean_excess(readings, forecasting.districts, first, _FILTERED_STEPS))[-1]
+        return state.regimes(state.predicted(belief, int(time_s // STEP_S) - last), usual)
 
     def levels(self, time_s: float) -> tuple[Longs, Floats]:
         """The edges that readings or stated speeds change at a time, and the factor on each one's mean."""
@@ -138,7 +159,7 @@ class TrafficVersion:
             mean_s, promised_s = foretold(metric, workspace, journeys)
             if journeys.are_trips:
                 promised_s += (forecasting.dynamics.trip_spread - 1) * (promised_s - mean_s[:, None])
-            return correction.after(first, model.zone, journeys.seconds[:, None] <= promised_s + 1e-3)
+            return correction.after(first, model, journeys.seconds[:, None] <= promised_s + 1e-3)
         return correction
 
 

@@ -16,6 +16,7 @@ from planner.network.holidays import check_region
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 from planner.network.week import Day
 from planner.network.zones import check_zone
+from planner.network_state import NetworkState
 from planner.units import WEEK_S
 
 MAX_EDGES = 5_000_000
@@ -288,6 +289,7 @@ class Settings(Document):
     fitted: FitHistory | None = Field(None, description="Written by a fit.")
     learned: LearnedTraffic | None = None
     dynamics: Dynamics | None = Field(None, description="How live readings count. Written by a fit.")
+    network_state: NetworkState | None = Field(None, description="For `live_regimes`. Written by a fit.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -119,6 +119,10 @@ class ScenarioFields(Document):
     )
     closures: Annotated[list[Closure], Field(max_length=10_000)] = []
     live: StrictBool = Field(True, description="Whether to use today's readings and incidents.")
+    live_regimes: StrictBool = Field(
+        False,
+        description="Takes the regimes' probabilities from the network's state, as today's readings show it.",
+    )
 
     def latest_departure(self, zone: ZoneInfo) -> datetime:
         """In UTC: the departure, the first of several or, where it is to be advised, the deadline."""
@@ -126,6 +130,8 @@ class ScenarioFields(Document):
 
     @model_validator(mode="after")
     def _check_regimes(self) -> Self:
+        if self.live_regimes and (self.regime_probabilities is not None or not self.live):
+            raise ValueError("live_regimes: it needs live traffic, and no other source of the regimes")
         if self.regime_probabilities is not None:
             check_sum(list(self.regime_probabilities.values()), "regime_probabilities")
         return self

@@ -157,7 +157,7 @@ class Router:
 
     def traffic_status(self) -> TrafficStatus:
         """The newest reading, and how recent promises have fared."""
-        return status_of(self.live, self.model.zone)
+        return status_of(self.live, self.model)
 
     def slow_roads(self, at: datetime) -> tuple[Longs, Floats]:
         """The numbers of the edges that today's traffic changes, and the factor on each one's mean time.
@@ -264,6 +264,10 @@ class Router:
     ) -> Reply:
         query, notes = with_names_located(parse(kind, given), self.network.nodes, lambda: self.geocoder)
         weekly = self._metrics.for_vehicle(query.vehicle, query.avoid)
+        if query.live_regimes:
+            chances = self._traffic.regimes_at(query.latest_departure(self.model.zone).timestamp()).tolist()
+            by_name = dict(zip(self.model.regime_names, chances, strict=True))
+            query = query.model_copy(update={"regime_probabilities": by_name, "live_regimes": False})
 
         def under(metric: Metric, incidents: Incidents) -> Reply:
             with self._workspaces.borrow() as workspace:

@@ -19,7 +19,6 @@ from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, Source, no_progress
 from planner.routing.results import Route
-from planner.routing.router import Router
 from planner.units import DAY_S
 
 if TYPE_CHECKING:
@@ -70,9 +69,9 @@ def backtest(
                 )
             cases = cases_of_readings(network, readings, chosen.max_journeys, report)
         rests = float(report.journey_source == "trips")
-    tested, replay = under_way(network, rests), None
+    tested, replay = Forecaster(under_way(network, rests), live_regimes=chosen.live_regimes), None
     if chosen.replay:
-        replay = replay_of(Router(tested), network, files, chosen, report, executor)
+        replay = replay_of(tested.router, network, files, chosen, report, executor)
         report.notes.append("Each promise used the readings that were known at its departure, and no others.")
     _score_cases(
         tested, sorted(cases, key=attrgetter("clock_s")), recorded is not None, replay, report, progress
@@ -82,7 +81,7 @@ def backtest(
 
 
 def _score_cases(
-    network: Network,
+    own: Forecaster,
     cases: list[Case],
     is_door_to_door: bool,
     replay: "Replay | None",
@@ -90,7 +89,7 @@ def _score_cases(
     progress: Progress,
 ) -> None:
     """The network is compared with its edges taken as independent or, in a replay, with its weekly self."""
-    own, changes = Forecaster(network), {} if replay else {"correlation": 0.0}
+    network, changes = own.network, {} if replay else {"correlation": 0.0}
     plainer = Forecaster(replace(network, settings=network.settings.model_copy(update=changes)))
     driven, recommended, plain, mean = np.full((4, len(cases), len(CONFIDENCES)), np.nan)
     for number, case in enumerate(cases):

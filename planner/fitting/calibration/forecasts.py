@@ -21,8 +21,9 @@ def under_way(network: Network, rests: float = 0.0) -> Network:
 
 
 class Forecaster:
-    def __init__(self, network: Network) -> None:
-        self.network = network
+    def __init__(self, network: Network, **fields: Any) -> None:
+        """`fields` go into every query."""
+        self.network, self._fields = network, fields
 
     @cached_property
     def router(self) -> Router:
@@ -30,7 +31,7 @@ class Forecaster:
 
     def route(self, edges: Sequence[int], clock_s: int) -> Route:
         ids = [self.network.edges.ids[edge] for edge in edges]
-        return self.router.evaluate({"edges": ids, "depart_at": self.instant(clock_s)})
+        return self.router.evaluate({"edges": ids, "depart_at": self.instant(clock_s)} | self._fields)
 
     def recommended(self, ends: Mapping[str, Any], clock_s: int) -> Route:
         """Between the `origin` and `destination` of `ends`."""
@@ -39,7 +40,7 @@ class Forecaster:
             "confidence": RECOMMENDED_AT,
             "time_limit_s": _TIME_LIMIT_S,
         }
-        return self.router.route({**ends, **query}).routes[0]
+        return self.router.route({**ends, **query, **self._fields}).routes[0]
 
     def instant(self, clock_s: int) -> datetime:
         return datetime(1970, 1, 1, tzinfo=self.router.model.zone) + timedelta(seconds=clock_s)

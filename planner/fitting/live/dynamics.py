@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from planner.arrays import Floats, Records
 from planner.dynamics import DAYS, FACTOR_RANGE, LEAST_PRIOR, LEAST_SPREAD, MOST_PRIOR, MOST_SPREAD, Dynamics
 from planner.fitting.live.examples import Examples, examples_in
+from planner.fitting.live.network_state import learn_network_state
 from planner.live.correction import CONFIDENCES
 from planner.live.layer import Forecasting
 from planner.network.core import Network
@@ -30,11 +31,25 @@ def with_dynamics(network: Network, feed: Records, is_of_pings: bool) -> Network
     if is_of_pings and len(excess := forecasting.usual.compared(feed)["excess"]):
         level = float(np.clip(1 + excess.mean(dtype=np.float64), *FACTOR_RANGE))
         forecasting.dynamics = forecasting.dynamics.model_copy(update={"trip_level": round(level, 3)})
-    if not (examples := examples_in(forecasting, feed)):
+    if not (examples := examples_in(forecasting, readings := forecasting.compared(feed))):
         return network
     dynamics = _with_level(forecasting.dynamics, examples)
     dynamics = _with_spread(dynamics, examples, network.correlation or 0.0, is_of_pings)
-    return replace(network, settings=network.settings.model_copy(update={"dynamics": dynamics}))
+    state = None
+    if network.correlation:
+        factors = _shared_factors(dynamics, examples, network.correlation)
+        state = learn_network_state(network, readings, examples.known_slot, examples.start_s, factors)
+    changes = {"dynamics": dynamics, "network_state": state or network.settings.network_state}
+    return replace(network, settings=network.settings.model_copy(update=changes))
+
+
+def _shared_factors(dynamics: Dynamics, examples: Examples, correlation: float) -> Floats:
+    """By journey, how far it was from its live mean, in deviations of the part that all its legs share."""
+    outlook = dynamics.outlook(examples.evidence, examples.age_s)
+    live_s, spread = examples.usual_s * outlook.level, dynamics.spread(outlook.features(examples.variation))
+    missed_s = examples.seconds - examples.mean_s - np.bincount(examples.journey, live_s - examples.usual_s)
+    together_s = np.bincount(examples.journey, live_s * examples.variation * np.exp(spread))
+    return np.asarray(missed_s / (np.sqrt(correlation) * together_s + 1))
 
 
 def _with_level(before: Dynamics, examples: Examples) -> Dynamics:

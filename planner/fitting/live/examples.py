@@ -30,15 +30,17 @@ class Examples(NamedTuple):
     excess: Floats
     usual_s: Floats
     variation: Singles
-    # By journey: what it took, and the weekly model's mean and quantiles.
+    known_slot: Longs  # by journey, as are the rest
+    start_s: Longs
+    # What it took, and the weekly model's mean and quantiles.
     seconds: Floats
     mean_s: Floats
     quantiles_s: Floats
 
 
-def examples_in(forecasting: Forecasting, feed: Records) -> Examples | None:
-    """`feed` is in the order of time. `None` if it is too short to learn from."""
-    network, readings = forecasting.network, forecasting.compared(feed)
+def examples_in(forecasting: Forecasting, readings: Records) -> Examples | None:
+    """`readings` are compared ones, in the order of time. `None` if they are too few to learn from."""
+    network = forecasting.network
     slots, edge_count = slot_of(readings), len(network.edges.ids)
     rounds, sizes = np.unique(slots // ROUND_SLOTS, return_counts=True)
     count = min(_MOST_ROUNDS, len(rounds) // 2, len(readings) // _READINGS_PER_ROUND)
@@ -69,6 +71,8 @@ def examples_in(forecasting: Forecasting, feed: Records) -> Examples | None:
         legs["excess"].astype(np.float64),
         usual_s,
         variation,
+        np.repeat(np.sort(known), [len(own.first) - 1 for own in by_round]),
+        journeys.start_s,
         journeys.seconds,
         *foretold(metric, Workspace(metric.model, metric.graph), journeys),
     )
