@@ -6,19 +6,17 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.fitting.intake import read_readings
-from planner.fitting.reports import IntakeOptions, ObservationOptions
-from planner.graph.topology import Topology
+from planner.fitting.intake import read_history
+from planner.fitting.reports import ObservationOptions
 from planner.matching.stream import Executor
 from planner.network.core import Network
 from planner.readers.observations.reader import LinkReader, no_rows_matched
-from planner.readers.observations.readings import LAST_DAY, Readings, make_readings
+from planner.readers.observations.readings import Readings, make_readings
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import Progress, Source
 from planner.readers.observations.trip_ends import holds_trip_ends
 from planner.readers.pings.reader import holds_pings
-from planner.readers.tables.cells import Instants, as_datetime
-from planner.units import DAY_S
+from planner.readers.tables.cells import Instants
 
 _PINGS_NOTE = (
     "The time between two pings is shared among its edges. Single vehicles vary more than a stream's mean, "
@@ -58,11 +56,7 @@ def _read_pings(
     progress: Progress,
     executor: Executor | None,
 ) -> RowCounts:
-    chosen = IntakeOptions(**{name: getattr(options, name) for name in ObservationOptions.model_fields})
-    never = as_datetime(LAST_DAY * DAY_S, 0)  # nothing is refused as being from the future
-    rows, report, _ = read_readings(
-        Topology(network), files, chosen, now=never, progress=progress, executor=executor
-    )
+    rows, report, _ = read_history(network, files, options, progress, executor)
     clock_s = Instants(rows["time_s"], np.zeros(len(rows))).local_s(ZoneInfo(network.settings.timezone))
     readings.add(make_readings(rows["edge"], np.floor(clock_s), rows["seconds"]))
     report.notes.append(_PINGS_NOTE)

@@ -22,7 +22,16 @@ from planner.network.stated import StatedTimes
 _LEAST_COVERED = 0.6
 _NEIGHBOURS = 9
 _CLASS_APART_M = 3000.0  # a road of the next class is as unlike as one of the same class so far away
-_FITTED_SETTINGS = ("correlation", "regimes", "leg_delay_s", "holidays", "fitted", "learned")
+_FITTED_SETTINGS = (
+    "correlation",
+    "regimes",
+    "leg_delay_s",
+    "holidays",
+    "fitted",
+    "learned",
+    "dynamics",
+    "network_state",
+)
 
 
 class Carried(NamedTuple):

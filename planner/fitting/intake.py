@@ -16,7 +16,7 @@ from planner.fitting.intervals import Timed
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.stretches import Paths
 from planner.fitting.recordings import read_ends
-from planner.fitting.reports import IntakeOptions, Report
+from planner.fitting.reports import IntakeOptions, ObservationOptions, Report
 from planner.fitting.sharing import shared_out
 from planner.graph.topology import Topology
 from planner.live.intake import CLOCK_SKEW_S, MAX_READINGS, Collector, IntakeReport, read_tables
@@ -24,15 +24,18 @@ from planner.matching.batches import Batch
 from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
 from planner.matching.stream import Executor, match_pings, on_threads
+from planner.network.core import Network
 from planner.network.zones import to_utc
 from planner.readers.observations.clocks import FROM_THE_FUTURE
 from planner.readers.observations.reader import no_rows_matched, trip_key
+from planner.readers.observations.readings import LAST_DAY
 from planner.readers.observations.row_counts import RowFault
 from planner.readers.observations.sources import Progress, Source, no_progress
 from planner.readers.observations.trip_ends import holds_trip_ends
 from planner.readers.pings.reader import holds_pings
 from planner.readers.pings.store import PING, TraceId
 from planner.readers.tables.cells import Instants
+from planner.units import DAY_S
 
 JOINED_WITHIN_S = 300  # a trace continues from the pings of an earlier upload that are this recent
 _MILLISECOND_BITS = 42
@@ -82,6 +85,19 @@ def read_readings(
     if report.rows and not report.matched:
         raise no_rows_matched(report)
     return Intake(readings, report)
+
+
+def read_history(
+    network: Network,
+    files: Source | list[Source],
+    options: ObservationOptions,
+    progress: Progress = no_progress,
+    executor: Executor | None = None,
+) -> Intake:
+    """As `read_readings`, for files that are studied and not fed, so that no time counts as the future."""
+    chosen = IntakeOptions(**{name: getattr(options, name) for name in ObservationOptions.model_fields})
+    never = datetime.fromtimestamp(LAST_DAY * DAY_S, UTC)
+    return read_readings(Topology(network), files, chosen, now=never, progress=progress, executor=executor)
 
 
 def _means_of(topology: Topology) -> WeeklyMeans:

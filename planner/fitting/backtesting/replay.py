@@ -1,17 +1,13 @@
 """Feed a router the readings of a history as they became known."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 
 from planner.arrays import Floats, Records
-from planner.fitting.intake import read_readings
+from planner.fitting.intake import read_history
 from planner.fitting.intervals import LONGEST_INTERVAL_S
-from planner.fitting.reports import BacktestOptions, IntakeOptions, ObservationOptions, Report
-from planner.graph.topology import Topology
+from planner.fitting.reports import BacktestOptions, Report
 from planner.matching.stream import Executor
 from planner.network.core import Network
-from planner.readers.observations.readings import LAST_DAY
 from planner.readers.observations.row_counts import Layout
 from planner.readers.observations.sources import Source
 from planner.routing.router import Router
@@ -43,9 +39,7 @@ def replay_of(
     executor: Executor | None,
 ) -> Replay:
     """The files are read on `network`, whose leg delay is whole. `report` tells their layout."""
-    reading = IntakeOptions(**{name: getattr(options, name) for name in ObservationOptions.model_fields})
-    last = datetime.fromtimestamp(LAST_DAY * DAY_S, UTC)
-    intake = read_readings(Topology(network), files, reading, now=last, executor=executor)
+    intake = read_history(network, files, options, executor=executor)
     return Replay(router, intake.readings, report.layout, report.averaged)
 
 

@@ -1,6 +1,7 @@
 """Fit how strongly readings count, and for how long, by foretelling a feed's own history."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import approx_fprime, least_squares, minimize
@@ -17,20 +18,17 @@ from planner.traffic.model import build_model
 
 # How far the figures are expected to lie from those that the network had: a weight, and logarithms.
 _WEIGHT_DEVIATION, _PRIOR_DEVIATION, _EFFECT_DEVIATION = 0.1, 1.0, 1.0
+_TRIP_LEVEL_PRIOR = 1000  # in readings
 _INDEPENDENT_LEGS = 5  # in a journey, for all that it may have more
 _DENSITIES = np.exp(-(ndtri(CONFIDENCES) ** 2) / 2)  # the pinball loss at each confidence goes with this
 
 
 def with_dynamics(network: Network, feed: Records, is_of_pings: bool) -> Network:
-    """A network keeps the dynamics that it had if the feed is too short.
-
-    A fit to pings holds from door to door on the routes that it recommends. The roads that were driven have
-    a level and a spread of their own, which must not be taken for news.
-    """
-    forecasting = Forecasting(network, build_model(network))
-    if is_of_pings and len(excess := forecasting.usual.compared(feed)["excess"]):
-        level = float(np.clip(1 + excess.mean(dtype=np.float64), *FACTOR_RANGE))
-        forecasting.dynamics = forecasting.dynamics.model_copy(update={"trip_level": round(level, 3)})
+    """A network keeps what it had where the feed is too short to tell."""
+    model = build_model(network)
+    if is_of_pings and len(feed):
+        network = _with_settings(network, dynamics=_with_trip_level(Forecasting(network, model), feed))
+    forecasting = Forecasting(network, model)
     if not (examples := examples_in(forecasting, readings := forecasting.compared(feed))):
         return network
     dynamics = _with_level(forecasting.dynamics, examples)
@@ -39,8 +37,23 @@ def with_dynamics(network: Network, feed: Records, is_of_pings: bool) -> Network
     if network.correlation:
         factors = _shared_factors(dynamics, examples, network.correlation)
         state = learn_network_state(network, readings, examples.known_slot, examples.start_s, factors)
-    changes = {"dynamics": dynamics, "network_state": state or network.settings.network_state}
+    return _with_settings(network, dynamics=dynamics, network_state=state or network.settings.network_state)
+
+
+def _with_settings(network: Network, **changes: Any) -> Network:
     return replace(network, settings=network.settings.model_copy(update=changes))
+
+
+def _with_trip_level(forecasting: Forecasting, feed: Records) -> Dynamics:
+    """A fit to pings holds from door to door, on the routes that it recommends.
+
+    The roads that were driven have a level of their own, which must not be taken for news.
+    """
+    before, excess = forecasting.dynamics, forecasting.usual.compared(feed)["excess"]
+    level = (excess.sum(dtype=np.float64) + len(excess) + _TRIP_LEVEL_PRIOR * before.trip_level) / (
+        len(excess) + _TRIP_LEVEL_PRIOR
+    )
+    return before.model_copy(update={"trip_level": round(float(np.clip(level, *FACTOR_RANGE)), 3)})
 
 
 def _shared_factors(dynamics: Dynamics, examples: Examples, correlation: float) -> Floats:

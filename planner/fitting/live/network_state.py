@@ -1,5 +1,7 @@
 """Learn the FHHMM of a network's state from a feed, and what each state says of the regimes."""
 
+from typing import Any
+
 import numpy as np
 
 from planner.arrays import Floats, Longs, Records
@@ -59,6 +61,6 @@ def _learned(excess: Floats) -> NetworkState:
     chain, _ = read_chain(discover_fhhmm(channels, [read.astype(np.int32)], shapes, STEP_S, _OPTIONS)[0])
     moves = [chain.transition.advance(start.reshape(FACTORS)).ravel() for start in np.eye(STATES)]
     emissions = [np.broadcast_to(own.table, (BANDS, *FACTORS)).reshape(BANDS, -1) for own in chain.channels]
-    tables = {"usual": chain.long_run().ravel(), "moves": moves, "emissions": emissions}
+    tables: dict[str, Any] = {"usual": chain.long_run().ravel(), "moves": moves, "emissions": emissions}
     rounded = {name: np.clip(table, _LEAST_CHANCE, 1).round(6).tolist() for name, table in tables.items()}
     return NetworkState(borders=borders, shifts=[0.0] * STATES, **rounded)
