@@ -58,7 +58,9 @@ def _learned(excess: Floats) -> NetworkState:
     bands = States([f"band{band}" for band in range(BANDS)], "bands")
     read = np.pad(bands_of(excess, borders), ((0, 0), (0, len(FACTORS))), constant_values=UNREAD)
     channels, shapes = {f"district{number}": bands for number in range(DISTRICTS)}, [(n,) for n in FACTORS]
-    chain, _ = read_chain(discover_fhhmm(channels, [read.astype(np.int32)], shapes, STEP_S, _OPTIONS)[0])
+    chain, _ = read_chain(
+        discover_fhhmm(channels, [read.astype(np.int32)], list(shapes), STEP_S, _OPTIONS)[0]
+    )
     moves = [chain.transition.advance(start.reshape(FACTORS)).ravel() for start in np.eye(STATES)]
     emissions = [np.broadcast_to(own.table, (BANDS, *FACTORS)).reshape(BANDS, -1) for own in chain.channels]
     tables: dict[str, Any] = {"usual": chain.long_run().ravel(), "moves": moves, "emissions": emissions}
