@@ -396,6 +396,5 @@ def _tiny_router(correlation: float = 0.0) -> Router:
     edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": _STEADY}, {"periods": periods})]
     sailing = {"kind": "arrival_cdf", "times": ["12:10"], "probabilities": [1], "timetabled": True}
     ferry = [{"start": "12:00", "distribution": sailing}, {"start": "12:05", "distribution": _STEADY}]
-    # Without a way back there would be nothing to contract.
-    edges += [{"id": "back", "from": "b", "to": "a", "periods": ferry}]
-    return Router(read_definition({"nodes": nodes, "edges": edges, "correlation": correlation}))
+    back = {"id": "back", "from": "b", "to": "a", "periods": ferry}  # or there would be nothing to contract
+    return Router(read_definition({"nodes": nodes, "edges": [*edges, back], "correlation": correlation}))
