@@ -31,9 +31,9 @@ from app.settings import Settings
 from planner import Network, Router
 from planner.demo import DEMO_NAME
 from planner.fields import parse
+from planner.interop.frames import geoframe
+from planner.interop.values import Frame, plain
 from planner.network.definition import Settings as NetworkSettings
-from planner.tabular import geoframe
-from planner.values import Frame, plain
 
 __all__ = ["batch", "open_network", "open_router", "save_network"]
 

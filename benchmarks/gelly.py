@@ -17,7 +17,7 @@ import networkx as nx
 import numpy as np
 from matplotlib.figure import Figure
 
-from planner.inference.learning import learn_tables
+from planner.inference.learning.parameters import learn_tables
 from planner.inference.models import ModelDefinition, build_model
 from planner.inference.options import LearningOptions
 

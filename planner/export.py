@@ -9,9 +9,9 @@ import msgspec
 
 from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
 from planner.fields import Document
+from planner.interop.frames import geoframe
 from planner.network.core import ASSUMED, Network
 from planner.network.stated import describe_profile
-from planner.tabular import geoframe
 
 if TYPE_CHECKING:
     import geopandas

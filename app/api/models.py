@@ -15,8 +15,8 @@ from app.schemas.models import (
 )
 from planner.inference.fhhmm.model import SequenceQuery, SequenceReply
 from planner.inference.models import Form, Format, ModelDefinition
-from planner.inference.query import InferenceQuery, InfluenceQuery
 from planner.inference.results import InferenceReply, Influence
+from planner.inference.static.query import InferenceQuery, InfluenceQuery
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 

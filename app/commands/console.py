@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
-from planner.printing import printable as printable
+from planner.display.printing import printable as printable
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from planner import Network
 from planner.arrays import Floats
-from planner.drawing import FAINT, INK, ROUTE_COLOURS, STYLE, draw_base_map
+from planner.display.drawing import FAINT, INK, ROUTE_COLOURS, STYLE, draw_base_map
 from planner.matching.reports import MatchReport
 from planner.routing.match import MatchedTrip
 

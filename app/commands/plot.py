@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from app.schemas.advice import Advice
 from planner import Network
-from planner.drawing import FAINT, RISK_COLOUR, ROUTE_COLOURS, STYLE
-from planner.printing import printable
+from planner.display.drawing import FAINT, RISK_COLOUR, ROUTE_COLOURS, STYLE
+from planner.display.printing import printable
 from planner.routing.plot import draw_chances, draw_map
 
 

@@ -11,8 +11,8 @@ from app.commands.plot import draw_titles
 from app.schemas.advice import Advice
 from app.services.timetables import Timetable
 from planner import Network
-from planner.drawing import INK, ROUTE_COLOURS, STYLE
-from planner.printing import printable
+from planner.display.drawing import INK, ROUTE_COLOURS, STYLE
+from planner.display.printing import printable
 from planner.routing.plot import draw_map
 from planner.routing.results import Route
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from planner.fields import Document, Text
-from planner.inference.examples import Example
+from planner.inference.core.examples import Example
 from planner.inference.fhhmm.model import MAX_STEPS, Readings
 from planner.inference.models import Definition
 from planner.inference.options import LearningOptions, TableOptions

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from planner.fields import Document, Id, Instant
+from planner.inference.core.examples import Reading
 from planner.inference.definition import MAX_STATES
-from planner.inference.examples import Reading
 from planner.inference.fhhmm.model import Readings
 from planner.routing.query import (
     DeparturesQuery,

@@ -20,11 +20,11 @@ from app.services.job_exports import CsvStyle
 from app.services.job_inputs import FAULT, MAX_PLACES, Batch, Place, all_pairs, check_size, read_defaults
 from planner.arrays import Flags
 from planner.errors import InvalidInputError, TooLargeError
+from planner.interop.values import Frame
 from planner.network.roads import Size
 from planner.readers.tables.cells import DecimalMark, read_instants
 from planner.readers.tables.table import Rows, Table
 from planner.readers.tables.titles import column_key
-from planner.values import Frame
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 # These too may stand for an end, in the title of a coordinate.

@@ -12,7 +12,7 @@ from planner.errors import InvalidInputError
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.model import Fhhmm
 from planner.inference.fhhmm.starts import with_flat_tables
-from planner.inference.learning import learn_tables
+from planner.inference.learning.parameters import learn_tables
 from planner.inference.models import (
     Definition,
     Form,
@@ -25,7 +25,7 @@ from planner.inference.models import (
     read_model_json,
 )
 from planner.inference.results import LearningReport
-from planner.inference.static import StaticModel
+from planner.inference.static.model import StaticModel
 
 _LOADED_MODELS = 16
 

@@ -10,7 +10,7 @@ from app.services.job_exports import csv_rows, kept_as_text
 from planner import Network
 from planner.analysis.reports import ReliabilityOptions, ReliabilityReport
 from planner.errors import InvalidInputError
-from planner.tabular import record
+from planner.interop.frames import record
 
 MEDIA_TYPES: dict[ReportFormat, str] = {
     "json": "application/json",

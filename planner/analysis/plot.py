@@ -13,9 +13,9 @@ from matplotlib.ticker import PercentFormatter
 
 from planner.analysis.reports import Measure, ReliabilityReport
 from planner.arrays import Floats
-from planner.drawing import FAINT, ROUTE_COLOURS, STYLE, draw_base_map
+from planner.display.drawing import FAINT, ROUTE_COLOURS, STYLE, draw_base_map
+from planner.display.printing import printable
 from planner.network.core import Network
-from planner.printing import printable
 
 
 class _Scale(NamedTuple):

@@ -15,11 +15,11 @@ from planner.analysis.segments import rate_edges, reliable_share, tttr_index
 from planner.errors import InvalidInputError
 from planner.fields import parse
 from planner.fitting.dates import as_date
+from planner.interop.values import plain
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, Source, no_progress
 from planner.units import DAY_S
-from planner.values import plain
 
 if TYPE_CHECKING:
     from planner.matching.stream import Executor

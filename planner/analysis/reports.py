@@ -10,8 +10,8 @@ from pydantic import Field, model_validator
 from planner.analysis.periods import PERIODS, Period
 from planner.fields import Id
 from planner.fitting.reports import ObservationOptions
+from planner.interop.frames import Tabular, without
 from planner.readers.observations.row_counts import RowCounts
-from planner.tabular import Tabular, without
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

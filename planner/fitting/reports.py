@@ -9,13 +9,13 @@ from pydantic import Field
 
 from planner.fields import Instant
 from planner.fitting.calibration.journeys import JourneySource
+from planner.interop.frames import Tabular
 from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
 from planner.network.definition import Holidays
 from planner.network.week import Day
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import ReadOptions
-from planner.tabular import Tabular
 
 ScoredModel = Literal["network", "independent", "weekly", "mean"]
 

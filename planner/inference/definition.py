@@ -5,11 +5,13 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from planner.fields import Document, Id, Number, Text
+from planner.units import WEEK_S
 
 MAX_VARIABLES = 10_000
 MAX_STATES = 10_000
 MAX_PARENTS = 24
 MAX_ENTRIES = 8_000_000  # of all the tables of a model
+MAX_STEP_S = WEEK_S  # of an FHHMM
 
 States = Annotated[list[Id], Field(min_length=1, max_length=MAX_STATES)]
 Table = list[list[Number]]

@@ -8,13 +8,13 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import TooLargeError
-from planner.inference.examples import Example
+from planner.inference.core.examples import Example
+from planner.inference.core.names import look_up
+from planner.inference.core.tables import conditional
 from planner.inference.fhhmm import sequences
 from planner.inference.fhhmm.model import Fhhmm
-from planner.inference.names import look_up
 from planner.inference.results import Distribution
-from planner.inference.static import StaticModel
-from planner.inference.tables import conditional
+from planner.inference.static.model import StaticModel
 
 _MAX_PREDICTED_STEPS = 100_000
 _MAX_PREDICTION_COST = 1e10

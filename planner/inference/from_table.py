@@ -12,17 +12,18 @@ import pyarrow.parquet
 
 from planner.errors import InvalidInputError
 from planner.fields import parse
-from planner.inference.examples import MISSING
-from planner.inference.fhhmm.definition import MAX_STEP_S, FhhmmDefinition
+from planner.inference.core.examples import MISSING
+from planner.inference.core.names import States, listed
+from planner.inference.definition import MAX_STEP_S
+from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.model import Fhhmm
 from planner.inference.fhhmm.selection import discover_fhhmm
 from planner.inference.fhhmm.starts import with_flat_tables
-from planner.inference.learning import learn_encoded, states_of
+from planner.inference.learning.parameters import learn_encoded, states_of
+from planner.inference.learning.selection import discover_network
 from planner.inference.models import Definition, Model, ModelDefinition, build_model
-from planner.inference.names import States, listed
 from planner.inference.options import StructureOptions, TableOptions
 from planner.inference.results import LearningReport
-from planner.inference.selection import discover_network
 from planner.inference.tabular.records import as_examples, as_sequences, usual_gap
 from planner.inference.tabular.sheet import Sheet
 

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, RootModel
 
 from planner.fields import parse
-from planner.inference.bif import read_bif, read_xmlbif
-from planner.inference.bif_export import write_bif, write_xmlbif
 from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.model import Fhhmm
-from planner.inference.files import read_text
-from planner.inference.static import StaticModel
+from planner.inference.formats.bif import read_bif, read_xmlbif
+from planner.inference.formats.bif_export import write_bif, write_xmlbif
+from planner.inference.formats.files import read_text
+from planner.inference.static.model import StaticModel
 from planner.readers.text import check_values, decode_json
 
 _MAX_FILE_VALUES = 20_000_000

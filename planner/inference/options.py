@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from planner.fields import Document, Id, Text
-from planner.inference.definition import MAX_VARIABLES
-from planner.inference.fhhmm.definition import MAX_STEP_S
+from planner.inference.definition import MAX_STEP_S, MAX_VARIABLES
 
 Factor = Annotated[Id, Field(pattern=r"^(auto|[1-9]\d{0,2}(x[1-9]\d{0,2}){0,3})$")]
 

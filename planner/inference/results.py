@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from planner.inference.signs import ArcSign, Sign
-
+Sign = Literal["positive", "negative", "none", "ambiguous"]
+ArcSign = Literal[Sign, "weak_positive", "weak_negative"]
 Distribution = dict[str, float]
 
 

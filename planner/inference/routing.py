@@ -7,9 +7,9 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from planner.errors import InvalidInputError
+from planner.inference.core.names import listed
 from planner.inference.forecast import Forecast, as_slices, usual_distribution
 from planner.inference.models import Model
-from planner.inference.names import listed
 from planner.routing.departures import departure_times
 from planner.routing.query import DEFAULT_CONFIDENCE, DeparturesQuery, RouteQuery, ScenarioFields
 from planner.routing.results import (

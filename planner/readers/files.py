@@ -8,11 +8,11 @@ from typing import Any
 import msgspec
 
 from planner.errors import InvalidInputError
+from planner.interop.values import Frame
 from planner.network.core import Network
 from planner.readers.definition import read_json
 from planner.readers.layers import reader as layers
 from planner.readers.text import as_utf8, decode_json
-from planner.values import Frame
 
 _OSM_PACKINGS = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 _TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet")

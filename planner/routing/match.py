@@ -17,6 +17,8 @@ from planner.errors import InvalidInputError, OffNetworkError
 from planner.fields import Instant, Latitude, LocalTime, Longitude, parse
 from planner.geometry import distances_m
 from planner.graph.topology import Topology
+from planner.interop.frames import Tabular, point_shape
+from planner.interop.values import Frame, plain
 from planner.matching.batches import Batch, add_to_report, match_batch
 from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport, Verdict
@@ -29,8 +31,6 @@ from planner.readers.observations.sources import Progress, ReadOptions, Source, 
 from planner.readers.pings.store import PING, TraceId
 from planner.routing.results import LineString
 from planner.routing.router import Router
-from planner.tabular import Tabular, point_shape
-from planner.values import Frame, plain
 
 MAX_POINTS = 100_000
 _MAX_FIELDS = 100  # pydantic would report each unknown one

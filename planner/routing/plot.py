@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import FuncFormatter, MultipleLocator, PercentFormatter
 
-from planner.drawing import INK, RISK_COLOUR, ROUTE_COLOURS, STYLE, draw_base_map
+from planner.display.drawing import INK, RISK_COLOUR, ROUTE_COLOURS, STYLE, draw_base_map
+from planner.display.printing import printable
 from planner.network.core import Network
-from planner.printing import printable
 from planner.routing.results import Risk, Route
 
 _TICKS_S = (10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21_600, 86_400)

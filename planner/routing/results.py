@@ -8,9 +8,9 @@ from pydantic import ConfigDict, Field, with_config
 
 from planner.fields import LocalTime
 from planner.guidance.steps import Step
+from planner.interop.frames import Tabular, point_shape, without
 from planner.routing.query import ObjectiveName, Service
 from planner.search.certificate import Certificate, SearchCounters
-from planner.tabular import Tabular, point_shape, without
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,6 +13,7 @@ from planner.arrays import Floats, Longs, Records
 from planner.fields import parse
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
+from planner.interop.values import given_fields, plain
 from planner.kernels.matching.viterbi import match_runs
 from planner.kernels.rounds.orders import descend
 from planner.kernels.search.one_to_many import follow_forest
@@ -63,7 +64,6 @@ from planner.traffic.metric import Metric, Metrics
 from planner.traffic.model import build_model
 from planner.traffic.pool import WorkspacePool
 from planner.traffic.workspace import Workspace
-from planner.values import given_fields, plain
 
 if TYPE_CHECKING:
     from planner.geocoding.geocoder import Geocoder

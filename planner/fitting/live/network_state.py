@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from planner.arrays import Floats, Longs, Records
+from planner.inference.core.names import States
 from planner.inference.fhhmm.chain import read_chain
 from planner.inference.fhhmm.selection import discover_fhhmm
-from planner.inference.names import States
 from planner.inference.options import LearningOptions
 from planner.live.districts import districts_of, mean_excess
 from planner.live.readings import SLOT_S

@@ -10,6 +10,8 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
+from planner.inference.core.names import States, look_up, numbered
+from planner.inference.core.tables import conditional, read_link, read_table, read_weights
 from planner.inference.definition import MAX_ENTRIES
 from planner.inference.fhhmm.channels import Channel, read_channel
 from planner.inference.fhhmm.definition import FhhmmDefinition
@@ -18,10 +20,8 @@ from planner.inference.fhhmm.paper import fit_unrolled
 from planner.inference.fhhmm.space import Link, Space
 from planner.inference.fhhmm.stationary import fit_stationary, leading_vector, long_run
 from planner.inference.fhhmm.transition import Transition, Wiring
-from planner.inference.flattened import stated_joint
-from planner.inference.names import States, look_up, numbered
+from planner.inference.flattened.links import stated_joint
 from planner.inference.results import PotentialFit
-from planner.inference.tables import conditional, read_link, read_table, read_weights
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,11 +8,11 @@ import numpy as np
 
 from planner.arrays import Flags, Floats
 from planner.errors import InvalidInputError
+from planner.inference.core.names import States, look_up
+from planner.inference.core.tables import ratio, read_link
 from planner.inference.fhhmm.definition import ChannelDefinition
 from planner.inference.fhhmm.space import Level, Space
-from planner.inference.names import States, look_up
-from planner.inference.potentials import CONVERGED, link_residuals
-from planner.inference.tables import ratio, read_link
+from planner.inference.flattened.potentials import CONVERGED, link_residuals
 
 _MAX_SWEEPS = 2000
 _TOLERANCE = 1e-4

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Ints, offsets
+from planner.inference.core.examples import MISSING
 from planner.inference.definition import MAX_ENTRIES
-from planner.inference.examples import MISSING
 from planner.inference.fhhmm.chain import Chain
 from planner.inference.fhhmm.sequences import filter_readings, look_ahead
 from planner.inference.fhhmm.transition import DENSE_STATES

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from planner.fields import Document, Id, Number, Probability, Text
-from planner.inference.definition import Borders, LinkDefinition, Linking, States
+from planner.inference.definition import MAX_STEP_S, Borders, LinkDefinition, Linking, States
 
 MAX_FACTORS = 20
-MAX_STEP_S = 604_800
 MAX_JOINT_STATES = 1 << 20
 
 

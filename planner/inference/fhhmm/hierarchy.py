@@ -15,10 +15,10 @@ from scipy.special import xlogy
 from planner.arrays import Flags, Floats, Longs
 from planner.cancel import stop_if_cancelled
 from planner.errors import InvalidInputError
+from planner.inference.core.names import look_up, numbered
+from planner.inference.core.tables import conditional, ratio, read_table
 from planner.inference.fhhmm.definition import Hierarchy
 from planner.inference.fhhmm.space import Level
-from planner.inference.names import look_up, numbered
-from planner.inference.tables import conditional, ratio, read_table
 
 _SWEEPS = 3
 _ARRANGEMENTS = 3

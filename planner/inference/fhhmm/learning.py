@@ -8,6 +8,7 @@ from time import monotonic
 import numpy as np
 
 from planner.arrays import Floats
+from planner.inference.core.tables import conditional
 from planner.inference.fhhmm.chain import Chain
 from planner.inference.fhhmm.counting import Sequences
 from planner.inference.fhhmm.hierarchy import Tree
@@ -22,9 +23,8 @@ from planner.inference.fhhmm.starts import (
     seeded,
     spare_states,
 )
-from planner.inference.iteration import Run, best_run
+from planner.inference.learning.iteration import Run, best_run
 from planner.inference.options import LearningOptions
-from planner.inference.tables import conditional
 
 _RESEEDED_SHARE = 0.25
 _LEAST_GAIN = 1e-3  # in the log-likelihood of each step

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from planner.arrays import Floats
+from planner.inference.core.tables import ratio
 from planner.inference.fhhmm.chain import Chain
 from planner.inference.fhhmm.channels import Channel, rescaled
 from planner.inference.fhhmm.counting import Counts
 from planner.inference.fhhmm.hierarchy import Tree
 from planner.inference.fhhmm.transition import Transition
-from planner.inference.tables import ratio
 
 
 def improved(chain: Chain, counts: Counts, pseudo_count: float, usual_start: Floats) -> Chain:

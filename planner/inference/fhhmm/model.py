@@ -14,8 +14,9 @@ from pydantic import Field
 from planner.arrays import Floats, Ints
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Document, Id, parse
+from planner.inference.core.examples import Example, encode
+from planner.inference.core.names import look_up
 from planner.inference.definition import MAX_ENTRIES, FlattenedDefinition
-from planner.inference.examples import Example, encode
 from planner.inference.fhhmm import sequences
 from planner.inference.fhhmm.chain import read_chain, write_chain
 from planner.inference.fhhmm.counting import Sequences
@@ -23,7 +24,6 @@ from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.learning import Learner
 from planner.inference.fhhmm.starts import alike_states
 from planner.inference.fhhmm.unrolling import unroll
-from planner.inference.names import look_up
 from planner.inference.options import LearningOptions
 from planner.inference.results import Distribution, LearningReport
 

@@ -16,7 +16,7 @@ from planner.inference.fhhmm.definition import SteadyFitOptions
 from planner.inference.fhhmm.space import Link
 from planner.inference.fhhmm.stationary import affordable_iterations, leading_vector
 from planner.inference.fhhmm.transition import Transition, Wiring
-from planner.inference.potentials import (
+from planner.inference.flattened.potentials import (
     fit_report,
     link_residuals,
     lone_potential,

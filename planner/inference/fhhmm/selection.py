@@ -14,13 +14,15 @@ import numpy as np
 from planner.arrays import Ints
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
-from planner.inference.examples import MISSING
+from planner.inference.core.examples import MISSING
+from planner.inference.core.names import States
+from planner.inference.core.tables import conditional
 from planner.inference.fhhmm.chain import Chain, read_chain, write_chain
 from planner.inference.fhhmm.counting import Sequences
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.learning import Learner
 from planner.inference.fhhmm.starts import jittered, reindexed, with_flat_tables
-from planner.inference.held_out import (
+from planner.inference.learning.held_out import (
     HELD_OUT_EVERY,
     Shape,
     Trial,
@@ -30,10 +32,8 @@ from planner.inference.held_out import (
     hidden_names,
     simplest_good,
 )
-from planner.inference.names import States
 from planner.inference.options import LearningOptions
 from planner.inference.results import HiddenState, LearningReport
-from planner.inference.tables import conditional
 
 _MAX_FACTORS, _MAX_FACTOR_STATES, _MAX_JOINT_STATES = 3, 12, 64  # when they are to be chosen
 _MAX_LEAVES = 1000

@@ -9,10 +9,10 @@ import numpy as np
 from planner.arrays import Floats, Ints, Longs
 from planner.cancel import stop_if_cancelled
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.contraction import MAX_MEMORY_MB
-from planner.inference.examples import MISSING
+from planner.inference.core.examples import MISSING
+from planner.inference.exact.contraction import MAX_MEMORY_MB
 from planner.inference.fhhmm.chain import Chain
-from planner.inference.potentials import MAX_FIT_COST
+from planner.inference.flattened.potentials import MAX_FIT_COST
 
 # Readings' chances are rescaled after this many factors, so that their product cannot underflow.
 _FACTORS_BETWEEN_RESCALES = 8

@@ -9,8 +9,8 @@ import numpy as np
 
 from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError, TooLargeError
+from planner.inference.core.names import States, look_up, numbered
 from planner.inference.fhhmm.definition import MAX_JOINT_STATES, FactorDefinition
-from planner.inference.names import States, look_up, numbered
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs
-from planner.inference.examples import MISSING
+from planner.inference.core.examples import MISSING
+from planner.inference.core.names import look_up
+from planner.inference.core.tables import conditional
 from planner.inference.fhhmm.chain import Chain
 from planner.inference.fhhmm.counting import Sequences
 from planner.inference.fhhmm.definition import FhhmmDefinition
 from planner.inference.fhhmm.hierarchy import even_hierarchy
 from planner.inference.fhhmm.space import Level, Space
 from planner.inference.fhhmm.transition import Transition
-from planner.inference.names import look_up
-from planner.inference.tables import conditional
 
 _NOISE = 0.3  # of a potential's logarithm
 _WINDOW_STEPS = 5

@@ -13,7 +13,7 @@ from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
 from planner.inference.fhhmm.space import Link
 from planner.inference.fhhmm.transition import DENSE_STATES, Transition, Wiring
-from planner.inference.potentials import MAX_FIT_COST, fit_report, link_residuals, match_moments
+from planner.inference.flattened.potentials import MAX_FIT_COST, fit_report, link_residuals, match_moments
 from planner.inference.results import PotentialFit
 
 _TOLERANCE = 1e-4

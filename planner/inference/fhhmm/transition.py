@@ -12,10 +12,10 @@ from math import prod
 import numpy as np
 
 from planner.arrays import Floats
-from planner.inference.contraction import Plan
-from planner.inference.elimination import Scope
+from planner.inference.core.tables import ratio
+from planner.inference.exact.contraction import Plan
+from planner.inference.exact.elimination import Scope
 from planner.inference.fhhmm.space import Link, Space
-from planner.inference.tables import ratio
 
 DENSE_STATES = 200  # up to here, one matrix is faster than several
 _BLOCK_ENTRIES = 64 * 64

@@ -9,8 +9,8 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs
 from planner.errors import InvalidInputError
-from planner.inference.examples import MISSING
-from planner.inference.names import States, listed
+from planner.inference.core.examples import MISSING
+from planner.inference.core.names import States, listed
 from planner.readers.tables.table import Rows
 
 MAX_CATEGORIES = 100

@@ -8,9 +8,9 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, offsets
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.examples import MAX_CELLS, MISSING, Example
+from planner.inference.core.examples import MAX_CELLS, MISSING, Example
+from planner.inference.core.names import States
 from planner.inference.fhhmm.model import MAX_STEPS, Fhhmm
-from planner.inference.names import States
 from planner.inference.options import Layout
 from planner.inference.tabular.columns import Column
 from planner.inference.tabular.sheet import Sheet

@@ -19,7 +19,7 @@ import pyarrow as pa
 from planner.arrays import Longs, group_by
 from planner.cancel import stop_if_cancelled
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.names import States, listed
+from planner.inference.core.names import States, listed
 from planner.inference.options import Layout
 from planner.inference.tabular.columns import Column
 from planner.inference.tabular.times import Times, read_times

@@ -10,6 +10,7 @@ import numpy as np
 
 from planner.assumed import ROAD_CLASSES
 from planner.errors import InvalidInputError
+from planner.interop.values import Frame
 from planner.junctions.delays import Sign
 from planner.network.core import Network
 from planner.readers.definition import read_definition
@@ -23,7 +24,6 @@ from planner.readers.osm.tags import DIRECTIONS, Carriageway, read_way
 from planner.readers.osm.waypoints import with_junctions
 from planner.readers.speeds import DEFAULT_SPEED_KPH, MAX_SPEED_KPH
 from planner.readers.tables.table import Table
-from planner.values import Frame
 
 _TIMES = {"speed_kph", "free_flow_s", "mean_s"}
 _SAME_LENGTH = 1.25  # the most that a bare length may differ from the drawn one, as a rule

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from planner.errors import TooLargeError
+from planner.interop.values import Frame
 from planner.network.core import Network
 from planner.readers.child import ChildDiedError, call_in_child
 from planner.readers.layers.options import LayerOptions, split_options
 from planner.readers.tables.titles import column_key
-from planner.values import Frame
 
 if TYPE_CHECKING:
     from planner.readers.layers.layer import Layer

@@ -5,9 +5,9 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
+from planner.interop.values import Frame
 from planner.readers.observations.sources import Source
 from planner.readers.tables.zips import is_zip, unzipped
-from planner.values import Frame
 
 
 class Member(NamedTuple):

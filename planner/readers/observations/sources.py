@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from planner.fields import Document, Text
-from planner.values import Frame
+from planner.interop.values import Frame
 
 LinkColumn = Literal["edge_id", "time", "travel_time_s", "speed_kph", "speed_mph", "trip_id", "regime"]
 PlainColumn = Literal[

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from planner.errors import InvalidInputError
+from planner.interop.values import Frame, plain
 from planner.readers.tables.batches import BATCH_ROWS, Batch
 from planner.readers.tables.titles import column_key
-from planner.values import Frame, plain
 
 
 class FrameFile:

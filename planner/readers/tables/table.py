@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from planner.arrays import Flags, Floats, Longs
 from planner.errors import InvalidInputError
+from planner.interop.values import Frame
 from planner.readers.tables import cells
 from planner.readers.tables.batches import PARQUET_MARK, CsvFile, ParquetFile, WorkbookFile
 from planner.readers.tables.cells import DateOrder, DecimalMark, Distinct, Instants
@@ -23,7 +24,6 @@ from planner.readers.tables.frames import FrameFile
 from planner.readers.tables.titles import column_key
 from planner.readers.tables.wide import EVERY_COLUMN, Cut, MeltedFile
 from planner.readers.tables.workbooks import is_workbook
-from planner.values import Frame
 
 _MAX_NUMBER = 1e100
 _TIME_KEYS = ("timestamp", "datetime", "date", "index", "indexlevel0")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from planner.errors import InvalidInputError
-from planner.inference.anytime import Limits, Refinement, Shortcut
+from planner.inference.abstraction.anytime import Limits, Refinement, Shortcut
 from tests.support.models import (
     binary,
     joint,

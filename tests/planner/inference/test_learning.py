@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from planner.inference.expectation import Expectation
-from planner.inference.learning import learn_tables
+from planner.inference.core.names import States
+from planner.inference.learning.expectation import Expectation
+from planner.inference.learning.parameters import learn_tables
 from planner.inference.models import ModelDefinition, build_model
-from planner.inference.names import States
 from planner.inference.options import Layout, LearningOptions
 from planner.inference.tabular.records import as_examples
 from planner.inference.tabular.sheet import Sheet

@@ -1,15 +1,13 @@
 """The signs of arcs, read from their tables (Wellman 1990; weak influence is from Liu 2002)."""
 
 from collections.abc import Collection
-from typing import Literal
 
 import numpy as np
 
 from planner.arrays import Floats
-from planner.inference.network import BayesianNetwork
+from planner.inference.core.network import BayesianNetwork
+from planner.inference.results import ArcSign, Sign
 
-Sign = Literal["positive", "negative", "none", "ambiguous"]
-ArcSign = Literal[Sign, "weak_positive", "weak_negative"]
 ROUNDING = 1e-12
 
 

@@ -13,7 +13,7 @@ from math import inf
 import numpy as np
 
 from planner.arrays import Floats
-from planner.inference.superstates import Question, Superstates
+from planner.inference.abstraction.superstates import Question, Superstates
 
 Bounds = tuple[Floats, Floats]  # the lower and the upper CDF
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from planner.fields import Document, Id, Number, Probability
-from planner.inference.contraction import MAX_MEMORY_MB
+from planner.inference.core.examples import Reading
 from planner.inference.definition import MAX_VARIABLES, States
-from planner.inference.examples import Reading
+from planner.inference.exact.contraction import MAX_MEMORY_MB
 from planner.routing.query import MaxStates
 
 Method = Literal["exact", "abstraction", "bounds"]

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from planner.arrays import Ints
 from planner.errors import TooLargeError
 from planner.fields import Text
-from planner.inference.names import States, look_up
+from planner.inference.core.names import States, look_up
 
 MISSING = -1
 MAX_CELLS = 50_000_000

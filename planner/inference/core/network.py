@@ -10,10 +10,9 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError
+from planner.inference.core.names import States, look_up, numbered
+from planner.inference.core.tables import read_table
 from planner.inference.definition import VariableDefinition
-from planner.inference.elimination import Scope
-from planner.inference.names import States, look_up, numbered
-from planner.inference.tables import read_table
 
 Evidence = Mapping[int, int]
 _ALL_STATES = slice(None)
@@ -24,7 +23,7 @@ _ROUNDING = 1e-14
 class Variable:
     name: str
     states: States
-    parents: Scope
+    parents: tuple[int, ...]
     table: Floats  # an axis for each parent, and then its own
     observed: int | None = None
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.contraction import MAX_MEMORY_MB, Plan
-from planner.inference.elimination import Scope
-from planner.inference.network import BayesianNetwork, Evidence
+from planner.inference.core.network import BayesianNetwork, Evidence
+from planner.inference.exact.contraction import MAX_MEMORY_MB, Plan
+from planner.inference.exact.elimination import Scope
 
 _REMEDY = "query a few variables with the method 'bounds' or 'abstraction'"
 MAX_PLANNED_TABLES = 300_000  # for one query, over all its plans

@@ -9,12 +9,12 @@ import numpy as np
 
 from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError
-from planner.inference.bounds import Bounder
-from planner.inference.contraction import STEP_COST
-from planner.inference.exact import MAX_COST, ExactInference
-from planner.inference.network import Evidence
-from planner.inference.splitting import SPLITS
-from planner.inference.superstates import Question, Superstates
+from planner.inference.abstraction.bounds import Bounder
+from planner.inference.abstraction.splitting import SPLITS
+from planner.inference.abstraction.superstates import Question, Superstates
+from planner.inference.core.network import Evidence
+from planner.inference.exact.contraction import STEP_COST
+from planner.inference.exact.posteriors import MAX_COST, ExactInference
 
 # In multiplications: to plan and fill one table of a round, and to look once at one original probability.
 _TABLE_COST, _ENTRY_COST = 100 * STEP_COST, 100

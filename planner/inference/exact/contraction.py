@@ -14,7 +14,7 @@ import numpy as np
 from planner.arrays import Floats
 from planner.cancel import stop_if_cancelled
 from planner.errors import TooLargeError
-from planner.inference.elimination import Ordering, Scope, order_variables
+from planner.inference.exact.elimination import Ordering, Scope, order_variables
 
 MAX_MEMORY_MB = 2048
 # A step's interpreter overhead, in multiplications. About a billion of these take a second.

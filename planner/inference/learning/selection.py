@@ -9,9 +9,10 @@ import numpy as np
 from planner.arrays import Ints
 from planner.errors import InvalidInputError
 from planner.fields import parse
+from planner.inference.core.examples import MISSING
+from planner.inference.core.names import States
 from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition
-from planner.inference.examples import MISSING
-from planner.inference.held_out import (
+from planner.inference.learning.held_out import (
     HELD_OUT_EVERY,
     Shape,
     Trial,
@@ -21,12 +22,11 @@ from planner.inference.held_out import (
     hidden_names,
     simplest_good,
 )
-from planner.inference.learning import StaticDefinition, learn_encoded, log_likelihoods
-from planner.inference.names import States
+from planner.inference.learning.parameters import StaticDefinition, learn_encoded, log_likelihoods
+from planner.inference.learning.structure import choose_parents
 from planner.inference.options import TableOptions
 from planner.inference.results import Candidate, HiddenState, LearningReport
-from planner.inference.static import StaticModel
-from planner.inference.structure import choose_parents
+from planner.inference.static.model import StaticModel
 
 _MAX_HIDDEN_STATES = 20
 _MAX_CHOOSING_EXAMPLES = 20_000

@@ -8,17 +8,17 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.errors import InvalidInputError, TooLargeError
+from planner.inference.core.examples import MISSING, Example, encode
+from planner.inference.core.names import States, look_up, numbered
+from planner.inference.core.network import BayesianNetwork
+from planner.inference.core.tables import conditional
 from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition, FlattenedDefinition
-from planner.inference.elimination import Scope
-from planner.inference.examples import MISSING, Example, encode
-from planner.inference.expectation import Expectation
-from planner.inference.iteration import best_run
-from planner.inference.names import States, look_up, numbered
-from planner.inference.network import BayesianNetwork
+from planner.inference.exact.elimination import Scope
+from planner.inference.learning.expectation import Expectation
+from planner.inference.learning.iteration import best_run
 from planner.inference.options import LearningOptions
 from planner.inference.results import LearningReport
-from planner.inference.static import StaticModel
-from planner.inference.tables import conditional
+from planner.inference.static.model import StaticModel
 
 StaticDefinition = BayesianNetworkDefinition | FlattenedDefinition
 

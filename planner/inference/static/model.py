@@ -12,13 +12,20 @@ import numpy as np
 from planner.arrays import Floats, offsets
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
-from planner.inference.anytime import LEAST_ROUNDS_COST, Bracket, Estimate, Limits, Refinement, Shortcut
+from planner.inference.abstraction.anytime import (
+    LEAST_ROUNDS_COST,
+    Bracket,
+    Estimate,
+    Limits,
+    Refinement,
+    Shortcut,
+)
+from planner.inference.abstraction.superstates import Superstates
+from planner.inference.core.names import look_up
+from planner.inference.core.network import Evidence, read_variables
 from planner.inference.definition import BayesianNetworkDefinition, FlattenedDefinition
-from planner.inference.exact import MAX_PLANNED_TABLES, ExactInference
-from planner.inference.flattened import flatten
-from planner.inference.names import look_up
-from planner.inference.network import Evidence, read_variables
-from planner.inference.query import Circumstances, InferenceQuery, InfluenceQuery
+from planner.inference.exact.posteriors import MAX_PLANNED_TABLES, ExactInference
+from planner.inference.flattened.links import flatten
 from planner.inference.results import (
     Abstraction,
     Arc,
@@ -27,9 +34,10 @@ from planner.inference.results import (
     Influence,
     PosteriorBounds,
     PotentialFit,
+    Sign,
 )
-from planner.inference.signs import ROUNDING, Sign, arc_sign, cdfs_by_parent, path_sign, sign_of
-from planner.inference.superstates import Superstates
+from planner.inference.static.query import Circumstances, InferenceQuery, InfluenceQuery
+from planner.inference.static.signs import ROUNDING, arc_sign, cdfs_by_parent, path_sign, sign_of
 
 # The rounds may cost this share of the exact answer, before it takes over.
 _BUDGET_SHARE = 0.5
@@ -38,7 +46,7 @@ _LEAST_INFLUENCE_BUDGET = 1e8
 
 
 class StaticModel:
-    """Safe to use from many threads. A query is a model from `planner.inference.query`, or its fields."""
+    """Safe to use from many threads. A query is one of the documents in `query.py`, or its fields."""
 
     def __init__(self, definition: BayesianNetworkDefinition | FlattenedDefinition) -> None:
         self.definition = definition

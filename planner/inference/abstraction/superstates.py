@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from planner.arrays import Floats, Longs
-from planner.inference.contraction import Plan
-from planner.inference.elimination import Scope
-from planner.inference.network import BayesianNetwork, Evidence
+from planner.inference.core.network import BayesianNetwork, Evidence
+from planner.inference.exact.contraction import Plan
+from planner.inference.exact.elimination import Scope
 
 # Keeps an average defined over a superstate whose states all have probability 0.
 _LEAST_WEIGHT = 1e-30

@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from planner.arrays import Floats, Ints
 from planner.cancel import stop_if_cancelled
-from planner.inference.examples import MISSING
+from planner.inference.core.examples import MISSING
 
 Parents = list[frozenset[int]]
 _MAX_TABLE_ENTRIES = 100_000

@@ -12,9 +12,9 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, group_by
 from planner.errors import TooLargeError
-from planner.inference.contraction import Plan
-from planner.inference.examples import MISSING
-from planner.inference.network import BayesianNetwork
+from planner.inference.core.examples import MISSING
+from planner.inference.core.network import BayesianNetwork
+from planner.inference.exact.contraction import Plan
 
 _CHUNK_MB = 64
 # A product of more tables than this could underflow in double precision.

@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from planner.arrays import Floats, Longs
-from planner.inference.superstates import Question
+from planner.inference.abstraction.superstates import Question
 
 Priorities = dict[int, Floats]  # of each border of each variable
 

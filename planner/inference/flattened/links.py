@@ -10,13 +10,13 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError
+from planner.inference.core.names import States, look_up
+from planner.inference.core.network import BayesianNetwork, Variable
+from planner.inference.core.tables import SUM_TOLERANCE, conditional, ratio, read_link
 from planner.inference.definition import FitOptions, LinkDefinition
-from planner.inference.exact import ExactInference
-from planner.inference.names import States, look_up
-from planner.inference.network import BayesianNetwork, Variable
-from planner.inference.potentials import FITS, Field, Link, StatedLink, fit_report
+from planner.inference.exact.posteriors import ExactInference
+from planner.inference.flattened.potentials import FITS, Field, Link, StatedLink, fit_report
 from planner.inference.results import PotentialFit
-from planner.inference.tables import SUM_TOLERANCE, conditional, ratio, read_link
 
 _REPAIR_SWEEPS = 2000
 _REPAIR_REMEDY = 'correct it, or set "fit": {"repair": true}'

@@ -8,11 +8,11 @@ from scipy.special import entr
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
-from planner.inference.contraction import Plan
+from planner.inference.core.network import BayesianNetwork
+from planner.inference.core.tables import SUM_TOLERANCE, conditional, ratio
 from planner.inference.definition import FitOptions
-from planner.inference.network import BayesianNetwork
+from planner.inference.exact.contraction import Plan
 from planner.inference.results import LinkFit, PotentialFit
-from planner.inference.tables import SUM_TOLERANCE, conditional, ratio
 
 CONVERGED = 1e-9
 # Sweeps are limited by work and not by the clock, so that a stored model always loads the same.

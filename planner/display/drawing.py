@@ -9,8 +9,8 @@ from matplotlib.collections import LineCollection
 
 from planner.arrays import Floats
 from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
+from planner.display.printing import printable
 from planner.network.core import Network
-from planner.printing import printable
 
 ROUTE_COLOURS = ("#0b6e6e", "#7a5bc7", "#c98a00", "#3d7dd8")
 RISK_COLOUR, INK, FAINT = "#d9412b", "#1d2a2e", "#5d6b70"

@@ -9,9 +9,9 @@ from xml.parsers import expat
 
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
+from planner.inference.core.names import look_up, numbered
+from planner.inference.core.tables import SUM_TOLERANCE
 from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition
-from planner.inference.names import look_up, numbered
-from planner.inference.tables import SUM_TOLERANCE
 
 _QUOTED = r'"[^"\n]*"'
 _COMMENT = re.compile(rf"({_QUOTED})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)

@@ -1,0 +1,1 @@
+"""Anytime estimates and bounds, from a network whose states are grouped."""

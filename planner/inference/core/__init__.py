@@ -1,0 +1,1 @@
+"""What every kind of model is made of: named states, tables, examples and a Bayesian network."""

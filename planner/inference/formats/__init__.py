@@ -1,0 +1,1 @@
+"""Models' files: BIF and XMLBIF."""

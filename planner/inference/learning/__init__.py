@@ -1,0 +1,1 @@
+"""Learn a Bayesian or flattened network from examples. FHHMMs share `iteration` and `held_out`."""

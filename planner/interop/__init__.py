@@ -1,0 +1,1 @@
+"""NumPy, pandas and Shapely values in queries, and replies as their tables."""
