@@ -28,7 +28,7 @@ from benchmarks.trips import WEEKDAY, by_objective, random_trips, with_deadline
 from benchmarks.valhalla_peer import build_valhalla, matrix_request, route_request
 from planner import Router, read_network
 from planner.export import json_chunks
-from planner.fitting.intake import read_readings
+from planner.feeding.files import read_readings
 from planner.network.archive import load_network, save_network
 from planner.routing.router import load_kernels
 from tests.support.live import live_service

@@ -25,9 +25,9 @@ __all__ = [
 
 if TYPE_CHECKING:
     from planner.analysis.reliability import reliability
-    from planner.fitting.backtesting.backtest import backtest
-    from planner.fitting.carrying import carry_fit
-    from planner.fitting.feed import feed
+    from planner.backtesting.backtest import backtest
+    from planner.feeding.feed import feed
+    from planner.fitting.carrying.carry import carry_fit
     from planner.fitting.fit import fit
     from planner.inference.from_table import learn_model
     from planner.network.core import Network
@@ -40,9 +40,9 @@ else:
     _HOMES = {
         "Network": "network.core",
         "Router": "routing.router",
-        "backtest": "fitting.backtesting.backtest",
-        "carry_fit": "fitting.carrying",
-        "feed": "fitting.feed",
+        "backtest": "backtesting.backtest",
+        "carry_fit": "fitting.carrying.carry",
+        "feed": "feeding.feed",
         "fit": "fitting.fit",
         "learn_model": "inference.from_table",
         "match": "routing.match",

@@ -8,8 +8,8 @@ from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved_sourc
 from app.api.progress import Reporter
 from app.schemas.fitting import BacktestForm, BacktestReply, FitForm
 from app.schemas.networks import NetworkSummary
-from planner.fitting.backtesting.backtest import backtest
-from planner.fitting.backtesting.plot import reliability_plot
+from planner.backtesting.backtest import backtest
+from planner.backtesting.plot import reliability_plot
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["fitting"])
 

@@ -19,9 +19,9 @@ from app.schemas.traffic import (
     TrafficReport,
 )
 from app.services.refitting import refit
+from planner.feeding.documents import ReadingList
 from planner.fields import Instant
 from planner.live.incidents import Incident
-from planner.live.intake import ReadingList
 
 router = APIRouter(
     prefix="/v1/networks/{network}", tags=["traffic"], dependencies=[Depends(take_turn_to_feed)]

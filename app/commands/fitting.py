@@ -97,7 +97,7 @@ def backtest(
     """Test a network's promises against observations that it was not fitted to."""
     import planner
     from app.jobs.matching import matching_executor
-    from planner.fitting.backtesting.plot import LABELS, reliability_plot
+    from planner.backtesting.plot import LABELS, reliability_plot
     from planner.fitting.calibration.correlation import PROMISES
 
     if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf"):

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from planner.feeding.collector import IntakeReport
 from planner.fields import Document, Instant, LocalTime, Text
 from planner.live.incidents import Drawing
-from planner.live.intake import IntakeReport
 from planner.live.state import Counts
 from planner.live.status import TrafficStatus
 from planner.routing.results import LineString

@@ -113,7 +113,7 @@ class NetworkService:
     def _add_map(self, network: Network, options: ImportOptions) -> NetworkSummary:
         if options.carry_from is None:
             return self.add(network)
-        from planner.fitting.carrying import carry_fit  # slow to import
+        from planner.fitting.carrying.carry import carry_fit  # slow to import
 
         if options.correlation is not None:
             raise InvalidInputError("correlation: a carried fit brings its own; leave out one of the two")

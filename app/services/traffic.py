@@ -28,10 +28,11 @@ from app.services.networks import NetworkService
 from app.settings import Settings
 from app.storage.catalogue import is_storable
 from app.storage.feeds import FeedStore, Making, Piece, StoredIncident
+from planner.feeding.collector import IntakeReport
+from planner.feeding.documents import Reading, read_documents
 from planner.fields import Document, Id, parse
 from planner.fitting.reports import IntakeOptions
 from planner.live.incidents import Incident
-from planner.live.intake import IntakeReport, Reading, read_documents
 from planner.live.state import Counts
 from planner.network.zones import to_utc
 from planner.readers.observations.sources import Source
@@ -67,7 +68,7 @@ class TrafficService:
         self, reference: str, files: list[Source], options: dict[str, Any], prepare: bool = False, **how: Any
     ) -> ReadingsReply:
         """`how` may give the `progress` and the `executor` of `read_readings`."""
-        from planner.fitting.intake import read_readings  # slow to import
+        from planner.feeding.files import read_readings  # slow to import
 
         follower, chosen = self._networks.follower(reference), parse(IntakeOptions, options)
         records, report, recorded = read_readings(
@@ -200,7 +201,7 @@ class TrafficService:
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        from planner.fitting.intake import JOINED_WITHIN_S
+        from planner.feeding.pings import JOINED_WITHIN_S
 
         if not (entries := self._store.entries(feed, ["pings"], 0, None, _EARLIER_UPLOADS)):
             return None

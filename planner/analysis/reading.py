@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.fitting.intake import read_history
+from planner.feeding.files import read_history
 from planner.fitting.reports import ObservationOptions
 from planner.matching.stream import Executor
 from planner.network.core import Network

@@ -1,1 +1,1 @@
-"""Learn travel times from observations, and test promises against them (docs/calibration.md)."""
+"""Learn travel times from observations (docs/calibration.md). `fit` holds the steps."""

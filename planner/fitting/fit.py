@@ -1,14 +1,15 @@
 """Fit a network's travel times and correlation to observations."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planner.fields import parse
-from planner.fitting.holidays import usual_holidays
 from planner.fitting.reports import FitOptions, FitReport
-from planner.network.core import Network
+from planner.network.core import ASSUMED, Network
 from planner.network.definition import Settings
+from planner.network.holidays import HolidayCalendar, check_region
+from planner.network.zones import country_of
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, Source, no_progress
 
@@ -44,17 +45,17 @@ def fit(
         options: How to read the files, and which days are holidays: the fields of `FitOptions`.
     """
     # These are slow to import.
-    from planner.fitting.from_readings import fit_readings
-    from planner.fitting.from_trips import fit_trips
     from planner.fitting.live.dynamics import with_dynamics
     from planner.fitting.live.feeds import feed_of_pings, feed_of_readings
-    from planner.fitting.named_regimes import fit_regimes
     from planner.fitting.observed import with_observed
-    from planner.fitting.recordings import Recordings
+    from planner.fitting.readings.fit import fit_readings
+    from planner.fitting.readings.named_regimes import fit_regimes
+    from planner.fitting.trips.fit import fit_trips
+    from planner.fitting.trips.recordings import Recordings
     from planner.readers.observations.reader import read_observations
 
     chosen, report = parse(FitOptions, options), FitReport()
-    holidays = usual_holidays(network) if chosen.holidays is None else chosen.holidays
+    holidays = _usual_holidays(network) if chosen.holidays is None else chosen.holidays
     changes = {"name": name or network.settings.name, "holidays": holidays}
     parent = replace(network, settings=parse(Settings, dict(network.settings) | changes))
     if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
@@ -69,3 +70,12 @@ def fit(
             fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
             fitted, feed = with_observed(fitted, readings), feed_of_readings(fitted, readings)
     return Fit(with_dynamics(fitted, feed, is_of_pings=recorded is not None), report)
+
+
+def _usual_holidays(network: Network) -> HolidayCalendar | None:
+    """Its own, or else those of its time zone's country, unless a user stated some of its times."""
+    settings, edges = network.settings, network.edges
+    if settings.holidays is None and not ((edges.profile != ASSUMED) & (edges.sample_size == 0)).any():
+        with suppress(ValueError):
+            return check_region(country_of(settings.timezone) or "")
+    return settings.holidays

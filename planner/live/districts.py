@@ -4,7 +4,7 @@ import numpy as np
 
 from planner.arrays import Floats, Longs, Records
 from planner.network.core import Network
-from planner.network_state import DISTRICTS, STEP_S
+from planner.network.network_state import DISTRICTS, STEP_S
 
 
 def districts_of(network: Network) -> Longs:

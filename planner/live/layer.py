@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.arrays import Longs, Records, Singles, offsets
-from planner.dynamics import DAYS, Dynamics
 from planner.kernels.closures import NEVER
 from planner.kernels.time.tables import LEVEL, LEVEL_RUNG, PERCENT_LIVE, SPREAD, SPREAD_RUNG, LiveTimes
 from planner.live.correction import ANY_HOUR, Correction, hour_of
@@ -21,6 +20,7 @@ from planner.live.readings import NO_TRIP, SLOT_S
 from planner.live.sums import Sums
 from planner.live.usual import UsualTimes
 from planner.network.core import Network
+from planner.network.dynamics import DAYS, Dynamics
 from planner.traffic.incidents import EdgeIncident
 from planner.traffic.model import TravelModel
 

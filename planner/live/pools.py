@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from planner.arrays import Ints, Longs, Singles
-from planner.dynamics import DAYS, POOLS, lasting_excess
 from planner.live.sums import Sums
 from planner.network.core import Network
+from planner.network.dynamics import DAYS, POOLS, lasting_excess
 
 _AREA_DEGREES = 0.009  # a kilometre
 _WIDE_EXCESS = 0.5  # a jam's excess over this is its own, and is not told to the area or the network

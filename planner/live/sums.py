@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from planner.arrays import Records, Singles
-from planner.dynamics import DAYS, MEMORIES_S
 from planner.live.readings import NO_TRIP, SLOT_S, slot_of
+from planner.network.dynamics import DAYS, MEMORIES_S
 
 # An edge's readings in one slot count as one at most, and a single vehicle's as part of one.
 _ONE_VEHICLE = 0.1

@@ -22,7 +22,7 @@ from planner.live.readings import SLOT_S, slot_of
 from planner.live.scoring import foretold
 from planner.live.state import Counts, LiveState
 from planner.live.sums import Sums
-from planner.network_state import STEP_S
+from planner.network.network_state import STEP_S
 from planner.traffic.clock import EPOCH
 from planner.traffic.incidents import Incidents
 from planner.traffic.lower_bounds import LowerBounds

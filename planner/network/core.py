@@ -10,9 +10,9 @@ import numpy as np
 from planner.arrays import Flags, Floats, Ints, Longs, Ragged
 from planner.assumed import AssumedTraffic
 from planner.distributions import Distributions
-from planner.learned import NO_PATTERN
 from planner.network.definition import Settings
 from planner.network.gazetteer import NO_PLACES, Gazetteer
+from planner.network.learned import NO_PATTERN
 from planner.network.observed import unobserved
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 

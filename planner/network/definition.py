@@ -8,15 +8,15 @@ from pydantic import AfterValidator, ConfigDict, Field, StrictBool, model_valida
 
 from planner.assumed import RoadClass
 from planner.distributions import MAX_REGIMES
-from planner.dynamics import Dynamics
 from planner.fields import Document, Id, Latitude, Longitude, Number, Probability, Text
-from planner.learned import MAX_TYPICAL_S, LearnedTraffic
+from planner.network.dynamics import Dynamics
 from planner.network.gazetteer import NamedPlace
 from planner.network.holidays import check_region
+from planner.network.learned import MAX_TYPICAL_S, LearnedTraffic
+from planner.network.network_state import NetworkState
 from planner.network.roads import PLAIN_ROAD, Condition, Road
 from planner.network.week import Day
 from planner.network.zones import check_zone
-from planner.network_state import NetworkState
 from planner.units import WEEK_S
 
 MAX_EDGES = 5_000_000

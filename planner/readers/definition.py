@@ -14,10 +14,10 @@ from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import Model, parse
 from planner.geometry import lengths_m
-from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, Edges, Network, Nodes, TurnDelays
 from planner.network.definition import MAX_EDGES, Edge, Node, Settings, TurnDelay, TurnRestriction
 from planner.network.gazetteer import Gazetteer, NamedPlace
+from planner.network.learned import NO_PATTERN
 from planner.network.roads import PLAIN_ROAD, Condition
 from planner.network.stated import StatedTimes
 from planner.readers.text import as_utf8, check_values, decode_json

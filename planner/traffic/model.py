@@ -25,9 +25,9 @@ from planner.kernels.time.tables import (
     Services,
     Traffic,
 )
-from planner.learned import NO_PATTERN, SLOT_S, WEEK_SLOTS, LearnedTraffic
 from planner.network.core import ASSUMED, Network
 from planner.network.holidays import HolidayCalendar
+from planner.network.learned import NO_PATTERN, SLOT_S, WEEK_SLOTS, LearnedTraffic
 from planner.network.stated import in_force, starts_of, timings_of
 from planner.network.week import Layout, lay_out, lay_out_holiday, sunday_of
 from planner.regimes import derived_probabilities

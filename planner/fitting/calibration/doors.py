@@ -14,8 +14,8 @@ from planner.fitting.learning.means import slot_of
 from planner.fitting.learning.stretches import Paths, Stretches, precision
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
-from planner.learned import SLOT_S
 from planner.network.core import Network
+from planner.network.learned import SLOT_S
 from planner.routing.context import QueryContext
 from planner.routing.query import RouteQuery
 from planner.search.objectives.mean import Mean

@@ -11,7 +11,7 @@ from planner.fitting.estimation.periods import Periods
 from planner.fitting.estimation.seasonality import SeasonalProfile
 from planner.fitting.estimation.shapes import Shapes
 from planner.fitting.learning.means import slot_of
-from planner.learned import SLOTS
+from planner.network.learned import SLOTS
 from planner.readers.observations.readings import LAST_DAY, Readings
 from planner.readers.observations.sources import Progress
 from planner.units import DAY_S

@@ -13,8 +13,8 @@ from scipy.special import gammainc, ndtr, ndtri
 from planner.arrays import Floats, Records
 from planner.fitting.estimation.drift import shared_variance
 from planner.fitting.learning.stretches import Stretches
-from planner.learned import DELAY_SHARE, Spread
 from planner.network.core import Network
+from planner.network.learned import DELAY_SHARE, Spread
 from planner.units import DAY_S
 
 # `stated_s` is the part of the time on edges that no level can change.

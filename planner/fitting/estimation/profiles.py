@@ -10,9 +10,9 @@ from planner.distributions import Kind
 from planner.fitting.estimation.atoms import LEVELS, Atoms
 from planner.fitting.estimation.periods import Periods
 from planner.fitting.estimation.seasonality import SeasonalProfile
-from planner.learned import NO_PATTERN
 from planner.network.core import ASSUMED, UNTAGGED, Network
 from planner.network.definition import Settings
+from planner.network.learned import NO_PATTERN
 from planner.network.stated import Shape, StatedTimes, Timing, timings_of
 from planner.network.week import DAILY, HOLIDAY, SUNDAY
 from planner.units import WEEK_S

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from planner.arrays import Flags, Floats
-from planner.learned import DAY_SLOTS, SLOT_S, SLOTS, WEEK_SLOTS
+from planner.network.learned import DAY_SLOTS, SLOT_S, SLOTS, WEEK_SLOTS
 
 _DAY_BEGINS_H = 4  # the small hours belong to the evening before
 # A holiday has every effect that a Sunday has, and some of its own.

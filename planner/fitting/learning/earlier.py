@@ -11,9 +11,9 @@ from planner.fitting.learning.likeness import Likeness
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.regression import Prior
 from planner.fitting.learning.stretches import USUAL_STRETCH_S, Paths, Stretches, precision
-from planner.learned import Spread
 from planner.network.core import Network
 from planner.network.definition import FitHistory
+from planner.network.learned import Spread
 from planner.units import DAY_S, WEEK_S
 
 HALF_LIFE_DAYS, _LEAST_WEIGHT = 120, 1 / 32

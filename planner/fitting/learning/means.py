@@ -1,19 +1,22 @@
 """What a network expects each edge to take, in each half-hour of the week and of a public holiday."""
 
 from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Singles
 from planner.fitting.dates import day_of_week
 from planner.fitting.learning.stretches import Stretches
-from planner.learned import DAY_SLOTS, SLOT_S, SLOTS, WEEK_SLOTS
+from planner.graph.topology import Topology
 from planner.network.core import Network
 from planner.network.holidays import HolidayCalendar
+from planner.network.learned import DAY_SLOTS, SLOT_S, SLOTS, WEEK_SLOTS
 from planner.traffic.model import build_model, distribution_means_s
 from planner.units import WEEK_S
 
 _LEAST_S = 0.01
+_means: WeakKeyDictionary[Topology, "WeeklyMeans"] = WeakKeyDictionary()
 
 
 def slot_of(clock_s: Longs, holidays: HolidayCalendar | None) -> Longs:
@@ -66,6 +69,13 @@ class WeeklyMeans(NamedTuple):
         """By edge, the geometric mean over the week."""
         logarithms = np.log(self.seconds[:, :WEEK_SLOTS]).mean(axis=1, dtype=np.float64)
         return np.asarray(np.exp(logarithms)[self.edge_profile])
+
+
+def means_of(topology: Topology) -> WeeklyMeans:
+    """Built once, and kept for as long as the topology is."""
+    if topology not in _means:
+        _means[topology] = WeeklyMeans.of(topology.network)
+    return _means[topology]
 
 
 def _regime_factors(network: Network) -> Floats:

@@ -8,8 +8,16 @@ from scipy.cluster.vq import vq
 from planner.arrays import Floats, Ints, Longs, Singles
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.regression import Prior, Slowdown
-from planner.learned import MAX_RUNGS, MAX_TYPICAL_S, NO_PATTERN, RUNG, SLOTS, WEEK_SLOTS, LearnedTraffic
 from planner.network.core import ASSUMED, Network
+from planner.network.learned import (
+    MAX_RUNGS,
+    MAX_TYPICAL_S,
+    NO_PATTERN,
+    RUNG,
+    SLOTS,
+    WEEK_SLOTS,
+    LearnedTraffic,
+)
 
 _MAX_PATTERNS = 48
 _CLOSE_ENOUGH = 0.02  # a pattern that is so near to its edges' curves is not split

@@ -20,7 +20,7 @@ from planner.fitting.learning.curves import GROUP_CURVES, HOUR_OF_SLOT, HOURS, N
 from planner.fitting.learning.likeness import Grouping, Likeness
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.stretches import Stretches
-from planner.learned import SLOT_S
+from planner.network.learned import SLOT_S
 
 _SPELL_S, _SPELL_DEVIATION = 4 * 3600, 0.04  # weather and events, which must not pass for a weekly pattern
 _DELAY_DEVIATION, _REGIME_DEVIATION = 0.7, 0.3

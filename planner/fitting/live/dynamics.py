@@ -8,12 +8,20 @@ from scipy.optimize import approx_fprime, least_squares, minimize
 from scipy.special import ndtri
 
 from planner.arrays import Floats, Records
-from planner.dynamics import DAYS, FACTOR_RANGE, LEAST_PRIOR, LEAST_SPREAD, MOST_PRIOR, MOST_SPREAD, Dynamics
 from planner.fitting.live.examples import Examples, examples_in
 from planner.fitting.live.network_state import learn_network_state
 from planner.live.correction import CONFIDENCES
 from planner.live.layer import Forecasting
 from planner.network.core import Network
+from planner.network.dynamics import (
+    DAYS,
+    FACTOR_RANGE,
+    LEAST_PRIOR,
+    LEAST_SPREAD,
+    MOST_PRIOR,
+    MOST_SPREAD,
+    Dynamics,
+)
 from planner.traffic.model import build_model
 
 # How far the figures are expected to lie from those that the network had: a weight, and logarithms.

@@ -6,8 +6,8 @@ import numpy as np
 
 from planner.arrays import Floats, Longs, Records
 from planner.fitting.learning.means import WeeklyMeans
-from planner.fitting.recordings import Recordings
-from planner.fitting.sharing import shared_out
+from planner.fitting.trips.recordings import Recordings
+from planner.fitting.trips.sharing import shared_out
 from planner.live.readings import LIVE_READING, NO_TRIP
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings

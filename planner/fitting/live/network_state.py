@@ -12,7 +12,7 @@ from planner.inference.options import LearningOptions
 from planner.live.districts import districts_of, mean_excess
 from planner.live.readings import SLOT_S
 from planner.network.core import Network
-from planner.network_state import (
+from planner.network.network_state import (
     BANDS,
     DISTRICTS,
     FACTORS,

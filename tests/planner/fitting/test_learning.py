@@ -10,8 +10,8 @@ from planner.errors import InvalidInputError
 from planner.export import to_definition
 from planner.fitting.calibration.spread import FORECAST, Calibration, calibrate_spread
 from planner.fitting.learning.means import WeeklyMeans
-from planner.learned import Spread
 from planner.network.archive import load_network, save_network
+from planner.network.learned import Spread
 from planner.regimes import derived_probabilities
 from tests.support.builders import edge, period, pmf
 from tests.support.cities import City

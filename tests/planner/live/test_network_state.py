@@ -9,8 +9,8 @@ from hmmlearn.hmm import CategoricalHMM
 
 from planner import Router, feed, fit
 from planner.errors import InvalidInputError
-from planner.network_state import bands_of
-from tests.planner.fitting.test_replay import LINKS, RING, START, readings
+from planner.network.network_state import bands_of
+from tests.planner.backtesting.test_replay import LINKS, RING, START, readings
 
 
 @pytest.fixture(scope="module")

@@ -8,15 +8,15 @@ import numpy as np
 from planner.arrays import Flags, Floats, Longs
 from planner.assumed import road_classes
 from planner.errors import InvalidInputError
+from planner.fitting.carrying.overlap import in_space, overlap
 from planner.fitting.learning.likeness import turn_kinds_of
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.patterns import with_free_flow
-from planner.fitting.neighbours import without_delays_into
-from planner.fitting.overlap import in_space, overlap
+from planner.fitting.readings.neighbours import without_delays_into
 from planner.fitting.reports import CarryReport
 from planner.graph.turns import pair_keys
-from planner.learned import MAX_TYPICAL_S, NO_PATTERN
 from planner.network.core import ASSUMED, Network, TurnDelays
+from planner.network.learned import MAX_TYPICAL_S, NO_PATTERN
 from planner.network.stated import StatedTimes
 
 _LEAST_COVERED = 0.6

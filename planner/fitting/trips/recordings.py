@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs, Records
-from planner.fitting.intervals import Timed
 from planner.fitting.learning.stretches import Paths, Stretches
 from planner.fitting.reports import ObservationOptions, Report
-from planner.fitting.standstills import fair_trips
+from planner.fitting.trips.intervals import Timed
+from planner.fitting.trips.standstills import fair_trips
 from planner.graph.snapping import ANY_EDGE
 from planner.graph.topology import Topology
 from planner.matching.options import MatchOptions

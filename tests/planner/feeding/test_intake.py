@@ -6,10 +6,10 @@ import pytest
 
 from planner import read_definition
 from planner.errors import InvalidInputError
-from planner.fitting.intake import read_readings
+from planner.feeding.documents import Reading, read_documents
+from planner.feeding.files import read_readings
 from planner.fitting.reports import IntakeOptions
 from planner.graph.topology import Topology
-from planner.live.intake import Reading, read_documents
 from planner.readers.files import read_network
 from tests.support.drives import ELL, START_S, STRAIGHT, as_csv, degrees, drive, edges_along, grid
 from tests.support.observing import road

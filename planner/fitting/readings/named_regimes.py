@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from planner.arrays import Longs
-from planner.fitting.from_readings import fit_readings
 from planner.fitting.learning.means import WeeklyMeans
+from planner.fitting.readings.fit import fit_readings
 from planner.fitting.regime_shares import named_regimes
 from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, UNTAGGED, Network

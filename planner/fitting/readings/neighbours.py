@@ -25,8 +25,8 @@ from planner.fitting.learning.likeness import likeness, with_use
 from planner.fitting.learning.patterns import learned_network
 from planner.fitting.learning.regression import Prior, regress
 from planner.fitting.learning.stretches import Paths, Stretches, precision
-from planner.learned import DELAY_SHARE, WEEK_SLOTS, Spread
 from planner.network.core import ASSUMED, Network, TurnDelays
+from planner.network.learned import DELAY_SHARE, WEEK_SLOTS, Spread
 from planner.readers.observations.readings import Readings
 from planner.regimes import derived_probabilities
 

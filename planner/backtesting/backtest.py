@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from planner.arrays import Flags, Floats
+from planner.backtesting.cases import Case, cases_of_readings, cases_of_trips
+from planner.backtesting.scoring import CONFIDENCES, morning_peaks, score
 from planner.errors import InvalidInputError, NoRouteError, OffNetworkError
 from planner.fields import parse
-from planner.fitting.backtesting.cases import Case, cases_of_readings, cases_of_trips
-from planner.fitting.backtesting.scoring import CONFIDENCES, morning_peaks, score
 from planner.fitting.calibration.forecasts import RECOMMENDED_AT, Forecaster, under_way
 from planner.fitting.dates import as_date
 from planner.fitting.reports import BacktestOptions, BacktestReport, Score, ScoredModel
@@ -22,7 +22,7 @@ from planner.routing.results import Route
 from planner.units import DAY_S
 
 if TYPE_CHECKING:
-    from planner.fitting.backtesting.replay import Replay
+    from planner.backtesting.replay import Replay
     from planner.matching.stream import Executor
 
 _MOST_DETOUR = 1.3  # of the distance driven over the recommended route's
@@ -53,8 +53,8 @@ def backtest(
         options: How to read the files, and how many journeys to test: the fields of `BacktestOptions`.
     """
     # These are slow to import.
-    from planner.fitting.backtesting.replay import replay_of
-    from planner.fitting.recordings import Recordings
+    from planner.backtesting.replay import replay_of
+    from planner.fitting.trips.recordings import Recordings
     from planner.readers.observations.reader import read_observations
 
     chosen, report = parse(BacktestOptions, options), BacktestReport()

@@ -15,7 +15,7 @@ from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 
 if TYPE_CHECKING:
-    from planner.fitting.recordings import Recordings
+    from planner.fitting.trips.recordings import Recordings
 
 _TRIES_PER_ROUTE = 8  # most lack a reading somewhere
 _LEAST_ROUTES = 20

@@ -3,9 +3,9 @@
 import numpy as np
 
 from planner.arrays import Floats, Records
-from planner.fitting.intake import read_history
-from planner.fitting.intervals import LONGEST_INTERVAL_S
+from planner.feeding.files import read_history
 from planner.fitting.reports import BacktestOptions, Report
+from planner.fitting.trips.intervals import LONGEST_INTERVAL_S
 from planner.matching.stream import Executor
 from planner.network.core import Network
 from planner.readers.observations.row_counts import Layout

@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 from planner import Router, backtest, fit, read_definition
-from planner.fitting.backtesting.replay import Replay
+from planner.backtesting.replay import Replay
 from planner.live.readings import LIVE_READING
 
 LINKS, START = 24, pd.Timestamp("2026-03-02")

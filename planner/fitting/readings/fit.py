@@ -21,7 +21,7 @@ from planner.fitting.estimation.seasonality import SeasonalProfile, learn_season
 from planner.fitting.estimation.shapes import Shapes
 from planner.fitting.learning.earlier import Earlier
 from planner.fitting.learning.patterns import with_free_flow
-from planner.fitting.neighbours import infer_from_neighbours, without_delays_into
+from planner.fitting.readings.neighbours import infer_from_neighbours, without_delays_into
 from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, Network
 from planner.network.week import DAYS, HOLIDAY

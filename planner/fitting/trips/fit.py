@@ -29,11 +29,11 @@ from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.patterns import learned_network, with_free_flow
 from planner.fitting.learning.regression import regress
 from planner.fitting.learning.stretches import Stretches
-from planner.fitting.recordings import Recordings
 from planner.fitting.regime_shares import named_regimes
 from planner.fitting.reports import FitReport
-from planner.learned import DELAY_SHARE, Spread
+from planner.fitting.trips.recordings import Recordings
 from planner.network.core import ASSUMED, Network
+from planner.network.learned import DELAY_SHARE, Spread
 from planner.readers.observations.sources import Progress
 from planner.regimes import derived_probabilities
 from planner.units import DAY_S

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from planner.errors import InvalidInputError, PlannerError
+from planner.feeding.collector import IntakeReport
+from planner.feeding.documents import Reading, ReadingList, read_documents
+from planner.feeding.files import read_readings
 from planner.fields import parse
-from planner.fitting.intake import read_readings
 from planner.fitting.reports import IntakeOptions
 from planner.live.incidents import Incident, IncidentLocator
-from planner.live.intake import IntakeReport, Reading, ReadingList, read_documents
 from planner.readers.observations.sources import Source
 from planner.routing.router import Router
 from planner.traffic.incidents import EdgeIncident

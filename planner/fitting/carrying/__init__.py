@@ -1,0 +1,1 @@
+"""Carry a fit from one map to another."""

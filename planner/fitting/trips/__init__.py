@@ -1,0 +1,1 @@
+"""Fit a network to pings, or to trips' ends and durations."""
