@@ -22,7 +22,8 @@ from planner.arrays import Flags
 from planner.errors import InvalidInputError, TooLargeError
 from planner.interop.values import Frame
 from planner.network.roads import Size
-from planner.readers.tables.cells import DecimalMark, read_instants
+from planner.readers.tables.instants import read_instants
+from planner.readers.tables.numbers import DecimalMark
 from planner.readers.tables.table import Rows, Table
 from planner.readers.tables.titles import column_key
 

@@ -16,7 +16,7 @@ from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import Progress, Source
 from planner.readers.observations.trip_ends import holds_trip_ends
 from planner.readers.pings.reader import holds_pings
-from planner.readers.tables.cells import Instants
+from planner.readers.tables.instants import Instants
 
 _PINGS_NOTE = (
     "The time between two pings is shared among its edges. Single vehicles vary more than a stream's mean, "

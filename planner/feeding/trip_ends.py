@@ -14,7 +14,7 @@ from planner.fitting.trips.sharing import shared_out
 from planner.graph.topology import Topology
 from planner.readers.observations.reader import trip_key
 from planner.readers.observations.sources import Source
-from planner.readers.tables.cells import Instants
+from planner.readers.tables.instants import Instants
 
 
 def from_trip_ends(

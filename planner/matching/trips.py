@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from planner.arrays import Flags, Floats, Ints, Longs, Ragged, offsets
-from planner.readers.tables.cells import Instants
+from planner.readers.tables.instants import Instants
 
 _BY_TRIP = ("trace", "start", "end", "given_s", "noise_m")
 _BY_ROW = ("edge", "from_share", "to_share", "turned")

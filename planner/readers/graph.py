@@ -26,8 +26,8 @@ from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.network.core import Network
 from planner.network.roads import Road
+from planner.readers.crs import described_safely
 from planner.readers.definition import read_definition
-from planner.readers.layers.crs import described_safely
 from planner.readers.maps import map_settings
 from planner.readers.osm.keys import FERRIES, is_read
 from planner.readers.osm.tags import DIRECTIONS, Carriageway, Waypoint, read_node, read_way

@@ -8,8 +8,17 @@ import msgspec
 from planner.errors import InvalidInputError, TooLargeError
 
 
+def decoded(data: bytes) -> tuple[str, str]:
+    """The text of a format that prescribes no encoding, and the one that it is in."""
+    from bs4.dammit import EncodingDetector, UnicodeDammit  # slow to import
+
+    legacy = EncodingDetector.find_declared_encoding(data) or "windows-1252"
+    found = UnicodeDammit(data, user_encodings=["utf-8", legacy])
+    return found.unicode_markup or "", found.original_encoding or "utf-8"
+
+
 def as_utf8(data: bytes, where: str) -> bytes:
-    """Windows programs write UTF-16, or begin with a byte order mark."""
+    """JSON is Unicode, though Windows programs write UTF-16 or begin with a byte order mark."""
     encoding = json.detect_encoding(data)
     try:
         return data if encoding == "utf-8" else data.decode(encoding).encode()

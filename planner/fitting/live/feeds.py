@@ -11,7 +11,7 @@ from planner.fitting.trips.sharing import shared_out
 from planner.live.readings import LIVE_READING, NO_TRIP
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings
-from planner.readers.tables.cells import Instants
+from planner.readers.tables.instants import Instants
 from planner.units import DAY_S
 
 _MOST_READINGS, _MOST_INTERVALS = 3_000_000, 400_000

@@ -14,11 +14,10 @@ from typing import IO, Any
 import zstandard
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.readers.text import as_utf8
+from planner.readers.text import decoded
 
 MAX_FILE_BYTES = 128 << 20
 _HEAD_BYTES = 1 << 16
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]{0,100}encoding=["']([\w.-]{1,40})""")
 _COMMENTS = re.compile(rb"^[ \t]*(?:%|//|#).*$", re.MULTILINE)
 _OTHER_FORMATS = {
     "Hugin NET": rb"(?:net|class\s+\w+)\s*\{|(?:discrete\s+)?node\s+\w+\s*\{",
@@ -64,7 +63,7 @@ def read_text(path: Path) -> bytes:
     with path.open("rb") as file:
         data = _unpacked(_limited(file))
     _refuse_other_formats(data)
-    text = _recoded(data).lstrip()
+    text = decoded(data)[0].encode(errors="replace").lstrip()
     _refuse_other_formats(text)
     return text
 
@@ -83,21 +82,6 @@ def _unpacked(data: bytes) -> bytes:
             except _DAMAGE as error:
                 raise InvalidInputError(f"the file cannot be unpacked: {error!s:.200}") from None
     return data
-
-
-def _recoded(data: bytes) -> bytes:
-    """Text that is not Unicode is in the encoding that it declares, or else that of Western Windows."""
-    text = as_utf8(data, "the file")
-    try:
-        text.decode()
-        return text
-    except UnicodeError:
-        declared = _DECLARED_ENCODING.match(text)
-    encoding = declared[1].decode() if declared and declared[1].lower() != b"utf-8" else "cp1252"
-    try:
-        return text.decode(encoding).encode()
-    except (UnicodeError, LookupError):
-        raise InvalidInputError(f"the file is neither Unicode nor {encoding}; save it as UTF-8") from None
 
 
 def _refuse_other_formats(data: bytes) -> None:

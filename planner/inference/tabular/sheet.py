@@ -211,9 +211,7 @@ class Sheet:
             np.concatenate([each.is_overlong for each in batches]),
             {title: pa.concat_arrays([each.values[title] for each in batches]) for title in wanted},
         )
-        if rows.is_overlong.any():
-            line = rows.lines[rows.is_overlong.argmax()]
-            raise InvalidInputError(f"file: line {line} has more cells than the header")
+        rows.refuse_overlong()
         return self._without_footer(rows, first) if first in wanted else rows
 
     def _without_footer(self, rows: Rows, first: str) -> Rows:

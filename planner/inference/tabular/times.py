@@ -9,7 +9,14 @@ import pyarrow.compute as pc
 from planner.arrays import Floats, Ints, Longs
 from planner.errors import InvalidInputError
 from planner.inference.options import Layout
-from planner.readers.tables import cells
+from planner.readers.tables.instants import (
+    Instants,
+    as_datetime,
+    iso_instants,
+    read_instants,
+    settle_date_order,
+)
+from planner.readers.tables.numbers import read_numbers
 from planner.readers.tables.table import Rows
 from planner.units import DAY_S
 
@@ -32,8 +39,8 @@ class Times:
 
     def written(self, value: float) -> str:
         if self.offset_s is not None:
-            return cells.as_datetime(value + np.nan_to_num(self.offset_s), self.offset_s).isoformat(" ")
-        return cells.as_datetime(value).time().isoformat() if self.are_seconds else f"{value:g}"
+            return as_datetime(value + np.nan_to_num(self.offset_s), self.offset_s).isoformat(" ")
+        return as_datetime(value).time().isoformat() if self.are_seconds else f"{value:g}"
 
 
 def read_times(rows: Rows, column: str, date_column: str | None, layout: Layout) -> Times | None:
@@ -56,7 +63,7 @@ def read_times(rows: Rows, column: str, date_column: str | None, layout: Layout)
             midnights = _instants(date_positions, _joined(dates, "00:00"), date_column, layout).clock_s
             return Times(midnights[date_positions] + clock_s[positions], offset_s=np.nan)
         return Times(_across_midnight(clock_s[positions]))
-    if reads_most(numbers := cells.read_numbers(texts, layout.decimal_mark or "point")):
+    if reads_most(numbers := read_numbers(texts, layout.decimal_mark or "point")):
         return Times(numbers[positions], are_seconds=False)
     return None
 
@@ -65,18 +72,12 @@ def _joined(date: pa.Array | str, clock: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(date, clock, " ")
 
 
-def _instants(positions: Ints, texts: pa.Array, column: str, layout: Layout) -> cells.Instants:
-    try:
-        order = layout.date_order or cells.settle_date_order([(positions, texts)])
-    except ValueError as value:
-        raise InvalidInputError(
-            f"file: in the column {column}, {str(value)!r:.80} could begin with the day or the month; "
-            "set date_order to day_first or month_first"
-        ) from None
-    return cells.iso_instants(texts) or cells.read_instants(texts, order)
+def _instants(positions: Ints, texts: pa.Array, column: str, layout: Layout) -> Instants:
+    order = layout.date_order or settle_date_order([(positions, texts)], f"file: in the column {column}")
+    return iso_instants(texts) or read_instants(texts, order)
 
 
-def _dated(instants: cells.Instants, positions: np.ndarray | slice = slice(None)) -> Times:
+def _dated(instants: Instants, positions: np.ndarray | slice = slice(None)) -> Times:
     clock_s, offset_s = instants.clock_s[positions], instants.offset_s[positions]
     offsets = offset_s[np.isfinite(clock_s)]
     if 0 < np.isnan(offsets).sum() < len(offsets):

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from planner.errors import InvalidInputError
-from planner.readers.tables.cells import BLANKS, DecimalMark, whole_id
+from planner.readers.tables.cells import BLANKS, whole_id
+from planner.readers.tables.numbers import DecimalMark
 from planner.readers.tables.table import Rows, Table
 
 Row = dict[str, Any]  # with its place in the file under `where`
@@ -38,8 +39,7 @@ class Tables:
         )
         table.require(*required)
         for rows in table.batches():
-            for line in rows.lines[rows.is_overlong]:
-                raise InvalidInputError(f"{table.label}, line {line}: it has more cells than the header")
+            rows.refuse_overlong()
             for line, *cells in zip(rows.lines.tolist(), *(_cells(rows, c) for c in columns), strict=True):
                 row = dict(zip(columns, cells, strict=True), where=f"{table.label}, line {line}")
                 if blank := [column for column in required if column.endswith("_id") and not row[column]]:

@@ -75,7 +75,7 @@ def _read_in_child(read: Callable[..., "Layer"], source: object, size: int, give
 def _build(layer: "Layer", options: LayerOptions, settings: dict[str, Any]) -> Network:
     import pandas
 
-    from planner.readers.layers.crs import described_safely
+    from planner.readers.crs import described_safely
     from planner.readers.layers.edges import read_edges
 
     crs = options.crs or (layer.crs and described_safely(layer.crs))

@@ -11,7 +11,7 @@ import shapely
 
 from planner.arrays import Floats, Ragged, offsets
 from planner.errors import InvalidInputError
-from planner.readers.layers.crs import in_degrees
+from planner.readers.crs import in_degrees
 from planner.readers.layers.layer import Parts, check_size, parts_of
 from planner.readers.layers.options import COORDINATES, ENDS, IDS, LINES, MEASURES, TAGS
 from planner.readers.osm.tags import read_way
@@ -54,6 +54,7 @@ def read_rows(table: Table, shapes: Sequence[Parts] | None, crs: Any) -> list[Ro
     rows: list[Row] = []
     for batch in table.batches() if table.columns else ():
         check_size(int(batch.lines[-1]) - 1)
+        batch.refuse_overlong()
         rows += _rows(batch, ends, shapes, len(rows))
     lines = [line for row in rows for line in row.lines]
     if lines:
@@ -73,8 +74,6 @@ def _rows(
     for at, line in enumerate(batch.lines.tolist()):
         where = f"{batch.table.label}: {'line' if shapes is None else 'feature'} {line}"
         cells = {column: text for column, own in texts.items() if (text := own[at])}
-        if batch.is_overlong[at]:
-            raise InvalidInputError(f"{where} has more cells than the header")
         if shapes is not None and shapes[line - 1] is None:
             continue
         values = dict(_values(cells, {column: own[at] for column, own in numbers.items()}, where))

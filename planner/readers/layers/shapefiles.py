@@ -10,6 +10,7 @@ import shapefile
 
 from planner.errors import InvalidInputError
 from planner.readers.layers.layer import Layer, check_size, chosen_layer, column_filter, packed
+from planner.readers.text import decoded
 
 _LINES = (shapefile.POLYLINE, shapefile.POLYLINEZ, shapefile.POLYLINEM)
 _FAULTS = (shapefile.ShapefileException, shapefile.dbfFileException, struct.error, ValueError, LookupError)
@@ -29,7 +30,7 @@ def read_shapefile(files: dict[str, str], name: str | None, mapping: dict[str, s
         }
         if "dbf" not in own:
             raise InvalidInputError("file: a shapefile needs its .dbf and .prj; zip them together")
-        crs = own.pop("prj").read_text("latin-1") if "prj" in own else None
+        crs = decoded(own.pop("prj").read_bytes())[0] if "prj" in own else None
         with ExitStack() as stack:
             opened: Any = {end: stack.enter_context(path.open("rb")) for end, path in own.items()}
             return _read(shapefile.Reader(**opened), crs, mapping)

@@ -11,13 +11,13 @@ import numpy as np
 from planner.errors import InvalidInputError, TooLargeError
 from planner.geometry import distances_m
 from planner.network.core import Network
+from planner.readers.crs import in_degrees
 from planner.readers.definition import read_definition
-from planner.readers.layers.crs import in_degrees
 from planner.readers.layers.edges import free_flowing
 from planner.readers.layers.layer import check_size
 from planner.readers.layers.options import METRES, SECONDS, LayerOptions, split_options
 from planner.readers.maps import bans_through, map_settings
-from planner.readers.text import as_utf8
+from planner.readers.text import decoded
 
 _MAX_BYTES = 256 << 20
 _METADATA = re.compile(r"^\s*<([A-Z ]+)>[ \t]*(\d{1,18})?", re.MULTILINE)
@@ -64,10 +64,7 @@ def read_tntp(net: Path, nodes: Path | None, **given: Any) -> Network:
 def _text(path: Path) -> str:
     if path.stat().st_size > _MAX_BYTES:
         raise TooLargeError(f"file: a TNTP file may have {_MAX_BYTES >> 20} MB")
-    # Only comments can hold anything but ASCII.
-    return (
-        as_utf8(path.read_bytes(), "file").decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
-    )
+    return decoded(path.read_bytes())[0].replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:

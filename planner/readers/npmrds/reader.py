@@ -89,12 +89,11 @@ def _join_near_ends(segments: list[_Segment], points: dict[str, tuple[float, flo
 
 def _segments(table: Table) -> Iterator[_Segment]:
     for rows in table.batches():
+        rows.refuse_overlong()
         columns = [*map(rows.text, _TEXTS), *(rows.numbers(column).tolist() for column in _NUMBERS)]
         for row, cells in enumerate(zip(*columns, _years(rows), strict=True)):
             segment = dict(zip(SEGMENT_COLUMNS, cells, strict=True))
             where = f"{table.label}: line {rows.lines[row]}"
-            if rows.is_overlong[row]:
-                raise InvalidInputError(f"{where} has more cells than the header")
             if not (segment["tmc"] and segment["miles"] >= 0):
                 raise InvalidInputError(f"{where} needs a tmc and its length in miles")
             for column in _ENDS:

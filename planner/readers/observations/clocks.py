@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.arrays import Floats
 from planner.readers.observations.verdicts import Verdicts
-from planner.readers.tables.cells import Instants
+from planner.readers.tables.instants import Instants
 
 # Gives seconds from 1970, and may reject rows for their times.
 Clock = Callable[[Instants, ZoneInfo, Verdicts], Floats]

@@ -11,7 +11,6 @@ import numpy as np
 from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError
 from planner.network.core import Network
-from planner.readers.inflation import check_inflation
 from planner.readers.npmrds.reader import SEGMENT_COLUMNS
 from planner.readers.observations.clocks import Clock, local_clock
 from planner.readers.observations.members import members_of, packed_size
@@ -23,8 +22,9 @@ from planner.readers.observations.row_counts import Layout, RowCounts
 from planner.readers.observations.sources import LinkColumn, PlainColumn, Progress, ReadOptions, Source
 from planner.readers.observations.uber import UBER_COLUMNS, UberReader
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
+from planner.readers.packing import check_inflation
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
-from planner.readers.tables.cells import Instants
+from planner.readers.tables.instants import Instants
 from planner.readers.tables.table import Rows, Table
 from planner.units import DAY_S
 

@@ -13,7 +13,7 @@ from planner.readers.observations.node_chains import NodeChains, joined
 from planner.readers.observations.readings import Observer, even_levels, make_readings
 from planner.readers.observations.verdicts import FASTEST_KPH, Verdicts
 from planner.readers.speeds import KPH_PER_MPH, MAX_SPEED_KPH, crossing_s
-from planner.readers.tables.cells import Instants, days_since_1970
+from planner.readers.tables.instants import Instants, days_since_1970
 from planner.readers.tables.table import Rows
 from planner.units import DAY_S
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from planner.errors import InvalidInputError
 from planner.network.core import Network
-from planner.readers.inflation import check_inflation
 from planner.readers.osm.build import build_network
 from planner.readers.osm.scan import scan_pbf, scan_xml
+from planner.readers.packing import check_inflation
 
 
 def read_pbf(path: Path, **overrides: Any) -> Network:

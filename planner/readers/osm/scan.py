@@ -18,9 +18,9 @@ from osmium.filter import KeyFilter
 from planner.arrays import Floats, Longs
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.child import ChildDiedError, call_in_child
-from planner.readers.inflation import check_inflation
 from planner.readers.osm import keys
 from planner.readers.osm.places import PLACE_KEYS, MappedPlace, read_places
+from planner.readers.packing import check_inflation
 
 _MAX_WAY_NODES = 100_000  # OpenStreetMap itself allows 2,000
 # What a PBF may take to scan. Porto's 3 MB take 90 MB and under 3 s.

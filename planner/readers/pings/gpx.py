@@ -1,19 +1,18 @@
 """The track points of a GPX file, plain or gzipped, as rows of a table."""
 
-import gzip
-import zlib
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import NoReturn
 from xml.parsers import expat
 
 import numpy as np
 import pyarrow as pa
 
 from planner.errors import InvalidInputError
-from planner.readers.inflation import check_inflation
-from planner.readers.tables.cells import DateOrder, DecimalMark
+from planner.readers.packing import check_inflation, gunzipped
+from planner.readers.tables.instants import DateOrder
+from planner.readers.tables.numbers import DecimalMark
 from planner.readers.tables.table import Rows, Table
 
 _BLOCK_BYTES = 4 << 20
@@ -25,11 +24,9 @@ _TRACK, _POINT = ["gpx", "trk"], ["gpx", "trk", "trkseg", "trkpt"]
 
 
 def is_gpx(path: Path, label: str) -> bool:
-    with _opened(path, label) as (stream, _):
-        head = stream.read(_HEAD_BYTES).replace(b"\0", b"")  # which is enough for UTF-16
-    return head.lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").startswith(b"<") and (
-        b"<gpx" in head or b":gpx" in head
-    )
+    with gunzipped(path, label) as (stream, _):
+        # UTF-16 has a zero beside each of these letters.
+        return bool(re.search(rb"<(\w+:)?gpx\b", stream.read(_HEAD_BYTES).replace(b"\0", b"")))
 
 
 class GpxTable(Table):
@@ -52,7 +49,7 @@ class GpxTable(Table):
 
     def batches(self, columns: object = None, keeps_all: bool = False) -> Iterator[Rows]:
         tracks, size = _Tracks(self.label), self._path.stat().st_size
-        with _opened(self._path, self.label) as (stream, raw):
+        with gunzipped(self._path, self.label) as (stream, raw):
             block = stream.read(_BLOCK_BYTES)
             while block:
                 self._unpacked_bytes += len(block)
@@ -68,15 +65,6 @@ class GpxTable(Table):
             raise InvalidInputError(
                 f"{self.label}: it has no track points; routes and waypoints are not pings"
             )
-
-
-@contextmanager
-def _opened(path: Path, label: str) -> Iterator[tuple[gzip.GzipFile | BinaryIO, BinaryIO]]:
-    try:
-        with path.open("rb") as raw:
-            yield gzip.GzipFile(fileobj=raw) if raw.peek().startswith(b"\x1f\x8b") else raw, raw
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InvalidInputError(f"{label}: the gzip file is damaged: {error}") from None
 
 
 class _Tracks:

@@ -9,11 +9,11 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from planner.arrays import Longs
-from planner.readers.inflation import check_inflation
 from planner.readers.observations.members import members_of, packed_size
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.observations.sources import Progress, ReadOptions, Source
 from planner.readers.observations.verdicts import Verdicts
+from planner.readers.packing import check_inflation
 from planner.readers.pings.gpx import GpxTable, is_gpx
 from planner.readers.pings.store import PING, PingStore, TraceId
 from planner.readers.tables.cells import whole_id

@@ -17,12 +17,23 @@ import pyarrow.compute as pc
 from planner.arrays import Flags, Floats, Longs
 from planner.errors import InvalidInputError
 from planner.interop.values import Frame
-from planner.readers.tables import cells
-from planner.readers.tables.batches import PARQUET_MARK, CsvFile, ParquetFile, WorkbookFile
-from planner.readers.tables.cells import DateOrder, DecimalMark, Distinct, Instants
+from planner.readers.tables.batches import Cut
+from planner.readers.tables.cells import Distinct, floats
+from planner.readers.tables.csv_files import CsvFile, WorkbookFile
 from planner.readers.tables.frames import FrameFile
+from planner.readers.tables.instants import (
+    DateOrder,
+    Instants,
+    has_date_order,
+    iso_instants,
+    read_instants,
+    settle_date_order,
+    typed_instants,
+)
+from planner.readers.tables.numbers import DecimalMark, read_numbers, settle_decimal_mark
+from planner.readers.tables.parquet import PARQUET_MARK, ParquetFile
 from planner.readers.tables.titles import column_key
-from planner.readers.tables.wide import EVERY_COLUMN, Cut, MeltedFile
+from planner.readers.tables.wide import EVERY_COLUMN, MeltedFile
 from planner.readers.tables.workbooks import is_workbook
 
 _MAX_NUMBER = 1e100
@@ -120,25 +131,14 @@ class Table:
         return (rows.distinct(column) for rows, _ in self._read([column]))
 
     def date_order(self, column: str) -> DateOrder:
-        try:
-            order = self._date_orders[column] or cells.settle_date_order(self._whole_column(column))
-        except ValueError as value:
-            raise InvalidInputError(
-                f"{self.label}: in the column {column}, {str(value)!r:.80} could begin with the day or the "
-                "month; set date_order to day_first or month_first, or write dates as 2027-03-02"
-            ) from None
+        where = f"{self.label}: in the column {column}"
+        order = self._date_orders[column] or settle_date_order(self._whole_column(column), where)
         self._date_orders[column] = order
         return order
 
     def decimal_mark(self, column: str) -> DecimalMark:
-        whole_column, delimiter = self._whole_column(column), self._file.delimiter
-        try:
-            mark = self._decimal_marks[column] or cells.settle_decimal_mark(whole_column, delimiter)
-        except ValueError as value:
-            raise InvalidInputError(
-                f"{self.label}: in the column {column}, {str(value)!r:.80} could have decimals or thousands; "
-                "set decimal_mark to point or comma, or save numbers without thousands separators"
-            ) from None
+        whole_column, where = self._whole_column(column), f"{self.label}: in the column {column}"
+        mark = self._decimal_marks[column] or settle_decimal_mark(whole_column, self.delimiter, where)
         self._decimal_marks[column] = mark
         return mark
 
@@ -158,6 +158,12 @@ class Rows:
     def take(self, rows: Longs) -> "Rows":
         values = {column: whole.take(rows) for column, whole in self.values.items()}
         return Rows(self.table, self.lines[rows], self.is_overlong[rows], values)
+
+    def refuse_overlong(self) -> None:
+        """For a table of which no row can be spared."""
+        if self.is_overlong.any():
+            line = self.lines[self.is_overlong.argmax()]
+            raise InvalidInputError(f"{self.table.label}: line {line} has more cells than the header")
 
     def distinct(self, column: str) -> Distinct:
         """Each row's position among the column's distinct texts, and those texts; null where blank."""
@@ -179,24 +185,24 @@ class Rows:
         """NaN where blank, not a number, or so large that a change of unit could overflow."""
         values = self._column(column)
         if _is_numeric(values):
-            numbers = cells.floats(values)
+            numbers = floats(values)
         else:
             positions, texts = self.distinct(column)
             has_marks = pc.match_substring_regex(texts, "[.,]").true_count
             mark = self.table.decimal_mark(column) if has_marks else "point"
-            numbers = cells.read_numbers(texts, mark)[positions]
+            numbers = read_numbers(texts, mark)[positions]
         return np.where(np.abs(numbers) < _MAX_NUMBER, numbers, np.nan)
 
     def instants(self, column: str) -> Instants:
         """NaN where blank, or not a date with a time of day."""
         values = self._column(column)
         if pa.types.is_timestamp(values.type) or _is_numeric(values):
-            return cells.typed_instants(values)
+            return typed_instants(values)
         positions, texts = self.distinct(column)
-        instants = cells.iso_instants(texts)
+        instants = iso_instants(texts)
         if instants is None:
-            order = self.table.date_order(column) if cells.has_date_order(texts) else "day_first"
-            instants = cells.read_instants(texts, order)
+            order = self.table.date_order(column) if has_date_order(texts) else "day_first"
+            instants = read_instants(texts, order)
         return Instants(instants.clock_s[positions], instants.offset_s[positions])
 
     def _column(self, column: str) -> pa.Array:

@@ -1,25 +1,14 @@
 """Read a table with a column for each edge as one with a row for each reading."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from planner.readers.tables.batches import BATCH_ROWS, Batch
+from planner.readers.tables.batches import BATCH_ROWS, Batch, Cut
 
 EVERY_COLUMN = "*"  # in a mapping, in place of a column's name
-
-
-class Cut(Protocol):
-    """A file that is cut into batches."""
-
-    delimiter: str
-    header: list[str]
-    unpacked_bytes: int
-
-    def batches(self, positions: Sequence[int]) -> Iterator[Batch]: ...
 
 
 class MeltedFile:

@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile
 
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.child import ChildDiedError, call_in_child
-from planner.readers.inflation import check_inflation
+from planner.readers.packing import check_inflation
 from planner.readers.tables.titles import HEAD_LINES, column_key
 
 if TYPE_CHECKING:

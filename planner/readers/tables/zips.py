@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.readers.inflation import check_inflation
-from planner.readers.tables.batches import ZIP_MARK, is_packed
+from planner.readers.packing import GZIP_MARK, ZIP_MARK, check_inflation
+from planner.readers.tables.parquet import PARQUET_MARK
 from planner.readers.tables.workbooks import is_workbook
 
 _TABLE_ENDINGS = (".csv", ".csv.gz", ".parquet")
@@ -66,6 +66,7 @@ def _extract(archive: ZipFile, member: ZipInfo, target: Path, label: str) -> Non
     with archive.open(member) as source, target.open("wb") as file:
         file.write(head := source.read(4))
         # Otherwise the two limits on inflation would multiply.
-        if is_packed(head) and member.file_size > _SMALL_BYTES + _MAX_SECOND_INFLATION * member.compress_size:
+        is_packed = head.startswith((GZIP_MARK, PARQUET_MARK))
+        if is_packed and member.file_size > _SMALL_BYTES + _MAX_SECOND_INFLATION * member.compress_size:
             raise TooLargeError(f"{label} is packed twice, and unpacks too far; send it outside the zip file")
         shutil.copyfileobj(source, file)

@@ -16,7 +16,7 @@ from planner.matching.reports import MatchReport
 from planner.matching.trips import End, Trips
 from planner.readers.pings import store
 from planner.readers.pings.reader import holds_pings
-from planner.readers.tables import batches
+from planner.readers.tables import csv_files
 from tests.support.drives import ELL, STRAIGHT, as_csv, as_gpx, drive, edges_along, grid_router, random_walk
 
 DRIVES = {"007": drive(ELL), "van 2": drive(STRAIGHT)}
@@ -66,7 +66,7 @@ def test_row_order_batches_and_cores_make_no_difference(town, saved, monkeypatch
     expected = match(town, saved("\n".join([header, *rows])))
     assert expected.report.cuts["stop"] >= 10
 
-    monkeypatch.setattr(batches, "_BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(csv_files, "_BLOCK_CHARACTERS", 2000)
     monkeypatch.setattr(store, "_BLOCK_PINGS", 100)
     monkeypatch.setattr(stream, "_BATCH_PINGS", 90)
     parts = np.array_split(rng.permutation(rows), 2)

@@ -20,8 +20,8 @@ from planner import Router, read_network
 from planner.demo import demo_city
 from planner.errors import InvalidInputError, NoRouteError, PlannerError, TooLargeError
 from planner.export import to_definition, to_geoframe, to_networkx
+from planner.readers.crs import described_safely
 from planner.readers.layers import layer
-from planner.readers.layers.crs import described_safely
 
 NOON = "2027-03-02T12:00"
 

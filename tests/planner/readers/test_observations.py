@@ -12,7 +12,7 @@ import pytest
 from planner import Router, fit, read_definition, read_network
 from planner.errors import InvalidInputError, TooLargeError
 from planner.export import to_definition
-from planner.readers import inflation
+from planner.readers import packing
 from planner.readers.observations import uber
 from tests.support.builders import edge
 from tests.support.observing import crossing, moments, road, write
@@ -286,7 +286,7 @@ def test_uber_rows_are_taken_in_parts_and_need_a_real_date(file, monkeypatch):
 
 
 def test_small_bombs_cannot_be_added_up_or_nested(file, zipped, monkeypatch):
-    monkeypatch.setattr(inflation, "_ALWAYS_ALLOWED_BYTES", 1 << 20)
+    monkeypatch.setattr(packing, "_ALWAYS_ALLOWED_BYTES", 1 << 20)
     text = b"edge_id,time,travel_time_s\n" + b"0,2027-03-01 08:00,61\n" * 40_000
     file.write_bytes(gzip.compress(text))
     with pytest.raises(TooLargeError, match="200 times"):

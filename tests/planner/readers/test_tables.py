@@ -8,8 +8,8 @@ import pyarrow.parquet
 import pytest
 
 from planner.errors import InvalidInputError, TooLargeError
-from planner.readers import inflation
-from planner.readers.tables import batches as table_files
+from planner.readers import packing
+from planner.readers.tables import csv_files
 from planner.readers.tables.table import Table
 
 KNOWN = ["edge_id", "time", "travel_time_s"]
@@ -97,7 +97,7 @@ def test_an_ambiguous_column_is_refused_until_an_option_settles_it(table):
 
 
 def test_lines_and_spellings_hold_across_batches(table, monkeypatch):
-    monkeypatch.setattr(table_files, "_BLOCK_CHARACTERS", 10)
+    monkeypatch.setattr(csv_files, "_BLOCK_CHARACTERS", 10)
     text = 'Title\nedge_id,time\n"a\nb",02/03/2027 08:05\n\nshort\nc,14/03/2027 09:00,extra\n'
     batches = list(table(text).batches())
     assert len(batches) > 1
@@ -131,14 +131,14 @@ def test_a_broken_file_is_refused_with_its_cause(table, content, message):
         read(table(content))
 
 
-@pytest.mark.parametrize("name", ["Гибо Велити", "短喉汇爸"])
+@pytest.mark.parametrize("name", ["Гибо Велити", "短喉汇爸", "Tür", "São"])
 def test_short_utf8_is_not_taken_for_another_encoding(table, name):
     text = f"edge_id,time,travel_time_s\n{name},,\N{MINUS SIGN}8.61\ndepot 2,,1\n"
     assert read(table(text))[0] == (name, None, -8.61)
 
 
 def test_a_compression_bomb_is_refused(table, monkeypatch):
-    monkeypatch.setattr(inflation, "_ALWAYS_ALLOWED_BYTES", 1000)
+    monkeypatch.setattr(packing, "_ALWAYS_ALLOWED_BYTES", 1000)
     with pytest.raises(TooLargeError, match="unpacks"):
         read(table(gzip.compress(b"edge_id\n" + b"aaaaaaa\n" * 500_000)))
 
@@ -171,3 +171,12 @@ def test_a_stray_quote_is_told_from_a_cell_of_two_lines(table):
     assert [row[0] for row in read(table(text.format("")))] == list("abcde")
     with pytest.raises(InvalidInputError, match="line 3 opens a quote that takes in the rows below"):
         read(table(text.format('"')))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "cp1252"])
+def test_the_encoding_is_found_wherever_the_first_piece_ends(table, monkeypatch, encoding):
+    mark = "\ufeff" * (encoding == "utf-16-be")
+    content = (mark + "edge_id,time,travel_time_s\n" + "üé€,,1\n" * 20).encode(encoding)
+    for size in range(100, 120, 2):
+        monkeypatch.setattr(csv_files, "_HEAD_BYTES", size)
+        assert read(table(content)) == [("üé€", None, 1)] * 20
