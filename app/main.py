@@ -14,23 +14,24 @@ from app.api import (
     models,
     networks,
     osrm,
-    osrm_matching,
     page,
     progress,
     reliability,
+    roads,
     routes,
     traffic,
 )
 from app.api.capacity import Capacity, take_turn_to_upload
 from app.api.context import MAX_QUERY_BYTES
-from app.api.guard import Guard, admit_named_sites
+from app.api.middleware.body_limit import BodyLimitProblems
+from app.api.middleware.guard import Guard, admit_named_sites
+from app.api.middleware.tracing import Tracing
 from app.api.openapi import DocumentedApi
-from app.api.problems import DOCUMENTED_PROBLEMS, BodyLimitProblems, reply_with_problems
-from app.api.tracing import Tracing
-from app.jobs.expiry import expiring
+from app.api.problems import DOCUMENTED_PROBLEMS, reply_with_problems
 from app.jobs.matching import matching_executor
 from app.jobs.runner import JobRunner
 from app.services.container import Services, open_services
+from app.services.traffic.expiry import expiring
 from app.settings import Settings
 from planner.routing.router import load_kernels
 
@@ -74,12 +75,11 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
         matching,
         routes,
         traffic,
-        page,
+        roads,
         progress,
         jobs,
         models,
         osrm,
-        osrm_matching,
     ):
         app.include_router(
             resource.router,

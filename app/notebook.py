@@ -23,10 +23,11 @@ from pydantic import TypeAdapter
 from app.jobs.chunks import JobContext, Row, answer_row, with_evidence
 from app.schemas.jobs import RouteDefaults, TableOptions
 from app.services.container import Services, open_services
-from app.services.job_exports import EXPORTS
-from app.services.job_inputs import Batch
-from app.services.job_models import FIELD, may_name_a_model
-from app.services.job_tables import read_pairs, read_queries
+from app.services.exports.jobs import EXPORTS
+from app.services.jobs.inputs import Batch
+from app.services.jobs.model_versions import FIELD, may_name_a_model
+from app.services.tables.places import read_pairs
+from app.services.tables.queries import read_queries
 from app.settings import Settings
 from planner import Network, Router
 from planner.demo import DEMO_NAME

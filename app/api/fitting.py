@@ -32,7 +32,7 @@ def backtest_network(
     """Test the network's promises against observations or trips that it was not fitted to."""
     with saved_sources(form.file) as files:
         report = backtest(
-            app.services.networks.router(network).network,
+            app.services.networks.network(network),
             files,
             progress,
             executor=app.request.state.matching_executor,

@@ -7,14 +7,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.api.context import MAX_UPLOAD_BYTES, App, saved
+from app.api.openapi import own_body
 from app.schemas.jobs import Job, JobFailures, JobList, ResultFormat, TableOptions
-from app.services.job_exports import EXPORTS
-from app.services.job_inputs import MAX_JSON_BYTES, read_request
+from app.services.exports.jobs import EXPORTS
+from app.services.jobs.inputs import MAX_JSON_BYTES, read_request
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 
-# Rows are checked one by one as they run, so FastAPI is only told of the body's schema.
-_REQUEST = {"application/json": {"schema": {"$ref": "#/components/schemas/JobRequest"}}}
 _FILE: dict[str, Any] = {"schema": {"type": "string", "format": "binary"}}
 # Client generators go by the first media type, and take this one for a file.
 _RESULTS = {"application/octet-stream": _FILE} | {export.media_type: _FILE for export in EXPORTS.values()}
@@ -35,12 +34,7 @@ class PairsForm(TableOptions):
     destinations: UploadFile
 
 
-@router.post(
-    "",
-    status_code=202,
-    max_body_size=MAX_JSON_BYTES,
-    openapi_extra={"requestBody": {"required": True, "content": _REQUEST}},
-)
+@router.post("", status_code=202, max_body_size=MAX_JSON_BYTES, openapi_extra=own_body("JobRequest"))
 async def create_job(request: Request, app: App, idempotency_key: IdempotencyKey = None) -> Job:
     """Answer many route queries in the background. A row that is invalid or has no route fails alone."""
     body = await request.body()

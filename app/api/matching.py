@@ -9,11 +9,11 @@ from fastapi import APIRouter, Depends, File
 from fastapi.responses import StreamingResponse
 
 from app.api.capacity import take_turn_to_upload
-from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved
+from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved_sources
+from app.api.openapi import json_content
 from app.schemas.matching import MatchForm
-from app.services.match_exports import TRIP_EXPORTS
+from app.services.exports.trips import TRIP_EXPORTS
 from planner.matching.reports import MatchReport
-from planner.readers.observations.sources import Source
 from planner.routing.match import MatchQuery, MatchReply, answer_match, match_files
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["matching"])
@@ -21,7 +21,7 @@ router = APIRouter(prefix="/v1/networks/{network}", tags=["matching"])
 _PIECE_BYTES = 1 << 20
 _TRIPS: dict[str, Any] = {
     export.media_type: {"schema": {"type": "string", "format": "binary"}} for export in TRIP_EXPORTS.values()
-} | {"application/json": {"schema": {"$ref": "#/components/schemas/MatchReply"}}}
+} | json_content("MatchReply")
 
 
 @router.post("/match")
@@ -44,10 +44,7 @@ def match_upload(
     topology, report = app.services.networks.router(network).topology, MatchReport()
     export, executor = TRIP_EXPORTS[form.format], app.request.state.matching_executor
     # All is written before any is sent, so that a fault late in a file still gets its status.
-    with ExitStack() as uploads, ExitStack() as unless_sent:
-        files: list[Source] = [
-            (uploads.enter_context(saved(upload)), (upload.filename or "file")[:120]) for upload in form.file
-        ]
+    with saved_sources(form.file) as files, ExitStack() as unless_sent:
         result = unless_sent.enter_context(TemporaryFile())
         batches = match_files(topology, files, report, executor=executor, **form.options())
         export.write((trips for _, trips in batches), report, result)

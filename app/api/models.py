@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, File, Path, Query, Response, UploadFile
 
 from app.api.context import MAX_UPLOAD_BYTES, App, saved
+from app.api.openapi import json_content
 from app.schemas.models import (
     ArcList,
     LearningRequest,
@@ -24,7 +25,7 @@ ModelReference = Annotated[str, Path(description="An id, or a name for its newes
 _DEFINITION: dict[int | str, dict[str, Any]] = {
     200: {
         "content": {
-            "application/json": {"schema": {"$ref": "#/components/schemas/ModelDefinition"}},
+            **json_content("ModelDefinition"),
             "text/plain": {"schema": {"type": "string"}},
             "application/xml": {"schema": {"type": "string"}},
         }

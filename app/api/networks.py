@@ -7,26 +7,19 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved
+from app.api.openapi import json_content, own_body
 from app.schemas.networks import DownloadRequest, FileOptions, NetworkList, NetworkSummary
 from planner.export import json_chunks
 from planner.readers.definition import read_json
 
 router = APIRouter(prefix="/v1/networks", tags=["networks"])
 
-# The form is read and written piece by piece, so FastAPI is only told of its schema.
-_DEFINITION = {"application/json": {"schema": {"$ref": "#/components/schemas/NetworkDefinition"}}}
-
 
 class ImportForm(FileOptions):
     file: UploadFile
 
 
-@router.post(
-    "",
-    status_code=201,
-    max_body_size=MAX_UPLOAD_BYTES,
-    openapi_extra={"requestBody": {"required": True, "content": _DEFINITION}},
-)
+@router.post("", status_code=201, max_body_size=MAX_UPLOAD_BYTES, openapi_extra=own_body("NetworkDefinition"))
 async def create_network(request: Request, app: App) -> NetworkSummary:
     """Store a network given as JSON. It never changes; a name used again gets a new version."""
     body = await request.body()
@@ -63,7 +56,11 @@ def delete_network(network: NetworkReference, app: App) -> None:
     app.services.networks.remove(network)
 
 
-@router.get("/{network}/export", response_class=StreamingResponse, responses={200: {"content": _DEFINITION}})
+@router.get(
+    "/{network}/export",
+    response_class=StreamingResponse,
+    responses={200: {"content": json_content("NetworkDefinition")}},
+)
 def export_network(network: NetworkReference, app: App) -> StreamingResponse:
     """The network in the JSON form, which can be stored again."""
     chunks = json_chunks(app.services.networks.network(network))

@@ -8,9 +8,20 @@ from pydantic.json_schema import models_json_schema
 from app.api.examples import FIELD_EXAMPLES, REQUEST_EXAMPLES
 from app.schemas.jobs import JobRequest, JobResult
 from app.schemas.problems import Problem
+from planner.feeding.documents import ReadingList
 from planner.network.definition import NetworkDefinition
 
+_REFERRED_TO = (NetworkDefinition, Problem, JobRequest, JobResult, ReadingList)
 _API_KEY = {"type": "http", "scheme": "bearer", "description": "Needed where BETIMES_API_KEY is set."}
+
+
+def json_content(schema: str) -> dict[str, Any]:
+    return {"application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}}}
+
+
+def own_body(schema: str) -> dict[str, Any]:
+    """For a handler that reads a large body itself, on a thread. FastAPI would hold up all other requests."""
+    return {"requestBody": {"required": True, "content": json_content(schema)}}
 
 
 class DocumentedApi(FastAPI):
@@ -19,7 +30,7 @@ class DocumentedApi(FastAPI):
             return self.openapi_schema
         document = super().openapi()
         _, extra = models_json_schema(
-            [(model, "validation") for model in (NetworkDefinition, Problem, JobRequest, JobResult)],
+            [(model, "validation") for model in _REFERRED_TO],
             ref_template="#/components/schemas/{model}",
         )
         document["components"]["schemas"] = extra["$defs"] | document["components"]["schemas"]

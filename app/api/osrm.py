@@ -11,18 +11,10 @@ from fastapi.routing import APIRoute
 
 from app.api.context import App, NetworkReference
 from app.errors import problem
-from app.schemas.osrm import (
-    MatrixOptions,
-    NearestOptions,
-    OsrmFault,
-    OsrmNearest,
-    OsrmRoutes,
-    OsrmTable,
-    OsrmTrips,
-    RouteOptions,
-    TripOptions,
-)
-from app.schemas.osrm_posts import PostedNearest, PostedRoute, PostedTable, PostedTrip
+from app.schemas.osrm.options import MatrixOptions, NearestOptions, RouteOptions, TraceOptions, TripOptions
+from app.schemas.osrm.posts import PostedNearest, PostedRoute, PostedTable, PostedTrace, PostedTrip
+from app.schemas.osrm.replies import OsrmFault, OsrmMatches, OsrmNearest, OsrmRoutes, OsrmTable, OsrmTrips
+from app.services.osrm.match import answer_trace
 from app.services.osrm.nearest import answer_nearest
 from app.services.osrm.route import answer_routes
 from app.services.osrm.table import answer_table
@@ -131,3 +123,17 @@ async def osrm_post_table(network: NetworkReference, body: PostedTable, app: App
 async def osrm_post_nearest(network: NetworkReference, body: PostedNearest, app: App) -> OsrmNearest:
     """As the GET, with the coordinate and the options in JSON."""
     return await osrm_nearest(network, *body.as_address(NearestOptions), app)
+
+
+@router.get("/match/v1/{network}/{coordinates}")
+async def osrm_match(
+    network: NetworkReference, coordinates: Coordinates, options: Annotated[TraceOptions, Query()], app: App
+) -> OsrmMatches:
+    """The roads that a trace of GPS pings was sent from."""
+    return await app.ask(network, lambda planner: answer_trace(planner, coordinates, options))
+
+
+@router.post("/match/v1/{network}")
+async def osrm_post_match(network: NetworkReference, body: PostedTrace, app: App) -> OsrmMatches:
+    """As the GET, with the coordinates and the options in JSON."""
+    return await osrm_match(network, *body.as_address(TraceOptions), app)

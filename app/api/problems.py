@@ -9,18 +9,17 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.context import MAX_QUERY_BYTES, MAX_READINGS_BYTES, MAX_UPLOAD_BYTES
 from app.errors import STATUSES, StorageFullError, is_disk_full, problem
-from app.services.job_inputs import MAX_JSON_BYTES
+from app.services.jobs.inputs import MAX_JSON_BYTES
 from planner.errors import PlannerError
 from planner.fields import describe_faults
 
 MEDIA_TYPE = "application/problem+json"
 _CODES = {STATUSES[code]: code for code in ("not_found", "method_not_allowed", "too_large")}
 _RETRY_AFTER_S = 2
-_TOO_LARGE = (
+TOO_LARGE = (
     f"the body is too large: a query may have {MAX_QUERY_BYTES >> 20} MB, "
     f"readings in JSON {MAX_READINGS_BYTES >> 20} MB, "
     f"a job in JSON {MAX_JSON_BYTES >> 20} MB and an upload {MAX_UPLOAD_BYTES >> 20} MB"
@@ -60,7 +59,7 @@ def reply_with_problems(app: FastAPI) -> None:
             return problem_reply("invalid_request", "the body is nested too deeply")
         detail = f"{error.detail}: {request.method} {request.url.path:.200}; see /docs"
         code = _CODES.get(error.status_code, "invalid_request")
-        return problem_reply(code, _TOO_LARGE if code == "too_large" else detail, error.headers)
+        return problem_reply(code, TOO_LARGE if code == "too_large" else detail, error.headers)
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(_: Request, __: ClientDisconnect) -> Response:
@@ -81,23 +80,3 @@ def _describe(error: RequestValidationError) -> str:
         return "send the body as JSON, with the header Content-Type: application/json"
     is_bare = first["loc"] == ("body",) and first["type"] != "value_error"
     return describe_faults(fault | {"loc": fault["loc"][not is_bare :]} for fault in error.errors())
-
-
-class BodyLimitProblems:
-    """Starlette answers a body past its limit in plain text, from outside the exception handlers."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_replaced = False
-
-        async def send_or_replace(message: Message) -> None:
-            nonlocal is_replaced
-            if message.get("status") == 413 and MEDIA_TYPE.encode() not in dict(message["headers"]).values():
-                is_replaced = True
-                await problem_reply("too_large", _TOO_LARGE)(scope, receive, send)
-            if not is_replaced:
-                await send(message)
-
-        await self._app(scope, receive, send_or_replace)

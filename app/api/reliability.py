@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, File, Response
 from app.api.capacity import take_turn_to_upload
 from app.api.context import MAX_UPLOAD_BYTES, App, NetworkReference, saved_sources
 from app.schemas.reliability import ReliabilityForm
-from app.services.reliability_exports import MEDIA_TYPES, check_view, write_report
+from app.services.exports.reliability import MEDIA_TYPES, check_view, write_report
 from planner.analysis.reliability import reliability
 from planner.analysis.reports import ReliabilityReport
 

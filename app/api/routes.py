@@ -1,8 +1,14 @@
 """Questions about routes."""
 
-from fastapi import APIRouter
+from datetime import date as Day
+from datetime import datetime
+from typing import Annotated
 
-from app.api.context import App, NetworkReference
+from fastapi import APIRouter, File, UploadFile
+from pydantic import Field
+
+from app.api.context import App, NetworkReference, saved
+from app.schemas.advice import Advice
 from app.schemas.routes import (
     DeparturesRequest,
     EvaluateRequest,
@@ -11,7 +17,11 @@ from app.schemas.routes import (
     ReachRequest,
     RouteRequest,
 )
+from app.schemas.tables import StopList, TableLayout
 from app.services.routes import answer_departures, answer_query, answer_route
+from app.services.wording.advice import advise
+from app.services.wording.timetables import timetable_words
+from planner import Router
 from planner.routing.results import (
     DeparturesReply,
     EvaluatedRoute,
@@ -22,6 +32,11 @@ from planner.routing.results import (
 )
 
 router = APIRouter(prefix="/v1/networks/{network}", tags=["routes"])
+
+
+class StopsForm(TableLayout):
+    file: UploadFile
+    date: Day | None = Field(None, description="Of the times that have none. Default: today.")
 
 
 @router.post("/route")
@@ -66,3 +81,28 @@ async def find_policy(network: NetworkReference, query: PolicyRequest, app: App)
     return await app.ask(
         network, lambda planner: answer_query(app.services.models, planner, planner.policy, query)
     )
+
+
+@router.post("/stops")
+def read_stop_table(network: NetworkReference, form: Annotated[StopsForm, File()], app: App) -> StopList:
+    """The stops of a table, as a route query takes them. Nothing is stored."""
+    from app.services.tables.stops import read_stops  # slow to import
+
+    now = datetime.now(app.services.networks.zone(network))
+    with saved(form.file) as path:
+        stops, notes = read_stops(path, form, form.date or now.date(), now)
+    return StopList(
+        stops=[stop.model_dump(mode="json", exclude_defaults=True) for stop in stops], notes=notes
+    )
+
+
+@router.post("/advice")
+async def find_advice(network: NetworkReference, query: RouteRequest, app: App) -> Advice:
+    """What `route` answers, together with its meaning in plain words."""
+
+    def answer(planner: Router) -> Advice:
+        advice = advise(planner.network, query, answer_route(app.services.models, planner, query))
+        advice.timetable = timetable_words(query, advice.result.routes[0]) if query.via else None
+        return advice
+
+    return await app.ask(network, answer)

@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, File, Query
+from fastapi import APIRouter, Depends, File, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from app.api.capacity import take_turn_to_feed
 from app.api.context import MAX_READINGS_BYTES, MAX_UPLOAD_BYTES, App, NetworkReference, saved_sources
+from app.api.openapi import own_body
 from app.schemas.fitting import ReadingsForm, holiday_options
 from app.schemas.networks import NetworkSummary
 from app.schemas.traffic import (
@@ -17,9 +18,9 @@ from app.schemas.traffic import (
     SlowRoads,
     SlowRoadsQuery,
     TrafficReport,
+    read_readings,
 )
-from app.services.refitting import refit
-from planner.feeding.documents import ReadingList
+from app.services.traffic.refitting import refit
 from planner.fields import Instant
 from planner.live.incidents import Incident
 
@@ -28,10 +29,11 @@ router = APIRouter(
 )
 
 
-@router.post("/readings", max_body_size=MAX_READINGS_BYTES)
-def add_readings(network: NetworkReference, body: ReadingList, app: App) -> ReadingsReply:
+@router.post("/readings", max_body_size=MAX_READINGS_BYTES, openapi_extra=own_body("ReadingList"))
+async def add_readings(network: NetworkReference, request: Request, app: App) -> ReadingsReply:
     """What was just observed. A reading that is impossible, or from the future, is rejected alone."""
-    return app.services.traffic.add_readings(network, body.readings, prepare=True)
+    body, traffic = await request.body(), app.services.traffic
+    return await run_in_threadpool(lambda: traffic.add_readings(network, read_readings(body), prepare=True))
 
 
 @router.post("/readings/import", max_body_size=MAX_UPLOAD_BYTES)
@@ -65,7 +67,7 @@ async def refit_network(
 @router.put("/incidents/{incident_id:path}")
 def put_incident(network: NetworkReference, incident_id: str, incident: Incident, app: App) -> IncidentReply:
     """Close roads, or set their speed, for a span of time. It replaces any incident with this id."""
-    return app.services.traffic.put_incident(network, incident_id, incident, prepare=True)
+    return app.services.incidents.put(network, incident_id, incident, prepare=True)
 
 
 @router.get("/incidents")
@@ -77,17 +79,17 @@ def list_incidents(
     ] = None,
 ) -> IncidentList:
     """Past, present and future ones, by their start."""
-    return app.services.traffic.incidents(network, ends_after)
+    return app.services.incidents.listed(network, ends_after)
 
 
 @router.get("/incidents/{incident_id:path}")
 def get_incident(network: NetworkReference, incident_id: str, app: App) -> IncidentReply:
-    return app.services.traffic.incident(network, incident_id)
+    return app.services.incidents.get(network, incident_id)
 
 
 @router.delete("/incidents/{incident_id:path}", status_code=204)
 def delete_incident(network: NetworkReference, incident_id: str, app: App) -> None:
-    app.services.traffic.remove_incident(network, incident_id, prepare=True)
+    app.services.incidents.remove(network, incident_id, prepare=True)
 
 
 @router.get("/traffic")

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from app.commands import console, jobs, trips
+from app.commands import console, jobs, outputs, trips
 from app.commands.console import NetworkName, printable
-from app.commands.fitting import Columns, DateOrder, DecimalMark, reading_options
+from app.commands.reading import Columns, DateOrder, DecimalMark, layout_fields
 from app.commands.trips import ArriveBy, Confidence, DepartAt, Objective, TimeLimit, stored
 
 commands = typer.Typer()
@@ -43,39 +43,43 @@ def batch(
     column: Columns = None,
     date_order: DateOrder = None,
     decimal_mark: DecimalMark = None,
-    plain_csv: jobs.PlainCsv = False,
+    plain_csv: outputs.PlainCsv = False,
     as_json: jobs.JsonRows = False,
 ) -> None:
     """Answer a table of queries on all cores. The options fill in what a row leaves out."""
-    from app.commands.typed import read_avoided, read_promise
+    from app.commands.typed import read_avoided, read_timed_fields
     from app.schemas.jobs import TableOptions
-    from planner.errors import InvalidInputError
+    from app.services.exports.jobs import check_format
+    from planner.errors import TooLargeError
     from planner.fields import parse
 
     with console.services(as_json) as services:
         kind = jobs.result_format(output, as_json)
-        if output and output.exists() and any(output.samefile(path) for path in (file, destinations) if path):
-            raise InvalidInputError("--output: it would replace the input; choose another name")
+        outputs.check_not_input(output, [file, destinations])
         summary = services.networks.summary(stored(services, network))
         defaults = console.given(objective=objective, time_limit_s=time_limit_s)
-        defaults |= read_promise(depart_at, arrive_by, confidence, ZoneInfo(summary.timezone))
+        defaults |= read_timed_fields(depart_at, arrive_by, confidence, [], ZoneInfo(summary.timezone))
         defaults |= trips.traffic_fields(live, live_regimes, regimes_from)
         defaults |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, steps)
         if avoid:
-            defaults |= read_avoided(avoid, services.networks.router(summary.id).network)
+            defaults |= read_avoided(avoid, services.networks.network(summary.id))
         fields = {
             "network": summary.id,
             "defaults": json.dumps(defaults),
             "figures_only": kind in ("csv", "xlsx", "parquet"),
             "name": printable(file.name)[:256],
-            "columns": json.dumps(reading_options(column)["columns"]),
         }
-        options = parse(TableOptions, fields | {"date_order": date_order, "decimal_mark": decimal_mark})
+        options = parse(TableOptions, fields | layout_fields(column, date_order, decimal_mark))
         with console.progress_bar(f"Reading {file.name}"):
             if destinations:
                 job = services.jobs.submit_pairs(options, file, destinations)
             else:
                 job = services.jobs.submit_table(options, file)
+        try:
+            check_format(kind, job.total)
+        except TooLargeError:
+            services.jobs.remove(job.id)
+            raise
         job = jobs.run(services, job, output, kind, plain_csv)
         if job.status == "succeeded":
             services.jobs.remove(job.id)  # only now, so that the rows outlive a failure to write them

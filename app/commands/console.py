@@ -4,8 +4,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -86,44 +85,6 @@ def signals_as_interrupts() -> Iterator[None]:
     finally:
         for number in heeded:
             signal.signal(number, signal.SIG_DFL)
-
-
-def check_writable(path: Path) -> None:
-    from tempfile import TemporaryFile
-
-    from planner.errors import InvalidInputError
-
-    if path.is_dir():
-        raise InvalidInputError(f"cannot write {path}: it is a folder")
-    try:
-        if path.is_file() or not path.exists():
-            TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
-
-
-@contextmanager
-def output_file(path: Path) -> Iterator[BinaryIO]:
-    """Fails at once if the file cannot be written, and replaces an older one only on success."""
-    from secrets import token_hex
-
-    from planner.errors import InvalidInputError
-
-    is_stream = path.exists() and not path.is_file()  # a pipe or a device, which must not be replaced
-    target = path.resolve()
-    draft = path if is_stream else target.with_name(f".betimes-{token_hex(4)}.part")
-    try:
-        file = draft.open("wb")
-    except OSError as error:
-        raise InvalidInputError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        with file, signals_as_interrupts():
-            yield file
-        if not is_stream:
-            draft.replace(target)
-    finally:
-        if not is_stream:
-            draft.unlink(missing_ok=True)
 
 
 def print_json(value: Any, exclude_none: bool = False) -> None:

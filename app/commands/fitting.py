@@ -1,43 +1,37 @@
 """Fit and back-test."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands import console
+from app.commands import console, outputs
 from app.commands.console import AsJson, NetworkName, say
-from app.commands.trips import LiveRegimes
+from app.commands.reading import (
+    Columns,
+    DateOrder,
+    DecimalMark,
+    StopSeconds,
+    reading_options,
+    say_rows,
+    stage_progress,
+)
+from app.commands.trips import LiveRegimes, stored
 
 if TYPE_CHECKING:
     from app.schemas.networks import NetworkSummary
-    from planner.readers.observations.row_counts import RowCounts
-    from planner.readers.observations.sources import Progress
 
 commands = typer.Typer()
 
 _Files = Annotated[
     list[Path], console.input_file("Pings, trips or readings: CSV, XLSX, Parquet, GPX or a zip file.")
 ]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="OURS=THEIRS", help="The file's name for a column, as in edge_id=link."),
-]
-DateOrder = Annotated[str | None, typer.Option(help="day_first or month_first, for dates like 02/03/2027.")]
-DecimalMark = Annotated[str | None, typer.Option(help="point or comma, for numbers like 1,234.")]
-StopSeconds = Annotated[
-    float | None, typer.Option(help="For pings: standing this long ends a trip. Default: 180.")
-]
 NewName = Annotated[str | None, typer.Option(help="Default: a new version under the same name.")]
 Holidays = Annotated[
     str | None,
     typer.Option(help="PT, DE-BW, dates with commas between them, or none. Default: by the time zone."),
 ]
-_SHOWN_FAULTS = 3
-_STAGES = {"reading": (0, 0.3), "matching": (0.3, 0.3), "fitting": (0.6, 0.4), "testing": (0.6, 0.4)}
 
 
 @commands.command()
@@ -59,7 +53,9 @@ def fit(
     options = reading_options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
     with console.services(as_json) as services, stage_progress("Fitting") as progress:
         options |= holiday_options(holidays) | {"executor": matching_executor(services.settings)}
-        summary = services.networks.fit(network, list(files), name=name, progress=progress, **options)
+        summary = services.networks.fit(
+            stored(services, network), list(files), name=name, progress=progress, **options
+        )
     print_fit(summary, as_json)
 
 
@@ -106,13 +102,15 @@ def backtest(
         column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s, max_journeys=max_journeys
     )
     with console.services(as_json) as services, stage_progress("Testing") as progress, ExitStack() as stack:
-        image = stack.enter_context(console.output_file(plot)) if plot else None
+        image = stack.enter_context(outputs.output_file(plot)) if plot else None
         options |= {
             "replay": replay,
             "live_regimes": live_regimes,
             "executor": matching_executor(services.settings),
         }
-        report = planner.backtest(services.networks.router(network).network, list(files), progress, **options)
+        report = planner.backtest(
+            services.networks.network(stored(services, network)), list(files), progress, **options
+        )
         if plot and image:
             image.write(reliability_plot(report, plot.suffix[1:].lower()))
     if as_json:
@@ -130,29 +128,3 @@ def backtest(
         rows.append([label, *shares, f"{score.pinball_loss_s:.1f} s"])
     console.print_table(["Promised", *(f"{level:.0%}" for level in PROMISES), "Pinball loss"], rows)
     say_rows(report)
-
-
-def reading_options(pairs: list[str] | None, **given: Any) -> dict[str, Any]:
-    if any("=" not in pair for pair in pairs or ()):
-        raise typer.BadParameter("write it as OURS=THEIRS, such as edge_id=link", param_hint="--column")
-    columns = dict(pair.split("=", 1) for pair in pairs or ())
-    return {"columns": columns} | {name: value for name, value in given.items() if value is not None}
-
-
-@contextmanager
-def stage_progress(description: str) -> Iterator["Progress"]:
-    with console.progress_bar(description) as advance:
-        yield lambda stage, share: advance(_STAGES[stage][0] + share * _STAGES[stage][1], 1)
-
-
-def say_rows(counts: "RowCounts") -> None:
-    from app.commands.matching import say_report  # which imports this module
-
-    if matching := getattr(counts, "matching", None):
-        say_report(replace(matching, notes=counts.notes))
-        return
-    say(f"Rows: {counts.matched:,} matched, {counts.unmatched:,} unmatched, {counts.rejected:,} rejected.")
-    for fault in counts.unmatched_examples[:_SHOWN_FAULTS] + counts.rejected_examples[:_SHOWN_FAULTS]:
-        say(f"  {fault.file}, line {fault.line}: {fault.reason}")
-    for note in counts.notes:
-        say(note)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.commands import console
+from app.commands import console, outputs
 from app.commands.console import AsJson
-from app.commands.trips import kind_of
+from app.commands.outputs import PlainCsv
 
 if TYPE_CHECKING:
     from app.schemas.jobs import Job, ResultFormat
@@ -26,9 +26,6 @@ Output = Annotated[
     typer.Option(
         "--output", "-o", help="A .csv, .xlsx, .jsonl, .parquet or .geojson file. Default: print CSV."
     ),
-]
-PlainCsv = Annotated[
-    bool, typer.Option("--plain-csv", help="Commas and decimal points, whatever the table had.")
 ]
 JsonRows = Annotated[bool, typer.Option("--json", help="Print JSON lines or, with -o, the job.")]
 
@@ -115,11 +112,13 @@ def delete(job: JobId) -> None:
 
 def result_format(output: Path | None, as_json: bool) -> "ResultFormat":
     """Fails now if the file cannot be written. It is opened only at the end, so a kill leaves no draft."""
-    from app.services.job_exports import EXPORTS
+    from app.services.exports.jobs import EXPORTS
 
-    kind: Any = kind_of(output, tuple(EXPORTS), "--output") if output else "jsonl" if as_json else "csv"
+    kind: Any = (
+        outputs.kind_of(output, tuple(EXPORTS), "--output") if output else "jsonl" if as_json else "csv"
+    )
     if output:
-        console.check_writable(output)
+        outputs.check_writable(output)
     return kind
 
 
@@ -162,5 +161,5 @@ def _write(
     services: "Services", job_id: str, output: Path | None, kind: "ResultFormat", plain_csv: bool
 ) -> None:
     with ExitStack() as files:
-        file = files.enter_context(console.output_file(output)) if output else sys.stdout.buffer
+        file = files.enter_context(outputs.output_file(output)) if output else sys.stdout.buffer
         file.writelines(services.jobs.results(job_id, kind, plain_csv))

@@ -8,7 +8,7 @@ import typer
 
 from app.commands import console
 from app.commands.console import AsJson
-from app.commands.fitting import DateOrder, DecimalMark
+from app.commands.reading import DateOrder, DecimalMark
 from app.commands.stored_models import print_summary
 
 if TYPE_CHECKING:

@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.commands import console
+from app.commands import console, outputs
 from app.commands.console import NetworkName
-from app.commands.fitting import Columns, DateOrder, DecimalMark, reading_options
-from app.commands.trips import kind_of, stored
+from app.commands.reading import Columns, DateOrder, DecimalMark, StopSeconds, reading_options, say_report
+from app.commands.trips import stored
 
 if TYPE_CHECKING:
-    from planner.matching.reports import MatchReport
     from planner.routing.match import MatchedTrip
 
 commands = typer.Typer()
 
-_SHOWN_TRIPS, _SHOWN_FAULTS, _DRAWN_TRIPS = 10, 5, 300
+_SHOWN_TRIPS, _DRAWN_TRIPS = 10, 300
 
 
 @commands.command()
@@ -30,9 +29,7 @@ def match(
         Path | None, typer.Option("--output", "-o", help="Save the trips: .geojson, .csv, .parquet or .json.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw them on the map: .png, .svg or .pdf.")] = None,
-    stop_s: Annotated[
-        float | None, typer.Option(help="Standing this long ends a trip. Default: 180.")
-    ] = None,
+    stop_s: StopSeconds = None,
     noise_m: Annotated[float | None, typer.Option(help="The GPS error. Default: estimated.")] = None,
     max_kph: Annotated[float | None, typer.Option(help="The highest speed believed. Default: 250.")] = None,
     column: Columns = None,
@@ -42,8 +39,7 @@ def match(
 ) -> None:
     """Find the roads that GPS pings were sent from, and cut them into trips."""
     from app.jobs.matching import matching_executor
-    from app.services.match_exports import TRIP_EXPORTS
-    from planner.errors import InvalidInputError
+    from app.services.exports.trips import TRIP_EXPORTS
     from planner.matching.reports import MatchReport
     from planner.routing.match import match_files
 
@@ -52,11 +48,10 @@ def match(
     report, first_pings = MatchReport(), []
     first_trips: list[MatchedTrip] = []
     with console.services(as_json) as services, ExitStack() as stack:
-        kind: Any = kind_of(output, tuple(TRIP_EXPORTS), "--output") if output else "json"
-        image_kind: Any = plot and kind_of(plot, ("png", "svg", "pdf"), "--plot")
-        if output and output.exists() and any(map(output.samefile, files)):
-            raise InvalidInputError("--output: it would replace the input; choose another name")
-        results, image = (path and stack.enter_context(console.output_file(path)) for path in (output, plot))
+        kind: Any = outputs.kind_of(output, tuple(TRIP_EXPORTS), "--output") if output else "json"
+        image_kind: Any = plot and outputs.kind_of(plot, outputs.PICTURE_KINDS, "--plot")
+        outputs.check_not_input(output, files)
+        results, image = (path and stack.enter_context(outputs.output_file(path)) for path in (output, plot))
         router = services.networks.router(stored(services, network))
         advance = stack.enter_context(console.progress_bar("Matching"))
 
@@ -79,7 +74,7 @@ def match(
             for _ in batches():
                 pass
         if image:
-            from app.commands.match_plot import plot_trips  # slow to import
+            from app.commands.plots.matching import plot_trips  # slow to import
 
             plot_trips(router.network, first_trips, first_pings, report, image, image_kind)
     if not as_json:
@@ -104,22 +99,3 @@ def _say_trips(trips: list["MatchedTrip"], count: int) -> None:
     console.print_table(["Vehicle", "Trip", "Departure", "Minutes", "km", "Pings"], rows)
     if count > len(trips):
         console.say(f"And {count - len(trips):,} more, which --output saves.")
-
-
-def say_report(report: "MatchReport") -> None:
-    def listed(counts: dict[str, int]) -> str:
-        parts = [f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count]
-        return f"{sum(counts.values()):,}" + (f" ({', '.join(parts)})" if parts else "")
-
-    console.say(
-        f"Trips: {report.trips:,}, with {report.driven_km:,.1f} km in {report.driven_s / 3600:,.1f} h. "
-        f"Cuts: {listed(report.cuts)}. Time at stops: {report.stopped_s / 3600:,.1f} h."
-    )
-    console.say(
-        f"Pings: {report.matched:,} matched, with noise of {report.noise_m} m; {report.standing:,} standing; "
-        f"rejected: {listed(report.rejected)}."
-    )
-    for fault in report.examples[:_SHOWN_FAULTS]:
-        console.say(f"  {fault.file}, line {fault.line}: {fault.reason}")
-    for note in report.notes:
-        console.say(note)

@@ -1,14 +1,15 @@
 """Print the travel times between many places."""
 
-import csv
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from app.commands import console, trips
+from app.commands import console, reading, trips
 from app.commands.console import AsJson, NetworkName
+from app.commands.outputs import PlainCsv
 
 commands = typer.Typer()
 
@@ -38,24 +39,26 @@ def matrix(
     weight_t: trips.Size = None,
     max_kph: trips.MaxSpeed = None,
     time_limit_s: Annotated[float | None, typer.Option(help="For all the proofs. Default: 300.")] = None,
+    column: reading.Columns = None,
+    decimal_mark: reading.DecimalMark = None,
+    plain_csv: PlainCsv = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the seconds from each place to each, as CSV."""
     from app.commands.typed import read_avoided, read_timed_fields
-    from app.schemas.jobs import TableOptions
     from app.schemas.routes import MatrixRequest
-    from app.services.job_exports import kept_as_text
-    from app.services.job_tables import read_places
+    from app.schemas.tables import TableLayout
+    from app.services.exports.spreadsheets import PLAIN_CSV, csv_rows
     from app.services.routes import answer_query
+    from app.services.tables.places import read_places
     from planner.fields import parse
 
     with console.services(as_json) as services:
-        rows = read_places(file, TableOptions(network=network), "file")
-        columns = (
-            read_places(destinations, TableOptions(network=network), "--destinations")
-            if destinations
-            else rows
-        )
+        layout = parse(TableLayout, reading.layout_fields(column, None, decimal_mark))
+        read = partial(read_places, layout=layout, is_timed=depart_at is not None)
+        starts = read(file, label="file")
+        ends = read(destinations, label="--destinations") if destinations else starts._replace(notes=[])
+        rows, columns = starts.places, ends.places
         with console.progress_bar("Searching (the first run compiles for about a minute)"):
             router = services.networks.router(trips.stored(services, network))
             fields = console.given(
@@ -69,14 +72,14 @@ def matrix(
             fields |= trips.traffic_fields(live, live_regimes, regimes_from)
             fields |= trips.driving_fields(vehicle, height_m, width_m, length_m, weight_t, max_kph, False)
             reply = answer_query(services.models, router, router.matrix, parse(MatrixRequest, fields))
-        if as_json:
-            console.print_json(reply)
-            return
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(["id", *(kept_as_text(console.printable(name)) for name, _ in columns)])
-        for (name, _), cells in zip(rows, reply.distances_m if distances else reply.values_s, strict=True):
-            writer.writerow(
-                [kept_as_text(console.printable(name)), *(cell and round(cell, 1) for cell in cells)]
-            )
-        for note in reply.notes:
-            console.remark(note, "dim")
+    for note in starts.notes + ends.notes:
+        console.remark(note, "dim")
+    if as_json:
+        console.print_json(reply)
+        return
+    table: list[list[Any]] = [["id", *(console.printable(name) for name, _ in columns)]]
+    for (name, _), cells in zip(rows, reply.distances_m if distances else reply.values_s, strict=True):
+        table.append([console.printable(name), *(cell and round(cell, 1) for cell in cells)])
+    sys.stdout.buffer.write(csv_rows(table, PLAIN_CSV if plain_csv else starts.csv_style, are_first=True))
+    for note in reply.notes:
+        console.remark(note, "dim")

@@ -7,8 +7,8 @@ import typer
 
 from app.commands import console, learning, stored_models
 from app.commands.console import AsJson
-from app.commands.fitting import DateOrder, DecimalMark
 from app.commands.learning import ChannelColumn, Columns, TimeColumn, ValueColumn
+from app.commands.reading import DateOrder, DecimalMark
 
 if TYPE_CHECKING:
     from planner.inference.fhhmm.model import Fhhmm, SequenceReply

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands import console
+from app.commands import console, outputs
 from app.commands.console import AsJson, NetworkName
-from app.commands.fitting import Columns, DecimalMark, reading_options
+from app.commands.reading import Columns, DecimalMark, reading_options
+from app.commands.trips import stored
 
 if TYPE_CHECKING:
     from app.schemas.networks import NetworkSummary
@@ -84,7 +85,9 @@ def list_networks(context: typer.Context, as_json: AsJson = False) -> None:
 def show(network: NetworkName, as_json: AsJson = False) -> None:
     """Describe a network."""
     with console.services(as_json) as services:
-        (console.print_json if as_json else _print_summary)(services.networks.summary(network))
+        (console.print_json if as_json else _print_summary)(
+            services.networks.summary(stored(services, network))
+        )
 
 
 @networks.command()
@@ -94,8 +97,8 @@ def export(
     """Write a network in the JSON form, which can be imported again."""
     from planner.export import json_chunks
 
-    with console.services() as services, console.output_file(file) as output, console.progress_bar("Writing"):
-        output.writelines(json_chunks(services.networks.network(network)))
+    with console.services() as services, outputs.output_file(file) as output, console.progress_bar("Writing"):
+        output.writelines(json_chunks(services.networks.network(stored(services, network))))
 
 
 @networks.command()

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from app.commands import console, trips
+from app.commands import console, outputs, trips
 
 if TYPE_CHECKING:
     from app.schemas.advice import Advice
@@ -19,16 +19,16 @@ class Planning:
     def __init__(self, services: "Services", network: str, plot: Path | None) -> None:
         self._services, self._plot = services, plot
         if plot:  # so that a faulty name is found before the search
-            self._kind = trips.kind_of(plot, trips.PICTURE_KINDS, "--plot")
-            console.check_writable(plot)
+            self._kind = outputs.kind_of(plot, outputs.PICTURE_KINDS, "--plot")
+            outputs.check_writable(plot)
         with console.progress_bar(f"Loading {network} ({_FIRST_RUN})"):
             self.router = services.networks.router(trips.stored(services, network))
 
     def advise(self, fields: dict[str, Any], avoid: list[str] | None) -> tuple["RouteRequest", "Advice"]:
         from app.commands.typed import read_avoided
         from app.schemas.routes import RouteRequest
-        from app.services.advice import advise
         from app.services.routes import answer_route
+        from app.services.wording.advice import advise
         from planner.fields import parse
 
         network = self.router.network
@@ -39,7 +39,7 @@ class Planning:
     def save_plot(self, draw: Callable[[BinaryIO, Any], None]) -> None:
         """`draw` takes the file and its kind."""
         if self._plot:
-            with console.output_file(self._plot) as picture:
+            with outputs.output_file(self._plot) as picture:
                 draw(picture, self._kind)
             console.remark(f"Drew {self._plot}.", "dim")
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.commands import console, fitting
+from app.commands import console, outputs, reading
 from app.commands.console import AsJson, NetworkName, print_table, say
-from app.commands.trips import PICTURE_KINDS, kind_of, stored
+from app.commands.trips import stored
 
 if TYPE_CHECKING:
     from planner import Router
@@ -52,21 +52,21 @@ def reliability(
     before_until: Annotated[str | None, _day("The last day that counts as before.")] = None,
     first_day: Annotated[str | None, _day("Leaves out earlier days.")] = None,
     last_day: Annotated[str | None, _day("Leaves out later days.")] = None,
-    column: fitting.Columns = None,
-    date_order: fitting.DateOrder = None,
-    decimal_mark: fitting.DecimalMark = None,
+    column: reading.Columns = None,
+    date_order: reading.DateOrder = None,
+    decimal_mark: reading.DecimalMark = None,
+    stop_s: reading.StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Rate observed roads by LOTTR and TTTR, a corridor by hour, or before against after."""
     import planner
     from app.jobs.matching import matching_executor
     from app.schemas.reliability import ReportView
-    from app.services.reliability_exports import check_view, write_report
+    from app.services.exports.reliability import check_view, write_report
     from planner.analysis.reports import ReliabilityOptions
-    from planner.errors import InvalidInputError
     from planner.fields import parse
 
-    options = fitting.reading_options(column, date_order=date_order, decimal_mark=decimal_mark)
+    options = reading.reading_options(column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s)
     options |= console.given(first_day=first_day, last_day=last_day, after_from=after_from)
     options |= console.given(before_until=before_until, free_flow_s=free_flow_s, min_coverage=min_coverage)
     with console.services(as_json) as services, ExitStack() as stack:
@@ -75,17 +75,18 @@ def reliability(
         chosen, wanted = parse(ReliabilityOptions, options), []
         for path, kinds, option in (
             (output, ("csv", "geojson", "json"), "--output"),
-            (plot, PICTURE_KINDS, "--plot"),
+            (plot, outputs.PICTURE_KINDS, "--plot"),
         ):
             if path:
-                if path.exists() and any(map(path.samefile, files)):
-                    raise InvalidInputError(f"{option}: it would replace the input; choose another name")
+                outputs.check_not_input(path, files, option)
                 check_view(
-                    view := ReportView(format=kind_of(path, kinds, option), table=table, measure=measure),
+                    view := ReportView(
+                        format=outputs.kind_of(path, kinds, option), table=table, measure=measure
+                    ),
                     chosen,
                 )
-                wanted.append((stack.enter_context(console.output_file(path)), view))
-        with fitting.stage_progress("Measuring") as progress:
+                wanted.append((stack.enter_context(outputs.output_file(path)), view))
+        with reading.stage_progress("Measuring") as progress:
             executor = matching_executor(services.settings)
             report = planner.reliability(router.network, list(files), progress, executor, **options)
         for file, view in wanted:
@@ -153,7 +154,7 @@ def _print_report(report: "ReliabilityReport") -> None:
     say("")
     if report.corridor:
         _print_corridor(report)
-    fitting.say_rows(report)
+    reading.say_rows(report)
 
 
 def _print_corridor(report: "ReliabilityReport") -> None:

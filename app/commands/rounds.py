@@ -1,22 +1,29 @@
 """Plan a vehicle's round of stops."""
 
+from collections.abc import Callable
 from datetime import date as Day
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.commands import console, trips
+from app.commands import console, reading, trips
 from app.commands.console import AsJson, NetworkName
 from app.commands.planning import planning
 
 if TYPE_CHECKING:
     from app.schemas.advice import Advice
-    from app.services.timetables import Timetable
+    from app.services.tables.stops import StopTable
+    from app.services.wording.timetables import Timetable
     from planner import Router
 
 commands = typer.Typer()
+_DEPOT_WINDOW = (
+    "The first row is the depot, whose window is not used. "
+    "Give --depart-at or --arrive-by for its hours, or --from to make it a stop."
+)
 
 
 def _place(name: str, default: str) -> Any:
@@ -60,6 +67,9 @@ def plan_round(
     weight_t: trips.Size = None,
     max_kph: trips.MaxSpeed = None,
     time_limit_s: trips.TimeLimit = None,
+    column: reading.Columns = None,
+    date_order: reading.DateOrder = None,
+    decimal_mark: reading.DecimalMark = None,
     plot: Annotated[
         Path | None, typer.Option(help="Draw the map and timetable to a PNG, SVG or PDF.")
     ] = None,
@@ -67,15 +77,20 @@ def plan_round(
 ) -> None:
     """Give a round of stops its timetable, and say when to leave."""
     from app.commands.typed import read_closures, read_confidence
-    from app.services.timetables import timetable_of
+    from app.schemas.tables import TableLayout
+    from app.services.tables.stops import read_stops
+    from app.services.wording.timetables import timetable_of
+    from planner.fields import parse
 
     with planning(network, plot, as_json) as plan:
-        router = plan.router
-        fields, day = _read_round(router, file, (origin, destination), (depart_at, arrive_by), date, dwell_s)
+        router, now = plan.router, datetime.now(plan.router.model.zone)
+        layout = parse(TableLayout, reading.layout_fields(column, date_order, decimal_mark))
+        stops_on = partial(read_stops, file, layout, now=now, dwell_s=dwell_s)
+        fields, day = _read_round(router, stops_on, (origin, destination), (depart_at, arrive_by), date, now)
         fields |= console.given(
             confidence=confidence and read_confidence(confidence),
             eta_confidence=eta_confidence and read_confidence(eta_confidence, "--eta-confidence"),
-            closures=read_closures(closures or [], day) or None,
+            closures=read_closures(closures or [], day, now) or None,
             optimize_order=optimize_order,
             time_limit_s=time_limit_s,
         )
@@ -88,35 +103,31 @@ def plan_round(
         else:
             _print_round(advice, timetable)
         if plot:
-            from app.commands.round_plot import plot_round
+            from app.commands.plots.round import plot_round
 
             plan.save_plot(partial(plot_round, router.network, advice, timetable))
 
 
 def _read_round(
     router: "Router",
-    file: Path,
+    stops_on: Callable[[Day], "StopTable"],
     ends: tuple[str | None, str | None],
     times: tuple[str | None, str | None],
     typed_day: str | None,
-    dwell_s: float | None,
+    now: datetime,
 ) -> tuple[dict[str, Any], Day]:
     """The places and times of the query, and the day that times without a date are on."""
-    from datetime import UTC, datetime, timedelta
-
     from app.commands.typed import day_of, read_day, read_place, read_times
-    from app.services.stop_tables import read_stops
     from planner.network.zones import to_utc
 
-    zone, now = router.model.zone, datetime.now(UTC)
-    start = None if typed_day is None else read_day(typed_day, zone)
-    instants = read_times(*times, zone, start)
-    day = start.date() if start else day_of(instants, zone)
-    visits, notes = read_stops(file, day, dwell_s)
+    start = None if typed_day is None else read_day(typed_day, now)
+    instants = read_times(*times, now, start)
+    day = start.date() if start else day_of(instants, now)
+    visits, notes = stops_on(day)
     if not (start or instants) and any(
-        at.latest and to_utc(at.latest, zone, "latest") < now for at in visits
+        at.latest and to_utc(at.latest, router.model.zone, "latest") < now for at in visits
     ):
-        visits, notes = read_stops(file, day := day + timedelta(days=1), dwell_s)
+        visits, notes = stops_on(day := day + timedelta(days=1))
     if start and not instants and not any(visit.latest for visit in visits):
         raise typer.BadParameter(
             "with no `latest` in the file, give --depart-at or --arrive-by too", param_hint="--date"
@@ -125,7 +136,10 @@ def _read_round(
         console.remark(note, "dim")
 
     origin, destination = (end and read_place(end, router.network) for end in ends)
-    origin = origin or visits.pop(0).at
+    if not origin:
+        origin = (depot := visits.pop(0)).at
+        if depot.earliest or depot.latest:
+            console.remark(_DEPOT_WINDOW, "yellow")
     return {"origin": origin, "via": visits, "destination": destination or origin} | instants, day
 
 

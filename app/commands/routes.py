@@ -83,7 +83,7 @@ def route(
         else:
             _print_advice(advice)
         if plot:
-            from app.commands.plot import plot_advice
+            from app.commands.plots.route import plot_advice
 
             deadline = query.arrive_by and to_utc(query.arrive_by, router.model.zone, "arrive_by")
             plan.save_plot(partial(plot_advice, router.network, advice, deadline))

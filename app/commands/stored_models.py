@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.commands import console
+from app.commands import console, outputs
 from app.commands.console import AsJson
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def export(
     """Write a model to a file, which can be imported again."""
     if not (file_format := _FORMATS.get(file.suffix.lower())):
         raise typer.BadParameter(f"its ending must be one of {', '.join(_FORMATS)}", param_hint="FILE")
-    with console.services() as services, console.output_file(file) as output:
+    with console.services() as services, outputs.output_file(file) as output:
         output.write(services.models.export(model, "original", steps, file_format))
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from app.commands import console, fitting
+from app.commands import console, fitting, reading
 from app.commands.console import AsJson, NetworkName, say
 from app.commands.trips import stored
 
@@ -29,10 +29,10 @@ def readings(
         str | None, typer.Option(help="When an OSRM file's speeds held: 2027-03-02T08:00. Default: now.")
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Delete all stored readings instead.")] = False,
-    column: fitting.Columns = None,
-    date_order: fitting.DateOrder = None,
-    decimal_mark: fitting.DecimalMark = None,
-    stop_s: fitting.StopSeconds = None,
+    column: reading.Columns = None,
+    date_order: reading.DateOrder = None,
+    decimal_mark: reading.DecimalMark = None,
+    stop_s: reading.StopSeconds = None,
     as_json: AsJson = False,
 ) -> None:
     """Tell a network what was just observed. Later queries use it."""
@@ -40,7 +40,7 @@ def readings(
 
     if clear == bool(files):
         raise typer.BadParameter("give either files or --clear", param_hint="FILES")
-    options = fitting.reading_options(
+    options = reading.reading_options(
         column, date_order=date_order, decimal_mark=decimal_mark, stop_s=stop_s, time=time
     )
     with console.services(as_json) as services:
@@ -48,7 +48,7 @@ def readings(
             services.traffic.clear_readings(network)
             console.remark("Deleted the readings.")
             return
-        with fitting.stage_progress("Reading") as progress:
+        with reading.stage_progress("Reading") as progress:
             how = {"progress": progress, "executor": matching_executor(services.settings)}
             reply = services.traffic.import_readings(
                 stored(services, network), list(files), options, False, **how
@@ -61,7 +61,7 @@ def readings(
     if reply.readings.used < reply.accepted:
         unused = "{repeated:,} were repeats, {implausible:,} implausible and {too_late:,} too late."
         say("Of those, " + unused.format(**vars(reply.readings)))
-    fitting.say_rows(reply)
+    reading.say_rows(reply)
 
 
 @commands.command()
@@ -74,9 +74,9 @@ def refit(
     """Fit a network to the stored readings that its fit does not hold yet."""
     from app.jobs.matching import matching_executor
     from app.schemas.fitting import holiday_options
-    from app.services import refitting
+    from app.services.traffic import refitting
 
-    with console.services(as_json) as services, fitting.stage_progress("Fitting") as progress:
+    with console.services(as_json) as services, reading.stage_progress("Fitting") as progress:
         options = holiday_options(holidays) | {"executor": matching_executor(services.settings)}
         summary = refitting.refit(services, network, name=name, progress=progress, **options)
     fitting.print_fit(summary, as_json)
@@ -85,7 +85,7 @@ def refit(
 @commands.command()
 def traffic(network: NetworkName, as_json: AsJson = False) -> None:
     """Show the feed's age, and how often recent promises have held."""
-    from app.services.advice import word_duration
+    from app.services.wording.figures import word_duration
 
     with console.services(as_json) as services:
         report = services.traffic.report(stored(services, network))
@@ -136,14 +136,12 @@ def set_incident(
     if closed == (speed_kph is not None):
         raise typer.BadParameter("give either --closed or --speed-kph")
     with console.services(as_json) as services:
-        now = datetime.now(services.networks.follower(stored(services, network)).weekly.model.zone)
-        begun = now.isoformat(timespec="seconds") if (start or "now") == "now" else start
-        times = dict(
-            zip(("start", "end"), read_span([begun, end], now.date(), ["--start", "--end"]), strict=True)
-        )
+        now = datetime.now(services.networks.zone(stored(services, network)))
+        first, last = read_span([start or "now", end], now.date(), now, ["--start", "--end"])
+        times = {"start": first, "end": last}
         fields = console.given(edges=edge or None, geometry=_drawing(line, area), speed_kph=speed_kph)
         incident = parse(Incident, fields | times | {"closed": closed, "description": description})
-        reply = services.traffic.put_incident(network, incident_id, incident)
+        reply = services.incidents.put(network, incident_id, incident)
         services.traffic.expire()
     if as_json:
         console.print_json(reply)
@@ -155,7 +153,7 @@ def set_incident(
 def list_incidents(network: NetworkName, as_json: AsJson = False) -> None:
     """List past, present and future incidents."""
     with console.services(as_json) as services:
-        listed = services.traffic.incidents(stored(services, network))
+        listed = services.incidents.listed(stored(services, network))
     if as_json:
         console.print_json(listed)
     elif listed.incidents:
@@ -168,7 +166,7 @@ def list_incidents(network: NetworkName, as_json: AsJson = False) -> None:
 def delete_incident(network: NetworkName, incident_id: _IncidentId) -> None:
     """Delete an incident."""
     with console.services() as services:
-        services.traffic.remove_incident(network, incident_id)
+        services.incidents.remove(network, incident_id)
     console.remark(f"Deleted {incident_id}.")
 
 

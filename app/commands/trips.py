@@ -1,7 +1,6 @@
 """What the commands that plan trips share."""
 
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -12,7 +11,6 @@ if TYPE_CHECKING:
     from app.schemas.advice import Advice
     from app.services.container import Services
 
-PICTURE_KINDS = ("png", "svg", "pdf")
 
 DepartAt = Annotated[
     str | None, typer.Option("--depart-at", "--leave-at", metavar="TIME", help="Such as 08:00. Default: now.")
@@ -104,11 +102,3 @@ def print_proof(advice: "Advice") -> None:
             say("")
             rows = [(step.instruction, step.distance or "", step.duration or "") for step in route.steps]
             print_table([f"Via {route.via}", "For", "About"], rows)
-
-
-def kind_of(path: Path, kinds: tuple[str, ...], option: str) -> Any:
-    from planner.errors import InvalidInputError
-
-    if (kind := path.suffix.lower().lstrip(".")) not in kinds:
-        raise InvalidInputError(f"{option}: the name must end in one of .{', .'.join(kinds)}")
-    return kind

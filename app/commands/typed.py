@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
 
 from app.commands.console import given
-from app.services.clock_times import occurrences, read_span
+from app.services.clock_times import occurrences, on_clock, read_span
 from planner import Network
 from planner.errors import InvalidInputError
 from planner.graph.vehicles import Avoidable
@@ -16,48 +16,44 @@ _POINT = re.compile(r" *([-+]?\d+(?:\.\d+)?) *, *([-+]?\d+(?:\.\d+)?) *")
 
 
 def read_times(
-    depart_at: str | None, arrive_by: str | None, zone: ZoneInfo, now: datetime | None = None
+    depart_at: str | None, arrive_by: str | None, now: datetime, start: datetime | None = None
 ) -> dict[str, datetime]:
-    """A time without a date is its next occurrence, or the one that suits the other."""
-    now = (now or datetime.now(UTC)).astimezone(zone).replace(microsecond=0)
-
-    def local(instant: datetime) -> datetime:
-        return (instant.astimezone(zone) if instant.tzinfo else instant).replace(tzinfo=None)
-
-    departures = [] if depart_at is None else occurrences(depart_at, "--depart-at", now)
-    arrivals = [] if arrive_by is None else occurrences(arrive_by, "--arrive-by", now)
+    """A time without a date is its next occurrence from `start` or now, or the one that suits the other."""
+    start = start or now.replace(microsecond=0)
+    departures = [] if depart_at is None else occurrences(depart_at, "--depart-at", start, now)
+    arrivals = [] if arrive_by is None else occurrences(arrive_by, "--arrive-by", start, now)
     if departures and len(arrivals) > 1:
-        arrivals = occurrences(arrive_by or "", "--arrive-by", local(departures[0]))
+        arrivals = occurrences(arrive_by or "", "--arrive-by", departures[0], now)
     if arrivals and len(departures) > 1:
-        departures = occurrences(depart_at or "", "--depart-at", local(arrivals[0]) - timedelta(days=7))
-        departures = [start for start in departures if start <= local(arrivals[0])][-1:]
+        deadline = on_clock(arrivals[0], now)
+        departures = occurrences(depart_at or "", "--depart-at", deadline - timedelta(days=7), now)
+        departures = [departure for departure in departures if departure <= deadline][-1:]
     return {field: times[0] for field, times in (("depart_at", departures), ("arrive_by", arrivals)) if times}
 
 
-def read_day(text: str, zone: ZoneInfo) -> datetime:
+def read_day(text: str, now: datetime) -> datetime:
     """The start of a day: a date, today, tomorrow, or a weekday, which may be today."""
-    today = datetime.combine(datetime.now(zone), time())
+    today = datetime.combine(now, time())
     try:
-        return occurrences(f"{text} 00:00", "--date", today)[0].replace(tzinfo=zone)
+        return occurrences(f"{text} 00:00", "--date", today, now)[0]
     except InvalidInputError:
         raise InvalidInputError(
             f"--date: cannot read {text!r:.80}; write 2027-03-02, tomorrow or mon"
         ) from None
 
 
-def day_of(times: Mapping[str, datetime], zone: ZoneInfo) -> date:
+def day_of(times: Mapping[str, datetime], now: datetime) -> date:
     """That of a trip's first time, or today."""
-    first = next(iter(times.values()), datetime.now(zone))
-    return (first.astimezone(zone) if first.tzinfo else first).date()
+    return on_clock(next(iter(times.values()), now), now).date()
 
 
-def read_closures(texts: Sequence[str], day: date) -> list[dict[str, Any]]:
+def read_closures(texts: Sequence[str], day: date, now: datetime) -> list[dict[str, Any]]:
     closures = []
     for text in texts:
         edge, *times = text.rsplit(",", 2)
         if len(times) < 2 or not all(times):
             raise InvalidInputError(f"--closure: cannot read {text!r:.80}; write EDGE,START,END")
-        start, end = read_span(times, day, 2 * ["--closure"])
+        start, end = read_span(times, day, now, 2 * ["--closure"])
         closures.append({"edge": edge, "start": start, "end": end})
     return closures
 
@@ -104,16 +100,9 @@ def read_confidence(text: str, option: str = "--confidence") -> float:
 def read_timed_fields(
     depart_at: str | None, arrive_by: str | None, confidence: str | None, closures: list[str], zone: ZoneInfo
 ) -> dict[str, Any]:
-    """The promise, and closures whose times are on the trip's day unless they give another."""
-    day = day_of(read_times(depart_at, arrive_by, zone), zone)
-    return read_promise(depart_at, arrive_by, confidence, zone) | given(
-        closures=read_closures(closures, day) or None
+    """When and how surely, with closures whose times are on the trip's day unless they give another."""
+    times = read_times(depart_at, arrive_by, now := datetime.now(zone))
+    return {field: instant.isoformat() for field, instant in times.items()} | given(
+        confidence=None if confidence is None else read_confidence(confidence),
+        closures=read_closures(closures, day_of(times, now), now) or None,
     )
-
-
-def read_promise(
-    depart_at: str | None, arrive_by: str | None, confidence: str | None, zone: ZoneInfo
-) -> dict[str, Any]:
-    """The fields of a query that say when, and how surely."""
-    times = {field: instant.isoformat() for field, instant in read_times(depart_at, arrive_by, zone).items()}
-    return times | ({} if confidence is None else {"confidence": read_confidence(confidence)})

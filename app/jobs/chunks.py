@@ -15,7 +15,7 @@ from app.errors import OUTAGES, problem
 from app.jobs.workers import JobFiles
 from app.schemas.jobs import RowLabels
 from app.schemas.routes import RouteRequest
-from app.services.job_inputs import FAULT
+from app.services.jobs.inputs import FAULT
 from app.services.models import ModelService
 from app.services.routes import answer_route, resolve_evidence
 from app.settings import Settings

@@ -15,8 +15,8 @@ from app.errors import OUTAGES, NotFoundError
 from app.jobs.chunks import CHUNK_LIMIT_S, Answers, JobContext, Row, answer_chunk, failure, with_evidence
 from app.jobs.workers import ExecutorFactory, JobFiles, UnreachableError, Workers
 from app.metrics import JOB_ROWS
-from app.services import job_models
 from app.services.container import Services
+from app.services.jobs.model_versions import FIELD, may_name_a_model
 from app.storage.jobs import Answer, JobStore
 
 _FIRST_CHUNK_ROWS, _MAX_CHUNK_ROWS = 8, 2000
@@ -80,7 +80,7 @@ class JobRun:
         # The network can be gone only if the job has been cancelled.
         with suppress(NotFoundError):
             file = self._services.networks.file(self._job["network_id"])
-            files = JobFiles(file, self._store.traffic(self._job["id"]))
+            files = JobFiles(file, self._store.traffic(self._job))
             with self._executor_factory(self._job["id"], files) as workers:
                 if self._suspects:
                     self._try_suspects(workers)
@@ -89,10 +89,10 @@ class JobRun:
         self.stopping.set()
 
     def _unanswered(self) -> Iterator[Row]:
-        all_have_evidence = job_models.FIELD in self._context.defaults
+        all_have_evidence = FIELD in self._context.defaults
         for position, query in self._store.unanswered(self._job["id"], self._job["total"]):
             row = Row(position, query)
-            yield self._resolved(row) if all_have_evidence or job_models.may_name_a_model(query) else row
+            yield self._resolved(row) if all_have_evidence or may_name_a_model(query) else row
 
     def _resolved(self, row: Row) -> Row:
         router = self._services.networks.follower(self._job["network_id"]).weekly

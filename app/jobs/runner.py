@@ -29,10 +29,8 @@ class JobRunner:
 
     def __init__(self, services: Services, only: str | None = None) -> None:
         self._services, self._only = services, only
-        self._store, self._executor_factory = (
-            JobStore(services.database),
-            _choose_executor_factory(services.settings),
-        )
+        self._store = JobStore(services.database)
+        self._executor_factory = _choose_executor_factory(services.settings)
         self._places = 1 if only else services.settings.jobs_at_once
         self._owner = secrets.token_hex(8)
         self._runs: dict[str, JobRun] = {}

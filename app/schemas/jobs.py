@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field, Json, create_model
+from pydantic import BaseModel, Field, create_model
 
 from app.schemas.problems import Problem
 from app.schemas.routes import RouteRequest
+from app.schemas.tables import TableLayout
 from planner.fields import Document, Id, LocalTime, Text
 from planner.routing.query import Point
 from planner.routing.results import RouteReply
@@ -53,15 +54,10 @@ class JobOptions(Document):
     )
 
 
-class TableOptions(JobOptions):
+class TableOptions(TableLayout, JobOptions):
     defaults: str = Field(
         "{}", description="A `RouteDefaults` in JSON.", examples=['{"depart_at": "2027-03-02T08:00"}']
     )
-    columns: Json[Annotated[dict[Text, Text], Field(max_length=100)]] | None = Field(
-        None, description='JSON that gives the table\'s own name for any column: {"arrive_by": "Due"}.'
-    )
-    date_order: Literal["day_first", "month_first"] | None = Field(None, description="For 02/03/2027.")
-    decimal_mark: Literal["point", "comma"] | None = Field(None, description="For 1,234.")
 
 
 class JobRequest(JobOptions):

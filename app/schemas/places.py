@@ -1,10 +1,8 @@
-"""A search for a place, and a table of stops."""
+"""A search for a place."""
 
-from datetime import date as Day
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from fastapi import UploadFile
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from planner.fields import Document, Text
 
@@ -26,13 +24,3 @@ class PlaceQuery(Document):
         if (self.lon is None) != (self.lat is None):
             raise ValueError("give both lon and lat, or neither")
         return self
-
-
-class StopsForm(Document):
-    file: UploadFile
-    date: Day | None = Field(None, description="Of the times that have none. Default: today.")
-
-
-class StopList(BaseModel):
-    stops: list[dict[str, Any]] = Field(description="As `via` takes them.")
-    notes: list[str]

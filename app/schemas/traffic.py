@@ -3,14 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import msgspec
 from pydantic import BaseModel, Field
 
+from planner.errors import TooLargeError
 from planner.feeding.collector import IntakeReport
-from planner.fields import Document, Instant, LocalTime, Text
+from planner.feeding.documents import MAX_DOCUMENTS, Reading, ReadingList
+from planner.fields import Document, Instant, LocalTime, Text, parse
 from planner.live.incidents import Drawing
 from planner.live.state import Counts
 from planner.live.status import TrafficStatus
+from planner.readers.text import as_utf8, decode_json
 from planner.routing.results import LineString
+
+_FlatObjects = list[dict[str, str | int | float | bool | None]]
 
 
 @dataclass
@@ -82,3 +88,19 @@ class SlowRoads(BaseModel):
 class RefitRequest(Document):
     name: Text | None = Field(None, description="Default: the network's own, as its newest version.")
     holidays: Text | None = Field(None, description="As for `fit`.")
+
+
+def read_readings(body: bytes) -> list[Reading]:
+    """Those of a `ReadingList`. One that is too long, or nested, is refused before it is decoded."""
+    body = as_utf8(body, "the body")
+    if body.count(b"{") > 2 * MAX_DOCUMENTS or body.count(b",") > 10 * MAX_DOCUMENTS:
+        raise _too_many_readings()
+    parts = decode_json(body, dict[str, msgspec.Raw], "the body")
+    given = decode_json(parts.pop("readings", b"null"), _FlatObjects | None, "readings")
+    if len(given or ()) > MAX_DOCUMENTS:
+        raise _too_many_readings()
+    return parse(ReadingList, dict.fromkeys(parts) | {"readings": given}).readings
+
+
+def _too_many_readings() -> TooLargeError:
+    return TooLargeError(f"readings: there may be {MAX_DOCUMENTS:,}; send them in parts, or as a file")

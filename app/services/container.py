@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from app.services.jobs import JobService
+from app.services.jobs.service import JobService
 from app.services.models import ModelService
 from app.services.networks import NetworkService
-from app.services.traffic import TrafficService
+from app.services.traffic.incidents import IncidentService
+from app.services.traffic.service import TrafficService
 from app.settings import Settings
 from app.storage.database import Database
 from app.storage.feeds import FeedStore
@@ -26,6 +27,7 @@ class Services:
     models: ModelService
     jobs: JobService
     traffic: TrafficService
+    incidents: IncidentService
 
     def __enter__(self) -> Self:
         return self
@@ -42,8 +44,6 @@ def open_services(settings: Settings) -> Services:
     database.migrate()
     feeds, models = FeedStore(database), ModelService(ModelStore(database))
     networks = NetworkService(NetworkStore(database), feeds, settings)
-    jobs, traffic = (
-        JobService(JobStore(database), networks, models),
-        TrafficService(feeds, networks, settings),
-    )
-    return Services(settings, database, networks, models, jobs, traffic)
+    jobs = JobService(JobStore(database), networks, models)
+    traffic, incidents = TrafficService(feeds, networks, settings), IncidentService(feeds, networks)
+    return Services(settings, database, networks, models, jobs, traffic, incidents)

@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from app.memory import return_freed_memory
 from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
-from app.services.follower import Follower
 from app.services.loaded import Loaded
 from app.services.names import name_from_file
+from app.services.traffic.follower import Follower
 from app.settings import Settings
 from app.storage.feeds import FeedStore, feed_key
 from app.storage.networks import NetworkStore
@@ -96,6 +97,9 @@ class NetworkService:
 
     def network(self, reference: str) -> Network:
         return self.follower(reference).weekly.network
+
+    def zone(self, reference: str) -> ZoneInfo:
+        return ZoneInfo(self._store.summary(reference)["timezone"])
 
     def follower(self, reference: str) -> Follower:
         return self._followers.get(self.resolve(reference))

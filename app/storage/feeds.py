@@ -61,7 +61,8 @@ class Head(NamedTuple):
     version: int = 0
     cleared_version: int = 0
     newest_s: int | None = None
-    incidents: list[StoredIncident] | None = None  # None if they are as the caller knows them
+    incident_ids: list[str] | None = None  # sorted; None if none has changed since the caller's version
+    new_incidents: Sequence[StoredIncident] = ()  # those that were put since then
 
 
 class FeedStore:
@@ -71,17 +72,26 @@ class FeedStore:
     def head(self, feed: str, known_version: int) -> Head:
         """One statement, so that the incidents are those of the version."""
         has_news = feeds.c.incidents_version > known_version
+        document = case((incidents.c.version > known_version, incidents.c.document))
         query = (
-            select(feeds, incidents.c.id, incidents.c.version.label("put_version"), incidents.c.document)
-            .outerjoin(incidents, and_(incidents.c.feed == feeds.c.key, has_news))
+            select(incidents.c.id, incidents.c.version, document)
+            .add_columns(feeds.c.version, feeds.c.cleared_version, feeds.c.newest_s, has_news)
+            .select_from(feeds.outerjoin(incidents, and_(incidents.c.feed == feeds.c.key, has_news)))
             .where(feeds.c.key == feed)
         )
         with self._database.reading() as connection:
             if not (rows := connection.execute(query).all()):
                 return Head()
-        stored = sorted(StoredIncident(row.id, row.put_version, row.document) for row in rows if row.id)
-        first, is_changed = rows[0], rows[0].incidents_version > known_version
-        return Head(first.version, first.cleared_version, first.newest_s, stored if is_changed else None)
+        version, cleared_version, newest_s, is_changed = rows[0][3:]
+        ids = sorted(row[0] for row in rows if row[0]) if is_changed else None
+        new = sorted(StoredIncident(*row[:3]) for row in rows if row[2])
+        return Head(version, cleared_version, newest_s, ids, new)
+
+    def incident(self, feed: str, incident_id: str) -> StoredIncident | None:
+        query = select(*(incidents.c[name] for name in StoredIncident._fields))
+        with self._database.reading() as connection:
+            row = connection.execute(query.filter_by(feed=feed, id=incident_id)).first()
+        return StoredIncident(*row) if row else None
 
     def newest_readings(self) -> Sequence[Row[str, int]]:
         """For each feed with readings, its network's name or id, and the time of the newest."""

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 import zstandard
-from sqlalchemy import BigInteger, RowMapping, Update, cast, delete, func, insert, select, update
+from sqlalchemy import BigInteger, Connection, RowMapping, Update, cast, delete, func, insert, select, update
 
 from app.errors import NotFoundError
 from app.storage.database import Database
-from app.storage.tables import job_blocks, job_results, job_traffic, jobs
+from app.storage.tables import job_blocks, job_results, job_traffic, jobs, may_have_failed
 from planner.errors import InvalidInputError
 
 FORMAT_VERSION = 1
@@ -62,7 +62,10 @@ class JobStore:
                 )
             )
             if traffic:
-                connection.execute(insert(job_traffic), {"job_id": fields["id"], "data": traffic})
+                first = {"network_id": fields["network_id"], "version": fields["traffic_version"]}
+                sharing = self._database.upsert(job_traffic).values(**first, job_count=1, data=traffic)
+                one_more = {"job_count": job_traffic.c.job_count + 1}
+                connection.execute(sharing.on_conflict_do_update(index_elements=list(first), set_=one_more))
             for number, data in enumerate(blocks):
                 block = {"job_id": fields["id"], "first_position": number * BLOCK_ROWS, "data": data}
                 connection.execute(insert(job_blocks), block)
@@ -71,9 +74,9 @@ class JobStore:
         with self._database.reading() as connection:
             return connection.execute(select(jobs).filter_by(**equal_to)).mappings().first()
 
-    def traffic(self, job_id: str) -> bytes | None:
+    def traffic(self, job: RowMapping) -> bytes | None:
         with self._database.reading() as connection:
-            return connection.scalar(select(job_traffic.c.data).filter_by(job_id=job_id))
+            return connection.scalar(select(job_traffic.c.data).where(*_traffic_of(job)))
 
     def newest(self, limit: int, before_number: int | None) -> Sequence[RowMapping]:
         query = select(jobs).order_by(jobs.c.number.desc()).limit(limit)
@@ -97,7 +100,9 @@ class JobStore:
 
     def remove(self, job_id: str) -> None:
         with self._database.writing() as connection:
-            connection.execute(delete(jobs).where(jobs.c.id == job_id))
+            job = connection.execute(delete(jobs).filter_by(id=job_id).returning(jobs)).mappings().first()
+            if job and job["status"] != "succeeded":
+                _release_traffic(connection, job)
 
     def lines(self, job: RowMapping) -> Iterator[list[bytes]]:
         """The finished rows in input order, a block at a time."""
@@ -112,6 +117,20 @@ class JobStore:
         if not self.find(id=job_id):  # or the results would seem whole
             raise NotFoundError("the job was deleted while its results were being read")
         return list(map(zstandard.ZstdDecompressor().decompress, stored))
+
+    def lines_of_failures(self, job_id: str) -> Iterator[bytes]:
+        """In input order. For a job that 0.1.0 ran, the other rows are among them."""
+        position, after = job_results.c.position, -1
+        query = select(position, job_results.c.data).where(job_results.c.job_id == job_id, may_have_failed)
+        while True:
+            with self._database.reading() as connection:
+                rows = connection.execute(
+                    query.where(position > after).order_by(position).limit(BLOCK_ROWS)
+                ).all()
+            if not rows:
+                return
+            yield from (zstandard.decompress(row.data) for row in rows)
+            after = rows[-1].position
 
     def unanswered(self, job_id: str, total: int) -> Iterator[tuple[int, bytes]]:
         """The position and query of each row that has no result."""
@@ -157,7 +176,10 @@ class JobStore:
             failed=jobs.c.failed + sum(answer.is_failure for answer in answers),
             detail=None,
         )
-        rows = [{"job_id": job_id, "position": answer.position, "data": answer.line} for answer in answers]
+        rows = [
+            {"job_id": job_id, "position": position, "is_failure": is_failure, "data": line}
+            for position, is_failure, line in answers
+        ]
         with self._database.writing() as connection:
             if not connection.execute(counting).rowcount:
                 return False
@@ -173,9 +195,10 @@ class JobStore:
     def _end(self, job_id: str, statement: Update, status: str, detail: str | None = None) -> None:
         ending = statement.values(status=status, detail=detail, finished_at=int(time.time()))
         with self._database.writing() as connection:
-            has_ended = connection.execute(ending.values(owner=None, held_network_id=None)).rowcount
-            if has_ended and status == "succeeded":  # any other may be resumed
-                connection.execute(delete(job_traffic).filter_by(job_id=job_id))
+            ending = ending.values(owner=None, held_network_id=None)
+            job = connection.execute(ending.returning(jobs)).mappings().first()
+            if job and status == "succeeded":  # any other may be resumed
+                _release_traffic(connection, job)
 
     def _change(self, statement: Update) -> bool:
         with self._database.writing() as connection:
@@ -184,6 +207,16 @@ class JobStore:
 
 def _owned(job_id: str, owner: str) -> Update:
     return update(jobs).where(jobs.c.id == job_id, jobs.c.owner == owner)
+
+
+def _traffic_of(job: RowMapping) -> tuple[Any, Any]:
+    return job_traffic.c.network_id == job["network_id"], job_traffic.c.version == job["traffic_version"]
+
+
+def _release_traffic(connection: Connection, job: RowMapping) -> None:
+    own = _traffic_of(job)
+    connection.execute(update(job_traffic).where(*own).values(job_count=job_traffic.c.job_count - 1))
+    connection.execute(delete(job_traffic).where(*own, job_traffic.c.job_count == 0))
 
 
 def _in_block(job_id: str, first: int) -> tuple[Any, Any]:

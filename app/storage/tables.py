@@ -74,11 +74,13 @@ jobs = Table(
     Column("csv_style", JSON),
 )
 
-# The live state that a job began with, until it has succeeded.
+# The live state that jobs began with, until the last of them has succeeded or been deleted.
 job_traffic = Table(
     "job_traffic",
     metadata,
-    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+    Column("network_id", ForeignKey("networks.id", ondelete="CASCADE"), primary_key=True),
+    Column("version", BigInteger, primary_key=True),
+    Column("job_count", Integer, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 
@@ -97,6 +99,15 @@ job_results = Table(
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
     Column("position", Integer, primary_key=True),
     Column("data", LargeBinary, nullable=False),
+    Column("is_failure", Boolean),  # null in rows that 0.1.0 stored
+)
+may_have_failed = job_results.c.is_failure.is_not(False)
+Index(
+    "ix_job_results_failures",
+    job_results.c.job_id,
+    job_results.c.position,
+    sqlite_where=may_have_failed,
+    postgresql_where=may_have_failed,
 )
 
 # The readings and incidents of all networks of one name, or of one network without a name.

@@ -4,7 +4,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from app.schemas.osrm import Annotation, OsrmAnnotation
+from app.schemas.osrm.options import Annotation
+from app.schemas.osrm.replies import OsrmAnnotation
 from planner import Network
 from planner.arrays import Floats
 from planner.geometry import distances_m

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from app.schemas.osrm import OsrmLeg, OsrmRoute, ShapeOptions
+from app.schemas.osrm.options import ShapeOptions
+from app.schemas.osrm.replies import OsrmLeg, OsrmRoute
 from app.services.osrm.annotations import annotate
 from app.services.osrm.lines import encoded, joined, simplified
 from app.services.osrm.steps import osrm_steps
+from app.services.wording.route_labels import longest_streets
 from planner import Router
 from planner.guidance.steps import DrivenLeg, GuidedLeg, guide
-
-_STREETS_NAMED = 2
 
 
 def osrm_route(router: Router, legs: Sequence[DrivenLeg], options: ShapeOptions) -> OsrmRoute:
@@ -50,5 +50,4 @@ def _summary(guided: GuidedLeg) -> str:
     for street, stretch in zip(guided.course.streets, guided.course.stretches, strict=True):
         if name := street.name or street.label:
             lengths_m[name] += round(stretch.distance_m or 0)
-    longest = dict(lengths_m.most_common(_STREETS_NAMED))
-    return ", ".join(name for name in lengths_m if name in longest)
+    return ", ".join(longest_streets(lengths_m))

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polyline
 
-from app.schemas.osrm import Geometry, ShapeOptions
+from app.schemas.osrm.options import ShapeOptions
+from app.schemas.osrm.replies import Geometry
 from planner.guidance.bearings import Line
 from planner.routing.results import LineString
 

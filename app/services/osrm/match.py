@@ -5,12 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from app.schemas.osrm_matching import OsrmMatches, OsrmMatching, OsrmTracepoint, TraceOptions
+from app.schemas.osrm.options import TraceOptions
+from app.schemas.osrm.replies import OsrmMatches, OsrmMatching, OsrmTracepoint
 from app.services.osrm.legs import osrm_route
 from app.services.osrm.places import MalformedError, OptionError, each, read_places
 from planner import Router
 from planner.arrays import Floats, Longs, offsets
-from planner.errors import InvalidInputError, PlannerError, TooLargeError
+from planner.errors import InvalidInputError, PlannerError
 from planner.guidance.maneuvers import Stretch
 from planner.guidance.steps import DrivenLeg
 from planner.guidance.streets import Street
@@ -19,7 +20,6 @@ from planner.matching.roads import Roads, roads_of
 from planner.matching.trips import Trips
 from planner.routing.match import match_points
 
-MAX_COORDINATES = 5000
 _LEAST_NOISE_M = 5.0
 _CLOSE_NOISES = 3.0
 _UNKNOWN_KPH = 50.0
@@ -36,8 +36,6 @@ def answer_trace(router: Router, coordinates: str, options: TraceOptions) -> Osr
     if refused := _REFUSED & options.model_dump(exclude_defaults=True).keys():
         raise OptionError(f"{min(refused)}: the match service does not take it; remove it")
     places, roads = read_places(coordinates, options), roads_of(router.topology)
-    if len(places.points) > MAX_COORDINATES:
-        raise TooLargeError(f"coordinates: a trace may have {MAX_COORDINATES:,}; /v1/networks takes more")
     points = np.array([(point["lon"], point["lat"]) for point in places.points])
     if (np.abs(points) > (180, 90)).any():
         raise InvalidInputError(

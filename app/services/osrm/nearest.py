@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from app.schemas.osrm import NearestOptions, OsrmNearest
+from app.schemas.osrm.options import NearestOptions
+from app.schemas.osrm.replies import OsrmNearest
 from app.services.osrm.annotations import nodes_beside
 from app.services.osrm.places import OptionError, read_places
 from planner import Router

@@ -7,9 +7,10 @@ from typing import Any
 
 import polyline
 
-from app.schemas.osrm import OsrmWaypoint, PlaceOptions
+from app.schemas.osrm.options import MAX_COORDINATES, PlaceOptions
+from app.schemas.osrm.replies import OsrmWaypoint
 from planner import Router
-from planner.errors import OffNetworkError, PlannerError
+from planner.errors import OffNetworkError, PlannerError, TooLargeError
 from planner.fields import Model, parse
 from planner.graph.snapping import ANY_EDGE
 from planner.guidance.streets import Street
@@ -17,6 +18,7 @@ from planner.routing.results import Snap
 
 _UNLIMITED_M = 2.1e7  # half way round the Earth
 _FAR_M = 1000
+_LONGEST_PAIR = 64  # in characters
 _NUMBER = r"[-+]?\d{1,9}(?:\.\d*)?(?:[eE][-+]?\d{1,3})?"
 _PAIR = re.compile(rf"({_NUMBER}),({_NUMBER})")
 _POLYLINE = re.compile(r"polyline(6?)\(((?:[_-~]{0,6}[?-^])+)\)")
@@ -69,7 +71,9 @@ class Places:
 
 
 def read_places(coordinates: str, options: PlaceOptions, least: int = 2) -> Places:
-    points = read_points(coordinates)
+    is_too_long = len(coordinates) > MAX_COORDINATES * _LONGEST_PAIR  # to be worth decoding
+    if is_too_long or len(points := _read_points(coordinates)) > MAX_COORDINATES:
+        raise TooLargeError(f"coordinates: there may be {MAX_COORDINATES:,}; send them in parts")
     if len(points) < least:
         raise OptionError(f"coordinates: give at least {least}")
     radii, bearings, approaches = (
@@ -83,7 +87,7 @@ def read_places(coordinates: str, options: PlaceOptions, least: int = 2) -> Plac
     return Places(places, list(map(_radius_m, radii)), options)
 
 
-def read_points(coordinates: str) -> list[tuple[float, float]]:
+def _read_points(coordinates: str) -> list[tuple[float, float]]:
     text = coordinates.removesuffix(".json")
     if encoded := _POLYLINE.fullmatch(text):
         try:

@@ -5,7 +5,8 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from app.schemas.osrm import OsrmRoutes, RouteOptions, ShapeOptions
+from app.schemas.osrm.options import RouteOptions, ShapeOptions
+from app.schemas.osrm.replies import OsrmRoutes
 from app.services.osrm.legs import osrm_route
 from app.services.osrm.places import Places, far_notes, read_places
 from planner import Network, Router

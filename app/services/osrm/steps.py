@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from app.schemas.osrm import OsrmIntersection, OsrmManeuver, OsrmStep, ShapeOptions
+from app.schemas.osrm.options import ShapeOptions
+from app.schemas.osrm.replies import OsrmIntersection, OsrmManeuver, OsrmStep
 from app.services.osrm.lines import encoded, joined, location
 from planner import Network
 from planner.guidance.bearings import opposite

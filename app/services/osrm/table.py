@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from app.schemas.osrm import MatrixOptions, OsrmTable
+from app.schemas.osrm.options import MatrixOptions
+from app.schemas.osrm.replies import OsrmTable
 from app.services.osrm.places import far_notes, read_places
 from planner import Router
 from planner.routing.query import MatrixQuery

@@ -1,6 +1,7 @@
 """OSRM's trip service: choose the order of the coordinates, and then route through them."""
 
-from app.schemas.osrm import OsrmTrips, OsrmTripWaypoint, TripOptions
+from app.schemas.osrm.options import TripOptions
+from app.schemas.osrm.replies import OsrmTrips, OsrmTripWaypoint
 from app.services.osrm.places import Places, read_places
 from app.services.osrm.route import check_count, route_through
 from planner import Router

@@ -8,7 +8,7 @@ import { drawing, marker, onDrop } from "./map.js";
 import { openNetwork } from "./networks.js";
 import { attempt, say } from "./outcome.js";
 import { asText, locate } from "./places.js";
-import { confidence, driving, fields, setField, time } from "./query.js";
+import { confidence, driving, fields, setField, tableOptions, time } from "./query.js";
 import { drawRoutes } from "./route-map.js";
 import { stepList } from "./steps.js";
 import { addStop, changeStop, nameOf, readStops, showStops, writeStops } from "./stops.js";
@@ -97,7 +97,7 @@ function asVisit(stop, index, end, timeZone) {
 
 async function loadTable(file) {
   const [network, date] = [openNetwork(), dayOf(time())];
-  const table = await upload(`networks/${network.id}/stops`, { file, date });
+  const table = await upload(`networks/${network.id}/stops`, { file, date, ...tableOptions() });
   const shortly = (instant) => instant && readTime(instant, network.timezone).replace(`${date}T`, "").replace("T", " ");
   const stops = table.stops.map(({ id, at, earliest, latest, dwell_s, service }) => ({
     id,

@@ -129,7 +129,7 @@ def test_coordinates_stay_out_of_the_log(client, locked, caplog, path):
     with caplog.at_level("INFO", "app"):
         client.get(f"/{path}")
         locked.get(f"/{path}")
-    lines = [record.getMessage() for record in caplog.records if record.name == "app.api.tracing"]
+    lines = [record.getMessage() for record in caplog.records if record.name == "app.api.middleware.tracing"]
     assert [line.split()[1] for line in lines] == [f"'/{path.rpartition('/')[0]}/...'"] * 2
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from app.schemas.roads import RoadsQuery
-from app.services import roads as road_service
 from app.services.networks import NetworkService
+from app.services.roads import lines as road_service
 from planner import Router, read_definition
 from planner.demo import demo_city
 from planner.traffic.by_hour import hourly_moments

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -56,6 +56,9 @@ def test_windows_that_have_passed_today_are_tomorrow_s():
         ("id,lon,lat\nb,,\n", 2, "line 2: give lon and lat"),
         ("id,lon\nb,1\n", 2, "lacks the column lat"),
         ("id,lattest\nb,9:00\n", 2, "call it latest"),
+        ("id,Service time\nb,5\n", 2, "call it dwell_s or dwell_min"),
+        ("id,dwell_s,dwell_min\nb,300,5\n", 2, "keep one"),
+        ("id,due\nb,09:00\n", 2, "call it earliest or latest"),
         ("id\n" + "b\n" * 202, 2, "may have 200 stops"),
         ("id,earliest,latest\nb,10:00,\nc,,09:00\n", 3, "via[1] ('c') is reached by 09:00"),
     ],
@@ -80,3 +83,30 @@ def test_a_matrix_is_printed_as_csv():
     Path("ends.csv").write_text("id\nc\n")
     closed = "--destinations ends.csv --depart-at 08:00 --closure =c,08:00,08:10 --confidence 90% --json"
     assert json.loads(betimes(f"matrix line places.csv {closed}").stdout)["values_s"] == [[630], [630], [0]]
+
+
+def test_a_stop_table_s_layout_can_be_said():
+    Path("stops.csv").write_text("id,Minutes,Due\nb,5,02/03/2027 09:00\n")
+    named = f"{ROUND} --json --column dwell_min=Minutes --column latest=Due"
+    assert "date_order" in betimes(named).stderr
+    [stop] = json.loads(betimes(f"{named} --date-order month_first").stdout)["routes"][0]["stops"]
+    assert (stop["dwell_s"], stop["latest"]) == (300, "2027-02-03T09:00:00+00:00")
+
+
+def test_tomorrow_is_one_day_however_often_it_is_said():
+    Path("stops.csv").write_text("id,latest\na,23:00\nb,tomorrow 09:00\n")
+    result = betimes("round harbour stops.csv --to c --date tomorrow --depart-at 'tomorrow 08:00' --json")
+    [route] = json.loads(result.stdout)["routes"]
+    assert datetime.fromisoformat(route["depart_at"]) - datetime.now(UTC) < timedelta(hours=33)
+    assert route["depart_at"][:10] == route["stops"][0]["latest"][:10]
+    assert "depot, whose window is not used" in result.stderr
+
+
+def test_a_matrix_is_in_the_style_of_its_table_and_passes_over_no_time():
+    Path("places.csv").write_text("Stop;opens\nb;08:00\nc;09:00\n")
+    command = "matrix harbour places.csv --column id=Stop"
+    assert "'opens' seems to hold times" in betimes(command).stderr
+    result = betimes(f"{command} --depart-at 08:00")
+    assert result.stdout == "\ufeffid;b;c\nb;0,0;120,0\nc;;0,0\n"
+    assert "ignored: opens" in result.stderr
+    assert betimes(f"{command} --depart-at 08:00 --plain-csv").stdout.startswith("id,b,c\nb,0.0,120.0\n")

@@ -1,19 +1,19 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from app.commands.typed import read_confidence, read_times
+from app.services.clock_times import read_span
 from planner.errors import InvalidInputError
 
 ZONE = ZoneInfo("America/New_York")
-NOW = datetime(2027, 3, 2, 13, 30, tzinfo=UTC)  # Tuesday, 08:30 in the zone
+NOW = datetime(2027, 3, 2, 13, 30, tzinfo=UTC).astimezone(ZONE)  # Tuesday, 08:30
 
 
 def times(depart_at, arrive_by):
     return [
-        instant.isoformat(timespec="minutes")
-        for instant in read_times(depart_at, arrive_by, ZONE, NOW).values()
+        instant.isoformat(timespec="minutes") for instant in read_times(depart_at, arrive_by, NOW).values()
     ]
 
 
@@ -63,3 +63,18 @@ def test_a_confidence_is_a_share_or_a_percentage():
     for text in ("0", "101", "nan", "sure"):
         with pytest.raises(InvalidInputError, match="--confidence"):
             read_confidence(text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["tomorrow 08:00", "tomorrow 16:00"], ["2027-03-03T08:00", "2027-03-03T16:00"]),
+        (["today 22:00", "tomorrow 05:00"], ["2027-03-02T22:00", "2027-03-03T05:00"]),
+        (["Now", "16:00"], ["2027-03-02T08:30-05:00", "2027-03-02T16:00"]),
+        (["22:00", "05:00"], ["2027-03-05T22:00", "2027-03-06T05:00"]),
+        (["2027-03-06T02:00Z", "23:00"], ["2027-03-06T02:00+00:00", "2027-03-05T23:00"]),
+    ],
+)
+def test_a_span_on_another_day_still_counts_today_from_now(typed, meant):
+    span = read_span(typed, date(2027, 3, 5), NOW, ["start", "end"])
+    assert [instant.isoformat(timespec="minutes") for instant in span] == meant

@@ -174,3 +174,13 @@ def test_the_shared_faulty_tables(client, shared):
     assert_problem(sent("stray-quote"), 422, "invalid_request", "line 3 opens a quote")
     rows = results(client, sent("one-mistyped-date").json())
     assert [row["id"] for row in rows if row["error"]["detail"].startswith("arrive_by")] == ["Café 7"]
+
+
+def test_all_pairs_pass_over_no_column_in_silence(idle):
+    def sent(**fields):
+        files = {"origins": ("o", "id,depart_at\na,2027-03-02 08:00\n"), "destinations": ("d", "id\nc\n")}
+        return idle.post("/v1/jobs/import-pairs", data={"network": "town"} | fields, files=files)
+
+    assert_problem(sent(), 422, "invalid_request", "origins: the column 'depart_at' seems to hold times")
+    job = sent(defaults=json.dumps({"depart_at": MORNING})).json()
+    assert job["notes"] == ["These columns of origins were ignored: depart_at."]

@@ -16,7 +16,7 @@ from app.jobs.runner import run_job
 from app.main import create_app
 from app.schemas.jobs import JobOptions
 from app.services.container import open_services
-from app.services.job_inputs import Batch
+from app.services.jobs.inputs import Batch
 from app.settings import Settings
 from app.storage.jobs import Answer, JobStore
 from app.storage.tables import jobs

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from sqlalchemy import func, select, update
 
-from app.services import follower
+from app.services.traffic import follower
 from app.storage.tables import checkpoints, job_traffic
 from tests.app.jobs.support import results, submit, wait_for
 from tests.app.traffic.support import NOON, TOWN, TRIP, URL, close, figures, readings, route, send, way
@@ -116,3 +116,41 @@ def test_what_was_acknowledged_survives_a_kill_in_mid_feed(tmp_path, database_ur
         assert status["incidents"] == 2
         assert figures(client) == figures(town)
         assert figures(client)["mean_s"] > 130
+
+
+def test_jobs_of_one_version_share_its_traffic_until_the_last_is_done_with_it(another):
+    def kept():
+        with idle.app_state["services"].database.reading() as connection:
+            return connection.scalars(select(job_traffic.c.version).order_by("version")).all()
+
+    idle = another(jobs_at_once=0)
+    idle.post("/v1/networks", json=TOWN)
+    send(idle, readings())
+    expected, (run, deleted, cancelled) = route(idle), (submit(idle, [TRIP]) for _ in range(3))
+    idle.delete(f"{URL}/readings")
+    later = submit(idle, [TRIP])
+    assert kept() == [1, 2]
+    idle.post(f"/v1/jobs/{cancelled['id']}/cancel").raise_for_status()
+    for job in (deleted, later):
+        idle.delete(f"/v1/jobs/{job['id']}").raise_for_status()
+    busy = another()
+    assert results(busy, run)[0]["result"] == expected
+    busy.delete(f"/v1/jobs/{run['id']}").raise_for_status()
+    assert kept() == [1]
+    busy.post(f"/v1/jobs/{cancelled['id']}/resume").raise_for_status()
+    assert results(busy, cancelled)[0]["result"] == expected
+    assert kept() == []
+
+
+def test_a_service_that_was_behind_has_each_incident_as_it_now_is(town, another):
+    other = another()
+    for name, edge in (("kept", "ad"), ("moved", "ab"), ("lifted", "bc")):
+        close(town, name, edge)
+    assert other.get(f"{URL}/incidents/moved").json()["edges"] == ["ab"]
+    send(town, readings())
+    close(town, "moved", "dc")
+    town.delete(f"{URL}/incidents/lifted").raise_for_status()
+    for service in (town, other, another()):
+        listed = service.get(f"{URL}/incidents").json()["incidents"]
+        assert {incident["id"]: incident["edges"] for incident in listed} == {"kept": ["ad"], "moved": ["dc"]}
+        assert way(service) == "abc"

@@ -1,0 +1,1 @@
+"""Submit batch jobs and read their results. `app.jobs` runs them."""

@@ -1,0 +1,1 @@
+"""A network's roads, for the map page."""

@@ -1,0 +1,1 @@
+"""Users' tables of queries, places and stops."""

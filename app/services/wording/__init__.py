@@ -1,0 +1,1 @@
+"""Replies in plain words, for the page and the command line alike."""
