@@ -1,6 +1,6 @@
 """For notebooks and scripts: the networks of the service's store, and batches as DataFrames.
 
-The store is the one that the `BETIMES_*` variables name, as for the commands. See docs/analysis.md.
+The store is the one that the `BETIMES_*` variables name, as for the commands. See docs/guides/analyst.md.
 """
 
 import json

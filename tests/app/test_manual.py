@@ -33,7 +33,7 @@ def test_the_requests_give_the_replies_shown(client):
 
 def test_the_python_example_runs(shared, monkeypatch):
     monkeypatch.chdir(shared("data/bif"))
-    [code], printed = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), []
+    [_, code], printed = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), []
     exec(code, {"print": printed.append})
     assert printed == [{"lung": pytest.approx({"yes": 0.1, "no": 0.9})}]
 

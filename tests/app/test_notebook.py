@@ -94,7 +94,7 @@ def test_a_batch_takes_evidence_and_a_job_takes_a_workbook(client, tmp_path):
 def test_the_guide_s_python_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in blocks("docs/analysis.md", "python"):
+    for block in blocks("docs/guides/analyst.md", "python"):
         exec(block, names)
     assert len(names["results"]) == 2
 

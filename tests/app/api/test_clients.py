@@ -22,12 +22,11 @@ from tests.app.jobs.support import MORNING, TOWN, wait_for
 from tests.support.live import BETIMES, live_service, samples
 
 MANUAL = (Path(__file__).parents[3] / "docs/api.md").read_text()
-README = (Path(__file__).parents[3] / "README.md").read_text()
 NPM_PACKAGES = ["openapi-fetch@0.17.0", "openapi-typescript@7.13.0", "typescript@5.9.3"]
 
 
-def manual_example(language, url, page=MANUAL):
-    return re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1].replace("http://127.0.0.1:8000", url)
+def manual_example(language, url):
+    return re.search(f"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1].replace("http://127.0.0.1:8000", url)
 
 
 def operations(client):
@@ -243,9 +242,8 @@ def test_the_python_client_calls_every_operation(service, generated, monkeypatch
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [MANUAL, README], ids=["manual", "README"])
-def test_the_python_example_runs(service, generated, page):
-    command = [sys.executable, "-c", manual_example("python", str(service.base_url), page)]
+def test_the_python_example_runs(service, generated):
+    command = [sys.executable, "-c", manual_example("python", str(service.base_url))]
     assert re.fullmatch(
         r"Leave by 08:\d\d \(proven\)\n", subprocess.check_output(command, cwd=generated, text=True)
     )

@@ -26,6 +26,7 @@ from tests.support.live import BETIMES
 from tests.support.sketches import COAST, TWO_TOWNS, at
 
 MANUAL = (Path(__file__).parents[3] / "docs/cli.md").read_text()
+GUIDE = (Path(__file__).parents[3] / "docs/guides/trip.md").read_text()
 NAME = "[red]$\\frac{$ \x1b[2J"
 HARBOUR = {"edges": [edge("ab", pmf({60: 0.9, 300: 0.1})) | {"name": NAME}, edge("bc", 120)]}
 TRIP = "route harbour --from a --to c"
@@ -60,7 +61,7 @@ def write_street_grid(path):
 
 def test_the_manuals_three_commands_lead_from_a_map_to_a_plotted_leave_by_answer():
     write_street_grid("monaco.osm.pbf")
-    lines = re.search(r"```sh\n(.*?)```", MANUAL, re.DOTALL)[1].splitlines()
+    lines = re.search(r"```sh\n(betimes import .*?)```", GUIDE, re.DOTALL)[1].splitlines()
     runs = [
         subprocess.run([BETIMES, *shlex.split(line)[1:]], capture_output=True, text=True) for line in lines
     ]

@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 from app.cli import cli
 from tests.app import test_manual
 
-REFERENCE = Path(__file__).parents[3] / "docs/inference-reference.md"
 FILES = Path(__file__).parents[2] / "planner/inference/files"
 
 
@@ -68,15 +67,12 @@ def test_a_given_structure_is_learned_and_what_was_assumed_is_said():
     assert "'loop_1'" in betimes(f"infer {model} --readings {FILES / 'misnamed-column.csv'}").stderr
 
 
-def test_the_guides_commands_and_the_references_examples_work(client, monkeypatch):
+def test_the_manuals_examples_of_learning_work():
     commands = re.findall(r"^betimes (.*)", test_manual.MANUAL, re.MULTILINE)
     assert [betimes(words).exit_code for words in commands] == [0] * 4
-    reference, printed = REFERENCE.read_text(encoding="utf-8"), []
-    [code] = re.findall(r"```python\n(.*?)```", reference, re.DOTALL)
+    code, printed = re.search(r"```python\n(.*?)```", test_manual.MANUAL, re.DOTALL)[1], []
     exec(code, {"print": printed.append})
     assert printed[0]["s1"] > 0.9
-    monkeypatch.setattr(test_manual, "MANUAL", test_manual.MANUAL + reference)
-    test_manual.test_the_requests_give_the_replies_shown(client)
 
 
 def test_superstates_can_be_named():

@@ -12,7 +12,7 @@ from matplotlib.image import imread
 from tests.app.commands.test_commands import betimes, folder  # noqa: F401
 from tests.support.builders import edge
 
-MANUAL = (Path(__file__).parents[3] / "docs/rounds.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/guides/fleet.md").read_text()
 ROUND = "round harbour stops.csv --from a --to c"
 
 

@@ -11,7 +11,7 @@ from tests.app.api.test_models import ROAD, SENSED, SLOW_AT_EIGHT
 from tests.app.commands.test_commands import betimes
 from tests.app.traffic.support import TOWN, as_csv, readings
 
-MANUAL = (Path(__file__).parents[3] / "docs/live.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/guides/live-feed.md").read_text()
 NOON = "--depart-at 2026-03-03T12:00"
 
 
