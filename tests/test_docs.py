@@ -49,7 +49,7 @@ def demo_client(client, settings):
     return client
 
 
-@pytest.mark.parametrize("page", [*WITH_REQUESTS, "docs/guides/live-feed.md"])
+@pytest.mark.parametrize("page", WITH_REQUESTS)
 def test_requests_are_answered(demo_client, page):
     assert blocks(page, "http")
     for block in blocks(page, "http"):
@@ -87,12 +87,21 @@ def test_the_example_of_several_vehicles_serves_each_stop_once():
     assert sorted(stop.id for route in names["rounds"] for stop in route.stops) == sorted(names["DUE_S"])
 
 
+def curl(client, page):
+    path, body = re.search(
+        r"curl -s http://127.0.0.1:8000(\S+) .*?-d '(.*?)'", read(page), re.DOTALL
+    ).groups()
+    return client.post(path, json=json.loads(body)).json()
+
+
+def test_the_feed_guide_s_reading_is_used(demo_client):
+    assert curl(demo_client, "docs/guides/live-feed.md")["readings"]["used"] == 1
+
+
 def test_the_readme_s_request_gives_the_answer_that_it_shows(demo_client):
-    readme = read("README.md")
-    path, body = re.search(r"curl -s http://127.0.0.1:8000(\S+) .*?-d '(.*?)'", readme, re.DOTALL).groups()
-    reply = demo_client.post(path, json=json.loads(body)).json()
+    reply = curl(demo_client, "README.md")
     assert reply["certificate"]["status"] == "proven"
-    assert f'"depart_at": "{reply["routes"][0]["depart_at"]}"' in readme
+    assert f'"depart_at": "{reply["routes"][0]["depart_at"]}"' in read("README.md")
 
 
 def test_every_link_resolves():

@@ -244,9 +244,8 @@ def test_the_python_client_calls_every_operation(service, generated, monkeypatch
 @pytest.mark.slow
 def test_the_python_example_runs(service, generated):
     command = [sys.executable, "-c", manual_example("python", str(service.base_url))]
-    assert re.fullmatch(
-        r"Leave by 08:\d\d \(proven\)\n", subprocess.check_output(command, cwd=generated, text=True)
-    )
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(generated)}, text=True)
+    assert re.fullmatch(r"Leave by 08:\d\d \(proven\)\n", printed)
 
 
 @pytest.mark.slow
