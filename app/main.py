@@ -1,7 +1,7 @@
 """The application factory."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
@@ -36,7 +36,7 @@ from app.settings import Settings
 from planner.routing.router import load_kernels
 
 
-def create_app(source: Settings | Services | None = None, with_demo: bool = False) -> FastAPI:
+def create_app(source: Settings | Services | None = None) -> FastAPI:
     """The application opens the services at start-up, unless it is given them, and closes them at the end."""
     settings = source.settings if isinstance(source, Services) else source or Settings()
 
@@ -44,12 +44,10 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         with source if isinstance(source, Services) else open_services(settings) as services:
             load_kernels()
-            if with_demo:
-                services.networks.ensure_demo()
-            with JobRunner(services), expiring(services.traffic):
+            with JobRunner(services), expiring(services.traffic), closing(Capacity(settings)) as capacity:
                 yield {
                     "services": services,
-                    "capacity": Capacity(settings),
+                    "capacity": capacity,
                     "matching_executor": matching_executor(settings),
                 }
 
@@ -67,19 +65,19 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
     app.add_middleware(Guard, settings)
     app.add_middleware(Tracing)
     admit_named_sites(app, settings)  # the outermost
-    app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
+    # A request is tried against each in turn, so the busiest come first.
     for resource in (
+        routes,
+        osrm,
+        traffic,
+        roads,
+        matching,
         networks,
         fitting,
         reliability,
-        matching,
-        routes,
-        traffic,
-        roads,
         progress,
         jobs,
         models,
-        osrm,
     ):
         app.include_router(
             resource.router,
@@ -89,5 +87,6 @@ def create_app(source: Settings | Services | None = None, with_demo: bool = Fals
             if resource in (networks, fitting, jobs, models)
             else [],
         )
+    app.include_router(health.router, responses=DOCUMENTED_PROBLEMS)
     page.serve_pages(app)
     return app

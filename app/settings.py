@@ -2,8 +2,10 @@
 
 import os
 import re
+from contextlib import suppress
 from importlib.util import find_spec
 from ipaddress import ip_address
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
@@ -14,11 +16,16 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 _ORIGIN = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::\d{1,5})?")
 _NAMED_KEY = re.compile(r"(?P<name>[\w.-]{1,64}):(?P<scope>query|feed|all):(?P<secret>.+)")
 KeyScope = Literal["query", "feed", "all"]
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # a container's, which sees all its host's cores
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # there may be no such file, or it may say `max`
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+        cores = min(cores, ceil(quota / period))
+    return cores
 
 
 def is_loopback(host: str) -> bool:

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, nullcontext
 from math import inf
 
-from anyio import CapacityLimiter
 from fastapi import Request
 
 from app.errors import OverloadedError
@@ -20,7 +20,7 @@ class _Turns:
 
     async def __aenter__(self) -> None:
         try:
-            async with asyncio.timeout(self._wait_s):
+            async with asyncio.timeout(self._wait_s if self._free.locked() else None):
                 await self._free.acquire()
         except TimeoutError:
             raise OverloadedError(f"too many {self._work} are under way; try again shortly") from None
@@ -34,10 +34,13 @@ class Capacity:
 
     def __init__(self, settings: Settings) -> None:
         self.searches = _Turns(settings.search_threads, settings.search_wait_s, "searches")
-        self.search_threads = CapacityLimiter(settings.search_threads)
+        self.search_threads = ThreadPoolExecutor(settings.search_threads, "search")
         self.uploads = _Turns(settings.uploads_at_once, settings.upload_wait_s, "large uploads")
         # These have their own, since today's traffic cannot wait for a fit.
         self.feeds = _Turns(settings.uploads_at_once, settings.upload_wait_s, "uploads of readings")
+
+    def close(self) -> None:
+        self.search_threads.shutdown(wait=False)
 
 
 async def take_turn_to_upload(request: Request) -> AsyncIterator[None]:

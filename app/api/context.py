@@ -4,13 +4,13 @@ import asyncio
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, TypeVar
 
 import fastapi
-from anyio import to_thread
 from fastapi import Depends, Request, UploadFile
 
 from app.api.capacity import Capacity
@@ -52,7 +52,9 @@ class Context:
         try:
             with SEARCHES.track_inprogress():
                 async with self.capacity.searches:
-                    return await to_thread.run_sync(answer, limiter=self.capacity.search_threads)
+                    return await asyncio.get_running_loop().run_in_executor(
+                        self.capacity.search_threads, copy_context().run, answer
+                    )
         finally:
             watcher.cancel()
             cancellation.cancel()  # at shutdown, the thread would outlive its request

@@ -81,6 +81,7 @@ def resume(job: JobId, output: Output = None, plain_csv: PlainCsv = False, as_js
     """Answer the rows that a job lacks, and write all its results. It stays stored until it is deleted."""
     with console.services(as_json) as services:
         kind = result_format(output, as_json)
+        _check_kept(services.jobs.get(job), kind)
         report(run(services, services.jobs.resume(job), output, kind, plain_csv), output, as_json)
 
 
@@ -88,7 +89,8 @@ def resume(job: JobId, output: Output = None, plain_csv: PlainCsv = False, as_js
 def results(job: JobId, output: Output = None, plain_csv: PlainCsv = False, as_json: AsJson = False) -> None:
     """Write the rows that a job has finished so far."""
     with console.services(as_json) as services:
-        _write(services, job, output, result_format(output, as_json), plain_csv)
+        _check_kept(services.jobs.get(job), kind := result_format(output, as_json))
+        _write(services, job, output, kind, plain_csv)
 
 
 @jobs.command()
@@ -155,6 +157,15 @@ def report(job: "Job", output: Path | None, as_json: bool) -> None:
         words = ["betimes", "jobs", "resume", job.id, *(["-o", str(output)] if output else [])]
         console.remark(f"To answer the rest: {shlex.join(words)}")
         raise typer.Exit(console.INTERRUPTED if job.status == "cancelled" else console.FAILED)
+
+
+def _check_kept(job: "Job", kind: "ResultFormat") -> None:
+    from planner.errors import InvalidInputError
+
+    if kind == "geojson" and job.figures_only:
+        raise InvalidInputError(
+            "--output: this job keeps figures and no lines; ask for a table, or run the batch again"
+        )
 
 
 def _write(

@@ -117,7 +117,7 @@ def _print_summary(summary: "NetworkSummary") -> None:
             "Id": summary.id,
             "Nodes": f"{summary.node_count:,}",
             "Edges": f"{summary.edge_count:,}, of which {summary.assumed_edge_count:,} have assumed times",
-            "Turn restrictions": f"{summary.turn_restriction_count:,}",
+            "Turn restrictions": f"{summary.turn_restriction_count:,}, stated or inferred",
             "Connected": (joined := summary.connectivity)
             and f"{joined.pair_share:.0%} of the pairs of nodes. Parts: {joined.parts:,}",
             "Time zone": summary.timezone,

@@ -85,14 +85,14 @@ def refit(
 @commands.command()
 def traffic(network: NetworkName, as_json: AsJson = False) -> None:
     """Show the feed's age, and how often recent promises have held."""
-    from app.services.wording.figures import word_duration
+    from app.services.wording.figures import word_age
 
     with console.services(as_json) as services:
         report = services.traffic.report(stored(services, network))
     if as_json:
         console.print_json(report)
         return
-    age = None if report.feed_age_s is None else f"{word_duration(report.feed_age_s)} ago"
+    age = None if report.feed_age_s is None else f"{word_age(report.feed_age_s)} ago"
     console.print_fields(
         {
             "Version": report.traffic_version,
@@ -127,7 +127,7 @@ def set_incident(
     """State an incident, or replace the one with this id."""
     from datetime import datetime
 
-    from app.services.clock_times import read_span
+    from app.commands.typed import read_incident_times
     from planner.fields import parse
     from planner.live.incidents import Incident
 
@@ -137,12 +137,13 @@ def set_incident(
         raise typer.BadParameter("give either --closed or --speed-kph")
     with console.services(as_json) as services:
         now = datetime.now(services.networks.zone(stored(services, network)))
-        first, last = read_span([start or "now", end], now.date(), now, ["--start", "--end"])
-        times = {"start": first, "end": last}
+        times = read_incident_times(start, end, now)
         fields = console.given(edges=edge or None, geometry=_drawing(line, area), speed_kph=speed_kph)
         incident = parse(Incident, fields | times | {"closed": closed, "description": description})
         reply = services.incidents.put(network, incident_id, incident)
         services.traffic.expire()
+    if reply.end <= now:
+        console.remark("This incident is already over.", "yellow")
     if as_json:
         console.print_json(reply)
     else:

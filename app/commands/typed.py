@@ -58,6 +58,18 @@ def read_closures(texts: Sequence[str], day: date, now: datetime) -> list[dict[s
     return closures
 
 
+def read_incident_times(start: str | None, end: str, now: datetime) -> dict[str, datetime | None]:
+    """Times without dates are today's or, if that span is over, tomorrow's."""
+    today, tomorrow = (
+        read_span([start or "now", end], now.date() + timedelta(days), now, ["--start", "--end"])
+        for days in (0, 1)
+    )
+    is_over = today[1] and on_clock(today[1], now) <= on_clock(now, now)
+    return dict(
+        zip(("start", "end"), tomorrow if is_over and tomorrow[1] != today[1] else today, strict=True)
+    )
+
+
 def read_place(text: str, network: Network, **options: Any) -> Any:
     """LON,LAT, unless a node has that very id. The `options` are a point's other fields."""
     options = given(**options)

@@ -74,6 +74,7 @@ class Job(BaseModel):
     name: str | None
     network_id: str
     traffic_version: int = Field(description="That of its submission, which all its rows use.")
+    figures_only: bool
     status: JobStatus
     detail: str | None = Field(description="Why the job failed, or what it is waiting for.")
     total: int

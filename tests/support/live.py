@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx2
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 BETIMES = Path(sys.executable).with_name("betimes")
@@ -38,6 +39,13 @@ def live_service(data_dir, *arguments, log=None, **environment):
     finally:
         process.kill()
         process.wait()
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def samples(client, name, **labels):

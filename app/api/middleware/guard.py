@@ -1,6 +1,7 @@
 """Decide who may use the service, before any of a request's body is read."""
 
 import re
+from functools import lru_cache
 from ipaddress import ip_address
 from secrets import compare_digest
 
@@ -14,6 +15,7 @@ from app.api.problems import problem_reply
 from app.settings import Settings, is_loopback
 
 _PUBLIC_PATHS = ("/", "/healthz", "/docs", "/openapi.json")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HOST = re.compile(r"\[?(.*?)\]?(:\d+)?")
 
 
@@ -85,10 +87,17 @@ def _bearer_token(headers: Headers) -> bytes:
 
 
 def _foreignness(scope: Scope, headers: Headers) -> str | None:
-    if not ((name := _HOST.fullmatch(_host(headers))) and is_loopback(name[1])):
+    if any(name in headers for name in _PROXY_HEADERS):
+        return "the request came through a proxy"
+    return _fault_of_address(_host(headers), (scope.get("server") or [""])[0])
+
+
+@lru_cache(16)
+def _fault_of_address(host: str, server: str) -> str | None:
+    if not ((name := _HOST.fullmatch(host)) and is_loopback(name[1])):
         # Another site can point its own name at 127.0.0.1, and then counts as the same origin.
         return "the header Host must be localhost or a loopback address"
-    if _is_outer_address((scope.get("server") or [""])[0]):  # under a server other than `betimes serve`
+    if _is_outer_address(server):  # under a server other than `betimes serve`
         return "the request did not come over loopback"
     return None
 

@@ -148,4 +148,4 @@ class OsrmMatching(OsrmRoute):
 class OsrmMatches(BaseModel):
     code: Literal["Ok"] = "Ok"
     matchings: list[OsrmMatching]
-    tracepoints: list[OsrmTracepoint | None]
+    tracepoints: list[OsrmTracepoint | None] | None = _if_any()

@@ -74,7 +74,7 @@ def answer_trace(router: Router, coordinates: str, options: TraceOptions) -> Osr
         is_close = trips.offset_m[first:end] <= _CLOSE_NOISES * max(trips.noise_m[number], _LEAST_NOISE_M)
         confidence = round(is_close.sum() / (np.ptp(trips.line[first:end]) + 1), 3)
         matchings.append(OsrmMatching(**dict(osrm_route(router, legs, options)), confidence=confidence))
-    return OsrmMatches(matchings=matchings, tracepoints=tracepoints)
+    return OsrmMatches(matchings=matchings, tracepoints=None if options.skip_waypoints else tracepoints)
 
 
 def _timestamps(text: str, count: int) -> Floats | None:

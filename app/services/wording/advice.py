@@ -30,6 +30,7 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
     best, zone = reply.routes[0], ZoneInfo(network.settings.timezone)
     confidence = query.confidence or DEFAULT_CONFIDENCE
     is_missed = reply.objective == "leave_by" and best.depart_at < datetime.now(UTC)
+    is_live = query.live and reply.traffic_version > 0
     told_in_basis = caveats(network, is_assumed=True)
     return Advice(
         headline=_headline(query, reply, best, zone),
@@ -44,7 +45,9 @@ def advise(network: Network, query: RouteQuery, reply: RouteReply) -> Advice:
         + _incidents(reply),
         certainty=word_certainty(confidence),
         routes=[
-            _route_words(network, route, confidence, headline=_headline(query, reply, route, zone), via=via)
+            _route_words(
+                network, route, confidence, is_live, headline=_headline(query, reply, route, zone), via=via
+            )
             for route, via in zip(reply.routes, route_labels(network, reply.routes), strict=True)
         ],
         result=reply,
@@ -106,7 +109,7 @@ def _incidents(reply: RouteReply) -> list[str]:
     ]
 
 
-def _basis(route: Route) -> str:
+def _basis(route: Route, is_live: bool) -> str:
     if not route.edges:
         return "Both ends are at the same place."
     shares = {
@@ -120,6 +123,7 @@ def _basis(route: Route) -> str:
         for source, share in present.items()
     ]
     today = f" Today's readings make {route.live_share:.0%} of the forecast." * (route.live_share >= 0.005)
+    today = today or " The choice allows for today's traffic." * is_live
     return f"Times on this route are {' and '.join(parts)}.{today}"
 
 
@@ -140,10 +144,12 @@ def _proof(reply: RouteReply) -> str:
     return f"Not proven: the search stopped, and another route may be up to {margin} better."
 
 
-def _route_words(network: Network, route: Route, confidence: float, headline: str, via: str) -> RouteWords:
+def _route_words(
+    network: Network, route: Route, confidence: float, is_live: bool, headline: str, via: str
+) -> RouteWords:
     chance, metres = route.on_time_probability, route.distance_m
     return RouteWords(
-        basis=_basis(route) + (" The network is synthetic." if network.settings.synthetic else ""),
+        basis=_basis(route, is_live) + (" The network is synthetic." if network.settings.synthetic else ""),
         risky_stretches=[_driven(risk, route) for risk in route.risks if risk.variance_share >= _LEAST_RISK],
         headline=headline,
         via=via,

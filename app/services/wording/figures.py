@@ -2,6 +2,8 @@
 
 from math import ceil, floor
 
+from planner.units import DAY_S
+
 
 def word_distance(metres: float) -> str:
     return f"{metres / 1000:.1f} km" if metres >= 950 else f"{metres:.0f} m"
@@ -20,3 +22,7 @@ def word_certainty(confidence: float) -> str:
 
 def word_chance(probability: float) -> str:
     return f"{floor(1000 * probability + 1e-6) / 10:g}%"
+
+
+def word_age(seconds: float) -> str:
+    return f"{seconds // DAY_S:,.0f} days" if seconds >= 2 * DAY_S else word_duration(seconds)

@@ -31,6 +31,7 @@ def test_schemathesis_finds_nothing(tmp_path):
         client.put(
             "/v1/networks/demo/incidents/works", json=REQUEST_EXAMPLES["put_incident"]
         ).raise_for_status()
+        client.post("/v1/networks/demo/readings", json=REQUEST_EXAMPLES["add_readings"]).raise_for_status()
         job_id = client.post("/v1/jobs", json=REQUEST_EXAMPLES["create_job"]).json()["id"]
         (tmp_path / "schemathesis.toml").write_text(CONFIG.format(job_id=job_id))
         command = [BETIMES.with_name("schemathesis"), "run", f"{client.base_url}/openapi.json"]

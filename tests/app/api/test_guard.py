@@ -50,6 +50,8 @@ def test_a_wrong_key_changes_nothing(locked, header):
         {"Origin": "https://other.example"},
         {"Origin": "http://127.0.0.1:3000"},
         {"Origin": "null"},
+        {"X-Forwarded-For": OUTER_ADDRESS},
+        {"Forwarded": f"for={OUTER_ADDRESS}"},
         {"Sec-Fetch-Site": "cross-site"},
     ],
 )
@@ -86,7 +88,7 @@ def test_without_a_key_a_request_to_an_outer_address_is_refused(client):
 def test_serve_listens_only_with_sound_settings(tmp_path, monkeypatch, host, environment, complaint):
     listened = []
     monkeypatch.setattr(uvicorn, "run", lambda _, host, **__: listened.append(host))  # nothing is bound
-    monkeypatch.setattr("app.logs.start_logging", lambda _: None)
+    monkeypatch.setattr("app.server.start_logging", lambda _: None)
     environment = environment | {"BETIMES_DATA_DIR": str(tmp_path)}
     outcome = CliRunner().invoke(cli, ["serve", "--host", host], env=environment)
     assert (outcome.exit_code, listened) == ((2, []) if complaint else (0, [host]))

@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from io import BytesIO
 
 import psutil
@@ -24,6 +25,7 @@ NETWORKS, MODELS, JOBS, TOWN_PATH = "/v1/networks", "/v1/models", "/v1/jobs", "/
 ENTITIES = '<!DOCTYPE x [<!ENTITY e0 "ha">{}]><osm>&e10;</osm>'.format(
     "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
 )
+READING = {"edge_id": "ab", "time": "2026-03-03T12:00", "travel_time_s": 60}
 NESTED = b"[" * 100_000 + b"]" * 100_000
 
 
@@ -42,6 +44,21 @@ def one_edge(times):
 
 def route(**fields):
     return body(f"{TOWN_PATH}/route", TRIP | fields)
+
+
+def table(operation, header, row, millions, **fields):
+    content = gzip.compress(header) + gzip.compress(row * 1_000_000) * millions
+    return f"{TOWN_PATH}/{operation}", {"files": {"file": ("a.csv.gz", content)}, "data": fields}
+
+
+def incident(name="works", **fields):
+    span = {"start": "2027-03-02T08:00", "end": "2027-03-02T09:00", "closed": True}
+    path, request = body(f"{TOWN_PATH}/incidents/{name}", span | fields)
+    return path, request | {"method": "PUT"}
+
+
+def query(operation, **parameters):
+    return f"{TOWN_PATH}/{operation}", {"method": "GET", "params": parameters}
 
 
 def zipped_spaces():
@@ -107,7 +124,7 @@ CASES = {
     "trip": (lambda: body(f"{NETWORKS}/slow/route", {"origin": 0, "destination": 9}), "step_s"),
     "year": (lambda: route(arrive_by="9999-01-01T00:00"), "2999"),
     "matrix": (
-        lambda: body(f"{TOWN_PATH}/matrix", {"origins": ["a"] * 999, "destinations": ["b"] * 999}),
+        lambda: body(f"{TOWN_PATH}/matrix", {"origins": ["a"] * 4000, "destinations": ["b"] * 4000}),
         "cells",
     ),
     "job rows": (
@@ -125,6 +142,36 @@ CASES = {
     ),
     "model tables": (lambda: upload(MODELS, "a.bif", bif_of_defaults(40)), "8,000,000"),
     "joint states": (lambda: body(MODELS, {"kind": "fhhmm", "factors": factors(20)}), "1,048,576"),
+    "stops": (lambda: route(via=["b"] * 201), "200"),
+    "stop table": (lambda: table("stops", b"id\n", b"b\n", 2000), "200 stops"),
+    "pings": (lambda: body(f"{TOWN_PATH}/match", {"points": [{"lon": 0, "lat": 0}] * 100_001}), "100000"),
+    "readings": (lambda: body(f"{TOWN_PATH}/readings", {"readings": [READING] * 500_001}), "500,000"),
+    "empty readings": (
+        lambda: body(f"{TOWN_PATH}/readings", b'{"readings": [%s{}]}' % (b"{}," * 20_000_000)),
+        "500,000",
+    ),
+    "nested readings": (
+        lambda: body(
+            f"{TOWN_PATH}/readings", b'{"readings": [%s0]}' % ((b"[" * 500 + b"]" * 500 + b",") * 60_000)
+        ),
+        "readings",
+    ),
+    "size of readings": (lambda: body(f"{TOWN_PATH}/readings", b" " * (65 << 20)), "64 MB"),
+    **{
+        f"rows for {operation}": (partial(table, operation, header, row, 8), "unpacks")
+        for operation, header, row in (
+            ("readings/import", b"edge_id,time,travel_time_s\n", b"ab,2026-03-03T12:00,60\n"),
+            ("reliability", b"edge_id,time,travel_time_s\n", b"ab,2026-03-03T12:00,60\n"),
+            ("match/import", b"vehicle_id,time,lon,lat\n", b"a,2026-03-03T12:00,-8.6,41.1\n"),
+        )
+    },
+    "files": (lambda: (f"{TOWN_PATH}/reliability", {"files": [("file", ("a", "a"))] * 401}), "400"),
+    "edges of an incident": (lambda: incident(edges=["ab"] * 100_001), "100000"),
+    "corners": (lambda: incident(geometry={"type": "LineString", "coordinates": [[0, 0]] * 10_001}), "10000"),
+    "id of an incident": (lambda: incident("x" * 257, edges=["ab"]), "256"),
+    "name of a place": (lambda: query("places", text="a" * 257), "256"),
+    "tile": (lambda: query("roads", tile="99/0/0"), "20 at most"),
+    "slow roads": (lambda: query("traffic/roads", limit=100_001), "100000"),
 }
 
 
@@ -153,7 +200,7 @@ def capped(service):
 def test_the_refusal_names_the_limit(capped, case):
     make, phrase = CASES[case]
     path, request = make()
-    reply = capped.post(path, **request)
+    reply = capped.request(request.pop("method", "POST"), path, **request)
     assert reply.status_code in (413, 422), reply.text[:300]
     assert phrase in reply.json()["detail"]
 
@@ -163,3 +210,11 @@ def test_a_deadline_in_ten_years_is_answered(capped, objective):
     departure = TRIP["depart_at"] if objective == "on_time" else None
     path, request = route(depart_at=departure, arrive_by="2037-03-02T08:00")
     assert capped.post(path, **request).json()["certificate"]["status"] == "proven"
+
+
+@pytest.mark.parametrize("operation", ["route", "trip", "table", "match", "nearest"])
+@pytest.mark.parametrize("point", ["??", "0,0;"])
+def test_osrm_s_services_refuse_millions_of_coordinates(capped, operation, point):
+    coordinates = f"polyline({point * 4_000_000})" if point == "??" else point * 2_000_000 + "0,0"
+    reply = capped.post(f"/{operation}/v1/town", json={"coordinates": coordinates}).json()
+    assert (reply["code"], "5,000" in reply["message"]) == ("TooBig", True)

@@ -91,6 +91,7 @@ def test_osrm_s_match_has_a_leg_between_each_two_pings_that_fit(town):
         degrees(rows[[0, -1], :2]), abs=1e-6
     )
     assert matching["confidence"] == 24 / 25
+    assert "tracepoints" not in osrm_match(town, rows, skip_waypoints=True)
 
 
 def test_osrm_s_match_takes_waypoints_gaps_and_posts(town):

@@ -241,6 +241,7 @@ def test_an_interrupted_batch_spares_older_results_and_can_be_resumed(monkeypatc
 
 
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_batch_that_is_ended_leaves_no_draft_and_frees_its_network(ending):
     Path("many.csv").write_text("from,to\n" + 200_000 * "a,c\n")
     with subprocess.Popen([BETIMES, "batch", "harbour", "many.csv", "-o", "out.csv"]) as batch:
@@ -255,6 +256,7 @@ def test_a_batch_that_is_ended_leaves_no_draft_and_frees_its_network(ending):
         assert "cancelled" in betimes(f"jobs cancel {job.id}").stdout
     else:
         assert len(Path("out-partial.csv").read_text().splitlines()) > job.done
+    assert "keeps figures and no lines" in betimes(f"jobs resume {job.id} -o out.geojson").stderr
     assert betimes("networks delete harbour").exit_code == 0
     assert "network has been deleted" in betimes(f"jobs resume {job.id}").stderr
 

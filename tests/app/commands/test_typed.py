@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from app.commands.typed import read_confidence, read_times
+from app.commands.typed import read_confidence, read_incident_times, read_times
 from app.services.clock_times import read_span
 from planner.errors import InvalidInputError
 
@@ -78,3 +78,16 @@ def test_a_confidence_is_a_share_or_a_percentage():
 def test_a_span_on_another_day_still_counts_today_from_now(typed, meant):
     span = read_span(typed, date(2027, 3, 5), NOW, ["start", "end"])
     assert [instant.isoformat(timespec="minutes") for instant in span] == meant
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "meant"),
+    [
+        ("07:00", "16:00", ["03-02 07:00", "03-02 16:00"]),
+        ("06:00", "08:00", ["03-03 06:00", "03-03 08:00"]),
+        (None, "08:00", ["03-02 08:30", "03-03 08:00"]),
+        ("06:00", "today 08:00", ["03-02 06:00", "03-02 08:00"]),
+    ],
+)
+def test_an_incident_that_would_be_over_is_tomorrow_s(start, end, meant):
+    assert [f"{instant:%m-%d %H:%M}" for instant in read_incident_times(start, end, NOW).values()] == meant

@@ -36,10 +36,15 @@ from tests.app.jobs.support import (
     wait_for,
 )
 from tests.support.cluster import Cluster
-from tests.support.live import live_service, samples
+from tests.support.live import is_gone, live_service, samples
 from tests.support.postgres import IS_INSTALLED, running_postgres
 
 WORK_S = 6
+
+
+def serving_demo(settings):
+    (services := open_services(settings)).networks.ensure_demo()
+    return TestClient(create_app(services), base_url="http://127.0.0.1")
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +65,7 @@ def queries():
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory, queries):
-    app = create_app(Settings(data_dir=tmp_path_factory.mktemp("undisturbed"), workers=2), with_demo=True)
-    with TestClient(app, base_url="http://127.0.0.1") as client:
+    with serving_demo(Settings(data_dir=tmp_path_factory.mktemp("undisturbed"), workers=2)) as client:
         rows = results(client, submit(client, queries, "demo"))
     assert sum("result" in row for row in rows) > 0.9 * len(queries)
     return rows
@@ -79,13 +83,7 @@ def advance(client, job):
     assert state(client, job)["status"] == "running"
 
 
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
+@pytest.mark.slow
 def test_a_killed_service_leaves_no_worker_and_resumes(serve, queries, undisturbed):
     with serve() as (client, process):
         job = submit(client, queries, "demo")
@@ -138,8 +136,9 @@ def test_a_job_outlives_a_dask_worker_and_the_scheduler(serve, tmp_path, queries
         assert results(client, job) == undisturbed
 
 
+@pytest.mark.slow
 def test_cancelling_keeps_the_finished_rows_and_ends_the_workers(settings, queries, undisturbed):
-    with TestClient(create_app(settings, with_demo=True), base_url="http://127.0.0.1") as client:
+    with serving_demo(settings) as client:
         job = submit(client, queries, "demo")
         advance(client, job)
         workers = [worker for child in psutil.Process().children() for worker in child.children()]

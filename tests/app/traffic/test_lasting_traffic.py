@@ -1,5 +1,9 @@
 """One version gives one answer, in every process and after whatever happens to them."""
 
+import os
+import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,10 +18,34 @@ from sqlalchemy import func, select, update
 from app.services.traffic import follower
 from app.storage.tables import checkpoints, job_traffic
 from tests.app.jobs.support import results, submit, wait_for
-from tests.app.traffic.support import NOON, TOWN, TRIP, URL, close, figures, readings, route, send, way
+from tests.app.traffic.support import (
+    NOON,
+    TOWN,
+    TRIP,
+    URL,
+    as_csv,
+    close,
+    figures,
+    readings,
+    route,
+    send,
+    way,
+)
 from tests.support.live import live_service
 
 DAY_S = 86_400
+DIE_AT_A_WRITE = """
+import os, signal, sys, sqlalchemy, app.cli
+
+table = sys.argv.pop(1)
+
+@sqlalchemy.event.listens_for(sqlalchemy.Engine, "after_execute")
+def die(connection, statement, *_):
+    if str(getattr(statement, "table", None)) == table:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+app.cli.cli()
+"""
 
 
 def batch(number):
@@ -154,3 +182,34 @@ def test_a_service_that_was_behind_has_each_incident_as_it_now_is(town, another)
         listed = service.get(f"{URL}/incidents").json()["incidents"]
         assert {incident["id"]: incident["edges"] for incident in listed} == {"kept": ["ad"], "moved": ["dc"]}
         assert way(service) == "abc"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("table", "command"),
+    [
+        ("feed_pieces", "readings town later.csv"),
+        ("feed_pieces", "readings town --clear"),
+        ("incidents", "incidents set town works --edge dc --closed --end 23:59:59"),
+        ("incidents", "incidents delete town works"),
+        ("network_pieces", "refit town"),
+        ("job_blocks", "batch town trips.csv"),
+    ],
+)
+def test_a_kill_part_way_through_a_change_leaves_all_as_it_was(
+    town, another, settings, tmp_path, table, command
+):
+    def everything(client):
+        listed = (client.get(path).json() for path in ("/v1/networks", "/v1/jobs", f"{URL}/incidents"))
+        return *listed, client.get(f"{URL}/traffic").json()["stored_readings"], figures(client)
+
+    send(town, readings(count=100))
+    close(town, "works", "ad")
+    before = everything(town)
+    (tmp_path / "later.csv").write_text(as_csv(readings("ab")))
+    (tmp_path / "trips.csv").write_text("from,to\na,c\n")
+    store = {"BETIMES_DATA_DIR": str(settings.data_dir), "BETIMES_DATABASE_URL": settings.database_url or ""}
+    words = [sys.executable, "-c", DIE_AT_A_WRITE, table, *command.split()]
+    assert subprocess.run(words, env=os.environ | store, cwd=tmp_path).returncode == -signal.SIGKILL
+    assert everything(town) == everything(another()) == before
+    assert send(town, readings("ab"))["traffic_version"] == 3

@@ -224,3 +224,12 @@ def test_pings_sent_one_by_one_slow_their_roads_and_are_refitted_as_pings(client
     assert {road["properties"]["edge_id"] for road in slow["features"]} >= set(edges[1:-1])
     report = client.post(f"{url}/refit").raise_for_status().json()["fit"]
     assert (report["layout"], report["matched"]) == ("pings", len(rows))
+
+
+def test_advice_that_goes_round_a_jam_says_that_it_allows_for_today(town):
+    def basis(**fields):
+        return town.post(f"{URL}/advice", json=TRIP | fields).json()["routes"][0]["basis"]
+
+    assert "oday" not in basis()
+    close(town, "works", "ab")
+    assert "today's traffic" in basis() and "oday" not in basis(live=False)
