@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from math import atan2, cos, degrees, radians
+from typing import TypeVar
 
 import numpy as np
 
 from planner.arrays import Floats, Longs, Ragged
 from planner.units import METRES_PER_DEGREE
+
+Degrees = TypeVar("Degrees", float, Floats)
 
 
 def distances_m(starts: Floats, ends: Floats) -> Floats:
@@ -35,7 +38,7 @@ def bearing_between(start: Sequence[float], end: Sequence[float]) -> float:
     return degrees(atan2(*offset_m(start, end))) % 360
 
 
-def angle_between(before: float, after: float) -> float:
+def angle_between(before: Degrees, after: Degrees) -> Degrees:
     """From one bearing to another: from −180 to 180 degrees, positive to the right."""
     return (after - before + 180) % 360 - 180
 

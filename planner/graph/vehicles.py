@@ -30,11 +30,8 @@ class Vehicle(Size):
 
     def is_bound_by(self, condition: Condition) -> bool:
         """At some hours, at least."""
-        if condition.vehicles and self.kind not in condition.vehicles:
-            return False
-        usual = _USUAL_SIZES[self.kind]
-        limits = ((name, limit) for name, limit in condition.over or () if limit is not None)
-        return all((getattr(self, name) or getattr(usual, name)) > limit for name, limit in limits)
+        given = {name: measure for name in Size.model_fields if (measure := getattr(self, name))}
+        return condition.binds(self.kind, _USUAL_SIZES[self.kind].model_copy(update=given))
 
 
 CAR = Vehicle()

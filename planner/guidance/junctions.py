@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from planner.arrays import group_by
+from planner.arrays import Ragged, group_by
 from planner.geometry import angle_between
 from planner.guidance.bearings import SIGHT_M, Line, bearing_along, opposite
 from planner.guidance.streets import Street
@@ -68,22 +68,21 @@ class Junctions:
     """Those of one network."""
 
     def __init__(self, network: Network) -> None:
-        self.network, edges, bans = network, network.edges, network.turn_restrictions
+        self.network, edges = network, network.edges
         self._leaving, self._entering = (
             group_by(ends, len(network.nodes.ids)) for ends in (edges.tail, edges.head)
         )
-        self._banned = {
-            tuple(bans[row].tolist())
-            for row in (bans.sizes == 2).nonzero()[0].tolist()
-            if row not in network.turn_conditions
-        }
+        before, after = network.banned_turns()
+        by_edge = group_by(before, len(edges.ids))
+        self._banned_after = Ragged(by_edge.first, after[by_edge.values])
 
     def between(self, before: int, after: int) -> Junction:
         """Where the edge `after` follows the edge `before`."""
         node = int(self.network.edges.head[before])
         behind, ahead = self._arm_in(before), self._arm_out(after, True)
+        banned = self._banned_after[before].tolist()
         exits = [
-            self._arm_out(edge, (before, edge) not in self._banned)
+            self._arm_out(edge, edge not in banned)
             for edge in self._leaving[node][:_MOST_ARMS].tolist()
             if edge != after
         ]

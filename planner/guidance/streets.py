@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from planner.assumed import ROAD_CLASSES, UNKNOWN_CLASS
+from planner.assumed import UNKNOWN_CLASS
 from planner.network.core import Network
+from planner.network.ranks import CLASS_RANKS, LOCAL, SERVICE, highway_rank
 from planner.network.roads import Restriction, Road
 
-_RANKS = {"motorway": 0, "trunk": 1, "primary": 2, "secondary": 3, "tertiary": 4, "service": 6, "track": 6}
-_LOCAL_RANK = 5
-_CLASS_RANKS = {"motorway": 0, "arterial": 2, "collector": 4, "local": _LOCAL_RANK}
+_MINOR_HIGHWAYS = ("service", "track")
 _CLOSED = Restriction()
 
 
@@ -16,17 +15,19 @@ _CLOSED = Restriction()
 class Street:
     name: str  # empty where it has none, or only a number
     numbers: tuple[str, ...]
-    rank: int  # 0 is the most important
+    rank: int  # as in `network/ranks.py`; a slip road has that of its kind
     road: Road
 
     @classmethod
     def of(cls, network: Network, edge: int) -> "Street":
         edges = network.edges
         name, road, road_class = edges.names[edge], network.roads[edges.road[edge]], edges.road_class[edge]
-        if road.highway or road_class == UNKNOWN_CLASS:
-            rank = _RANKS.get((road.highway or "").removesuffix("_link"), _LOCAL_RANK)
+        if road.highway in _MINOR_HIGHWAYS:
+            rank = SERVICE
+        elif road.highway:  # a living street gives way, but a driver still takes it for a street
+            rank = max(highway_rank(road.highway.removesuffix("_link")), LOCAL)
         else:
-            rank = _CLASS_RANKS[ROAD_CLASSES[road_class]]
+            rank = LOCAL if road_class == UNKNOWN_CLASS else CLASS_RANKS[road_class]
         numbers = tuple(filter(None, map(str.strip, (road.ref or "").split(";"))))
         return cls("" if name == road.ref else name, numbers, rank, road)
 
@@ -46,7 +47,7 @@ class Street:
     @property
     def is_minor(self) -> bool:
         """A driveway or the like, which nobody takes for the way ahead."""
-        return self.rank > _LOCAL_RANK or self.is_closed
+        return self.rank == SERVICE or self.is_closed
 
     @property
     def is_closed(self) -> bool:
@@ -59,6 +60,10 @@ class Street:
         if not self.name or (numbers and self.road.highway == "motorway"):
             return numbers
         return f"{self.name} ({numbers})" if numbers else self.name
+
+    def outranks(self, other: "Street") -> bool:
+        """Any road outranks a slip road."""
+        return (not self.is_link, self.rank) > (not other.is_link, other.rank)
 
     def continues(self, other: "Street") -> bool:
         """The two share a name or a number."""

@@ -13,6 +13,7 @@ Turn = tuple[ManeuverType, Modifier | None]
 
 # In degrees: past which even a main road is seen to turn, and by which one road is straighter than another.
 _BEND, _CLEARLY_STRAIGHTER, _VISIBLE = 60, 35, 5
+_NEXT_RANK = 2  # from one kind of road to the next
 
 
 def read_turn(junction: Junction) -> Turn | None:
@@ -95,8 +96,7 @@ def _joins_street(junction: Junction) -> bool:
     streets = [arm for arm in junction.others if not arm.street.is_minor and (after.label or arm.may_enter)]
     if after.is_called_as(before) or not streets:
         return False
-    gives_way = (after.is_link, after.rank) < (before.is_link, before.rank)
-    most = STRAIGHT if gives_way else SLIGHT if after.continues(before) else _CLEARLY_STRAIGHTER
+    most = STRAIGHT if after.outranks(before) else SLIGHT if after.continues(before) else _CLEARLY_STRAIGHTER
     return abs(junction.angle(junction.ahead)) > most
 
 
@@ -109,12 +109,12 @@ def _is_plainer_than(junction: Junction, rival: Arm) -> bool:
         return own <= _BEND or goes_on or not (before.label or after.label or before.is_minor)
     if own > _BEND:
         return goes_on and others > max(own + SLIGHT, SHARP) and len(junction.others) == 1
-    is_greater = (after.is_link, after.rank) < (other.is_link, other.rank) and not after.is_minor
+    is_greater = after.outranks(other) and not after.is_minor
     if other_goes_on and not goes_on:
         return bool(after.label) and own <= STRAIGHT and others > (SLIGHT if is_greater else _BEND)
     if is_greater and goes_on and not other_goes_on:
         return own <= max(SLIGHT, others)
-    if is_greater and (other.is_link or other.rank > after.rank + 1):
+    if is_greater and (other.is_link or after.rank - other.rank > _NEXT_RANK):
         return own <= min(others + _VISIBLE, SLIGHT)
     return others - own >= (STRAIGHT if goes_on or is_greater else _CLEARLY_STRAIGHTER)
 

@@ -6,8 +6,10 @@ from enum import IntEnum
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs
-from planner.junctions.turns import ARTERIAL, COLLECTOR, JUNCTION_M, MOTORWAY, SERVICE, Turns, angle_between
+from planner.geometry import angle_between
+from planner.junctions.turns import JUNCTION_M, Turns
 from planner.network.core import Network
+from planner.network.ranks import ARTERIAL, COLLECTOR, MOTORWAY, SERVICE
 
 _STRAIGHT_DEGREES, _SHARP_DEGREES = 40, 125
 _MERGING_DEGREES, _ONCOMING_DEGREES = 40, 140
@@ -135,7 +137,7 @@ def _controls(turns: Turns, signs: Longs) -> Longs:
 def _degrees_apart(turns: Turns) -> Floats:
     """For each of the `meetings`."""
     edge, other = turns.meetings
-    return np.abs(angle_between(turns.headings[1][edge], turns.headings[1][other]))
+    return np.nan_to_num(np.abs(angle_between(turns.headings[1][edge], turns.headings[1][other])))
 
 
 def _has_oncoming(turns: Turns) -> Flags:

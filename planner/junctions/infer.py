@@ -29,11 +29,8 @@ def infer_junctions(
     turns = Turns(network)
     turns.edges = replace(network.edges, signals=with_likely_signals(turns))
     bans, conditions = network.turn_restrictions, dict(network.turn_conditions)
-    is_outright = bans.sizes == 2
-    is_outright[list(conditions)] = False
-    first = bans.first[:-1][is_outright]
     is_banned = np.zeros(len(turns.before), np.bool_)
-    is_banned[turns.rows(bans.values[first], bans.values[first + 1])] = True
+    is_banned[turns.rows(*network.banned_turns())] = True
 
     for_cars, for_trucks = (banned_u_turns(turns, is_turning_place, kind) for kind in ("car", "truck"))
     added = np.flatnonzero((for_cars | for_trucks) & ~is_banned)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from planner.arrays import Ints
-from planner.junctions.turns import ARTERIAL, COLLECTOR, JUNCTION_M, LOCAL, MOTORWAY, Turns
+from planner.junctions.turns import JUNCTION_M, Turns
+from planner.network.ranks import ARTERIAL, COLLECTOR, LOCAL, MOTORWAY
 
 _LEAST_MAPPED_SHARE = 0.05
 

@@ -7,16 +7,10 @@ import numpy as np
 from planner.arrays import Flags, Floats, Ints, Longs, Ragged, group_by
 from planner.assumed import road_classes
 from planner.errors import TooLargeError
-from planner.geometry import distances_m
+from planner.geometry import angle_between, distances_m
 from planner.network.core import Network
+from planner.network.ranks import CLASS_RANKS, SERVICE, highway_rank
 
-# How busy a road is. A slip road has the odd rank just below its own kind.
-SERVICE, LOCAL, COLLECTOR, ARTERIAL, TRUNK, MOTORWAY = 0, 2, 4, 6, 10, 12
-_HIGHWAY_RANKS = {
-    "motorway": MOTORWAY, "trunk": TRUNK, "primary": ARTERIAL + 2, "secondary": ARTERIAL,
-    "tertiary": COLLECTOR, "unclassified": LOCAL, "residential": LOCAL, "road": LOCAL,
-}  # fmt: skip
-_CLASS_RANKS = np.array([TRUNK, ARTERIAL, COLLECTOR, LOCAL])
 # Nodes that are this close belong to one junction, as where divided roads cross.
 JUNCTION_M = 35
 # A road's direction is taken over this length, since its last few metres are often drawn askew.
@@ -61,7 +55,7 @@ class Turns:
     def angle(self) -> Floats:
         """Degrees to the right, from -180 to 180. Roads without a shape go straight on."""
         start, end = self.headings
-        return angle_between(end[self.before], start[self.after])
+        return np.nan_to_num(angle_between(end[self.before], start[self.after]))
 
     @cached_property
     def is_u_turn(self) -> Flags:
@@ -76,8 +70,9 @@ class Turns:
     @cached_property
     def rank(self) -> Longs:
         """By edge."""
-        ranks = np.array([_rank(road.highway) for road in self.network.roads])[self.edges.road]
-        by_class = _CLASS_RANKS[road_classes(self.edges.road_class, self.edges.speed_kph)]
+        of_road = [highway_rank(road.highway) if road.highway else -1 for road in self.network.roads]
+        ranks = np.array(of_road)[self.edges.road]
+        by_class = np.array(CLASS_RANKS)[road_classes(self.edges.road_class, self.edges.speed_kph)]
         return np.where(ranks < 0, by_class, ranks)
 
     def arms(self, least_rank: Longs | int = SERVICE) -> Longs:
@@ -93,17 +88,6 @@ class Turns:
     def meetings(self) -> tuple[Longs, Longs]:
         """Each pair of edges that end at one node, an edge and itself included."""
         return self.pairs_at_heads(self.edges.head)
-
-
-def angle_between(heading: Floats, onward: Floats) -> Floats:
-    return np.nan_to_num((onward - heading + 180) % 360 - 180)
-
-
-def _rank(highway: str | None) -> int:
-    if highway is None:
-        return -1
-    kind = highway.removesuffix("_link")
-    return _HIGHWAY_RANKS[kind] - (kind != highway) if kind in _HIGHWAY_RANKS else SERVICE
 
 
 def _end_headings(lines: Ragged) -> tuple[Floats, Floats]:

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from planner.arrays import Flags, Longs
-from planner.junctions.turns import TRUNK, Turns
-from planner.network.roads import Condition, Road, Size, VehicleKind
+from planner.arrays import Flags
+from planner.junctions.turns import Turns
+from planner.network.ranks import TRUNK
+from planner.network.roads import Road, Size, VehicleKind
 
 # A limit that stops these may leave some vehicle of the kind with no way on.
 _LARGEST = {
@@ -21,7 +22,7 @@ def banned_u_turns(turns: Turns, is_turning_place: Flags, kind: VehicleKind) -> 
     before, after, count = turns.before, turns.after, len(turns.edges.ids)
     hindrance = np.array([_hindrance(road, kind) for road in turns.network.roads])[turns.edges.road]
     is_way_on = ~turns.is_u_turn & (hindrance[after] <= hindrance[before])
-    is_way_on[_restricted_turns(turns, kind)] = False
+    is_way_on[turns.rows(*turns.network.banned_turns(lambda own: own.binds(kind, _LARGEST[kind])))] = False
     can_turn = is_turning_place[turns.edges.head] | (np.bincount(before[is_way_on], minlength=count) == 0)
 
     # The ways on may all lead off the map, or into one-way streets that never come back.
@@ -37,23 +38,8 @@ def banned_u_turns(turns: Turns, is_turning_place: Flags, kind: VehicleKind) -> 
 
 
 def _hindrance(road: Road, kind: VehicleKind) -> int:
-    accesses = {restriction.access for restriction in road.restrictions if _may_bind(restriction, kind)}
+    accesses = {rule.access for rule in road.restrictions if rule.binds(kind, _LARGEST[kind])}
     if "no" in accesses:
         return _CLOSED
     is_avoidable = road.toll or road.ferry or (road.highway or "").startswith("motorway")
     return _SHUNNED if accesses or is_avoidable else _OPEN
-
-
-def _may_bind(condition: Condition, kind: VehicleKind) -> bool:
-    limits = [(name, limit) for name, limit in condition.over or () if limit]
-    is_over = all(getattr(_LARGEST[kind], name) > limit for name, limit in limits)
-    return is_over and kind in (condition.vehicles or (kind,))
-
-
-def _restricted_turns(turns: Turns, kind: VehicleKind) -> Longs:
-    bans = turns.network.turn_restrictions
-    is_counted = bans.sizes == 2
-    for row, condition in turns.network.turn_conditions.items():
-        is_counted[row] &= _may_bind(condition, kind)
-    first = bans.first[:-1][is_counted]
-    return turns.rows(bans.values[first], bans.values[first + 1])

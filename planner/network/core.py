@@ -1,6 +1,6 @@
 """A road network as immutable arrays. Nodes, edges and profiles are numbered by position."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -176,6 +176,19 @@ class Network:
         """West, south, east and north."""
         points = self.edges.geometry.values
         return [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()] if len(points) else None
+
+    def banned_turns(self, counts: Callable[[Condition], bool] | None = None) -> tuple[Ints, Ints]:
+        """The edges before and after each turn that is banned whatever came before it.
+
+        Args:
+            counts: Whether a ban with this condition is included. By default, none is.
+        """
+        bans = self.turn_restrictions
+        is_counted = bans.sizes == 2
+        for row, condition in self.turn_conditions.items():
+            is_counted[row] &= bool(counts and counts(condition))
+        first = bans.first[:-1][is_counted]
+        return bans.values[first], bans.values[first + 1]
 
     def with_only(self, edges: Longs) -> "Network":
         """The network of some of its edges, with the restrictions and delays of the turns among them.

@@ -39,6 +39,12 @@ class Condition(Document):
     when: Hours | None = Field(None, description="Local times, in OpenStreetMap's opening_hours form.")
     unless: Hours | None = Field(None, description="It is lifted at these times.")
 
+    def binds(self, kind: VehicleKind, size: Size) -> bool:
+        """At some hours, at least. `size` gives every measure."""
+        limits = ((name, limit) for name, limit in self.over or () if limit is not None)
+        is_of_kind = not self.vehicles or kind in self.vehicles
+        return is_of_kind and all(getattr(size, name) > limit for name, limit in limits)
+
 
 class Restriction(Condition):
     access: Literal["no", "destination"] = Field(

@@ -49,7 +49,7 @@ def read_network(path: Path | str | Frame, file_name: str | None = None, **overr
 
         return read_packed_osm(path, _OSM_PACKINGS[ending], **overrides)
     if ending == ".graphml":
-        from planner.readers.graph import read_graphml
+        from planner.readers.graphml import read_graphml
 
         return read_graphml(path, **overrides)
     if ending in (".json", ".geojson"):

@@ -1,19 +1,15 @@
-"""Read a networkx graph with OSMnx's attribute names, or the GraphML that OSMnx saves.
+"""Read a networkx graph with OSMnx's attribute names.
 
 Nodes and edges keep their identity, so that ids from OSMnx work in queries.
 """
 
 import json
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, product
-from pathlib import Path
 from statistics import harmonic_mean
 from typing import Any
-from xml.etree.ElementTree import ParseError
 
 import networkx
 import numpy as np
@@ -26,7 +22,7 @@ from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.network.core import Network
 from planner.network.roads import Road
-from planner.readers.crs import described_safely
+from planner.readers.crs import to_degrees_from
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
 from planner.readers.osm.keys import FERRIES, is_read
@@ -41,52 +37,17 @@ _PASSED_ON = (
     "road_class",
     "signals",
     "sample_size",
+    "typical_s",
+    "pattern",
+    "free_flow_s",
     "osm_nodes",
 )
 _ONE_WAY = {"yes", "true", "1", "-1", "reverse", "T", "F"}
 _ONLY_FORWARD = ("edge_id", "merged_edges", "osm_nodes")
 _MAX_TAG_COMBINATIONS = 256
 _TagLists = tuple[tuple[str, tuple[str, ...]], ...]
-# A registered code, or a PROJ string of plain parameters. Other forms can name files for PROJ to open.
-_PLAIN_CRS = re.compile(
-    r"(\+init=)?(epsg|esri):\d+|(\+(?!init|file|model|\w*grids)\w+(=[-+\w.,]+)?( +|\Z))+", re.IGNORECASE
-)
-_FAULTS = (RecursionError, ValueError, TypeError, KeyError, AttributeError, shapely.errors.ShapelyError)
-
-
-def read_graphml(path: Path, **overrides: Any) -> Network:
-    import osmnx  # takes a second, and graphs in memory do not need it
-
-    try:
-        graph = osmnx.load_graphml(
-            path, node_dtypes={"osmid": str}, edge_dtypes={"osmid": str, "oneway": _flag_or_tag}
-        )
-    except (ParseError, networkx.NetworkXError, LookupError, *_FAULTS) as error:
-        raise InvalidInputError(f"the file is not GraphML as OSMnx saves it: {error}") from None
-    graph.graph["crs"] = crs = _proj_string(str(graph.graph.get("crs", "epsg:4326")).strip())
-    if not _PLAIN_CRS.fullmatch(crs):
-        raise InvalidInputError(
-            f"crs: {crs!r:.80} is not an EPSG code; project the graph to one, as EPSG:4326"
-        )
-    return read_graph(graph, **overrides)
-
-
-def _flag_or_tag(text: str) -> bool | str:
-    """With `all_oneway`, OSMnx leaves OpenStreetMap's own tag."""
-    return {"True": True, "False": False}.get(text, text)
-
-
-def _proj_string(crs: str) -> str:
-    """Old versions of OSMnx saved a dictionary of PROJ's parameters. WKT gives way to its own code."""
-    if not crs.startswith("{"):
-        with suppress(InvalidInputError):
-            return described_safely(crs)
-        return crs
-    pairs = re.findall(r"'(\w+)': u?'?([^',}]*)", crs[:1000])
-    code = next((value for key, value in pairs if key == "init"), None)
-    return code or " ".join(
-        f"+{key}" + f"={value}" * (value != "True") for key, value in pairs if value != "False"
-    )
+CRS_REMEDY = "project the graph to an EPSG code, as EPSG:4326"
+GRAPH_FAULTS = (RecursionError, ValueError, TypeError, KeyError, AttributeError, shapely.errors.ShapelyError)
 
 
 def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
@@ -95,11 +56,11 @@ def read_graph(graph: networkx.MultiDiGraph, **overrides: Any) -> Network:
         raise InvalidInputError("the graph is undirected, so it has lost its one-way streets")
     graph = _with_ways_back(graph if graph.is_multigraph() else networkx.MultiDiGraph(graph))
     try:
-        to_degrees = pyproj.Transformer.from_crs(graph.graph.get("crs", 4326), 4326, always_xy=True)
+        to_degrees = to_degrees_from(graph.graph.get("crs", 4326), CRS_REMEDY)
         planar = [(data.get("x"), data.get("y")) for _, data in graph.nodes(data=True)]
         points = _in_degrees(np.array(planar, np.float64).reshape(-1, 2), to_degrees)
         exported = dict(json.loads(graph.graph.get("betimes", "{}")))
-    except (pyproj.exceptions.ProjError, *_FAULTS) as error:
+    except GRAPH_FAULTS as error:
         raise InvalidInputError(f"the graph's crs or its nodes' x and y are unreadable: {error}") from None
     if (np.abs(points) > (180, 90)).any():
         raise InvalidInputError("the graph's x and y are not degrees; set its `crs` attribute")
@@ -185,7 +146,7 @@ def _edges(
                     is_quay = any("highway" in road for *_, road in graph.in_edges(tail, data=True))
                     edge["distribution"] = way.ferry.distribution(edge["length_m"], edge["length_m"], is_quay)
             edge |= _identity(data, tail, head, is_simplified=graph.graph.get("simplified", False))
-        except _FAULTS as error:
+        except GRAPH_FAULTS as error:
             raise InvalidInputError(f"edge {edge['id']!r}: an attribute is unreadable: {error}") from None
         yield edge | {name: data[name] for name in _PASSED_ON if name in data}
 

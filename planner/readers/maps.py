@@ -1,18 +1,14 @@
-"""The settings that every network read from a map begins with, and the zones of a traffic model."""
+"""The settings that every network read from a map begins with."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 
 from planner.arrays import Floats
-from planner.errors import TooLargeError
 from planner.network.zones import country_of, zone_at
 
 OSM_ATTRIBUTION = "© OpenStreetMap contributors, ODbL"
 MAP_STEP_S = 5
-_MAX_BANS = 1_000_000
 # Set from taxi trips in two cities (docs/calibration.md).
 _STREET_FIGURES = {"leg_delay_s": 60.0, "level_variation": 0.1}
 # The countries and territories that drive on the left, by ISO 3166 code.
@@ -34,17 +30,3 @@ def map_settings(points: Floats, is_osm: bool) -> dict[str, Any]:
         "turns_at_stops": not is_osm,
         "attribution": OSM_ATTRIBUTION if is_osm else None,
     } | (_STREET_FIGURES if is_osm else {})
-
-
-def bans_through(zones: Collection[Any], edges: Iterable[tuple[Any, Any, Any]]) -> list[dict[str, Any]]:
-    """Turn restrictions that keep trips from passing some nodes. Each edge is an id, a tail and a head."""
-    arriving, leaving = defaultdict(list), defaultdict(list)
-    for edge, tail, head in edges:
-        leaving[tail].append(edge)
-        if head in zones:
-            arriving[head].append(edge)
-    if sum(len(into) * len(leaving[zone]) for zone, into in arriving.items()) > _MAX_BANS:
-        raise TooLargeError(
-            f"file: its zones have over {_MAX_BANS:,} turns; check which nodes it makes zones"
-        )
-    return [{"edges": [into, out]} for zone, own in arriving.items() for into in own for out in leaving[zone]]

@@ -5,6 +5,13 @@ import numpy as np
 from planner.arrays import Floats
 
 METRES_PER_MILE = 1609.344
+METRES = {"m": 1.0, "km": 1000.0, "mi": METRES_PER_MILE, "ft": 0.3048}
+LENGTH_UNITS = {  # by the words for each
+    **dict.fromkeys(("m", "meter", "meters", "metre", "metres"), "m"),
+    **dict.fromkeys(("km", "kms", "kilometer", "kilometers", "kilometre", "kilometres"), "km"),
+    **dict.fromkeys(("mi", "mile", "miles"), "mi"),
+    **dict.fromkeys(("ft", "foot", "feet"), "ft"),
+}
 KPH_PER_MPH = METRES_PER_MILE / 1000
 MAX_SPEED_KPH = 1000
 DEFAULT_SPEED_KPH = 40.0  # of a road that nothing is known of

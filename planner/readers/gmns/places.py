@@ -1,8 +1,6 @@
 """Where a GMNS network's nodes and links lie, in degrees."""
 
-import re
 from collections import Counter
-from contextlib import suppress
 
 import numpy as np
 import pyproj
@@ -11,12 +9,10 @@ import shapely
 from planner.arrays import Floats
 from planner.errors import InvalidInputError, TooLargeError
 from planner.geometry import distances_m
+from planner.readers.crs import described_safely, to_degrees_from
 from planner.readers.gmns.tables import Row, require_known
+from planner.readers.wkt import read_line
 
-# A PROJ string could otherwise name a file on the server.
-_CRS = re.compile(r"(?!.*(grids|init\W*+(?!epsg:)))[\w +=.,:-]+", re.IGNORECASE)
-# Other kinds of shape can nest, deeply enough to overflow the parser's stack.
-_LINE = re.compile(r"(multi)?linestring[ zm]*\([-+\d\s.,()e]*", re.IGNORECASE)
 _MAX_LINKS_OF_A_SHAPE = 8
 _SHORT_SHAPE_CHARACTERS = 1000
 
@@ -29,10 +25,8 @@ def projection(crs: str | None, nodes: dict[str, Row], may_be_unplaced: bool) ->
         and any(abs(n["x_coord"]) > 180 or abs(n["y_coord"]) > 90 for n in nodes.values())
     ):
         return None
-    if _CRS.fullmatch(crs := crs or "4326"):
-        with suppress(pyproj.exceptions.ProjError):
-            return pyproj.Transformer.from_crs(crs, 4326, always_xy=True)
-    raise InvalidInputError(f"config.csv: the crs {crs!r:.80} is unknown; give an EPSG code")
+    remedy = "give an EPSG code in config.csv, or set crs"
+    return to_degrees_from(described_safely(crs or "4326", remedy), remedy)
 
 
 def place_nodes(nodes: dict[str, Row], to_degrees: pyproj.Transformer | None) -> Floats:
@@ -68,8 +62,7 @@ def _line(
     require_known(link, "node", nodes, "from_node_id", "to_node_id")
     ends = np.array([nodes[link[end]]["point"] for end in ("from_node_id", "to_node_id")])
     text = link["geometry"] or shapes.get(link["geometry_id"], {}).get("geometry")
-    shape = shapely.from_wkt(text if text and _LINE.fullmatch(text) else None, on_invalid="ignore")
-    if len(planar := shapely.get_coordinates(shape)) < 2 or not to_degrees:
+    if len(planar := shapely.get_coordinates(read_line(text or ""))) < 2 or not to_degrees:
         return ends
     line = np.column_stack(to_degrees.transform(*planar.T))
     # Two links may share one shape, and `dir_flag` is often left out.

@@ -10,15 +10,8 @@ from planner.errors import InvalidInputError
 from planner.geometry import distances_m
 from planner.readers.gmns.tables import Row
 from planner.readers.osm.tags import usual_speed_kph
-from planner.readers.speeds import DEFAULT_SPEED_KPH, KPH_PER_MPH, METRES_PER_MILE
+from planner.readers.speeds import DEFAULT_SPEED_KPH, KPH_PER_MPH, LENGTH_UNITS, METRES
 
-_FOOT_M = 0.3048
-_METRES = {
-    **dict.fromkeys(("mile", "mi"), METRES_PER_MILE),
-    **dict.fromkeys(("kilometer", "kilometre", "km"), 1000.0),
-    **dict.fromkeys(("meter", "metre", "m"), 1.0),
-    **dict.fromkeys(("foot", "feet", "ft"), _FOOT_M),
-}
 _KPH = {
     "mph": KPH_PER_MPH,
     **dict.fromkeys(("kph", "kmh", "km/h", "kmph", "km/hr"), 1.0),
@@ -40,12 +33,12 @@ _HIGHWAYS = {
 def length_unit_m(links: list[Row], drawn_m: Floats, stated: str | None, chosen: str | None) -> float | None:
     """Published networks often state miles and hold feet, so the drawn lines decide unless the user does."""
     if chosen:
-        return _METRES[chosen]
+        return METRES[chosen]
     given = np.array([link["length"] for link in links])
-    units = [_METRES[key] for key in ((stated or "").lower().removesuffix("s"),) if key in _METRES]
+    units = [METRES[named]] if (named := LENGTH_UNITS.get((stated or "").lower())) else []
     if (both := (given > 0) & (drawn_m > 0)).any():
         ratio = np.median(drawn_m[both] / given[both])
-        nearest = min(_METRES.values(), key=lambda unit: abs(np.log(ratio / unit)))
+        nearest = min(METRES.values(), key=lambda unit: abs(np.log(ratio / unit)))
         units = [
             unit for unit in (*units, nearest) if abs(np.log(ratio / unit)) < np.log(_MAX_DETOUR)
         ] or units
@@ -72,7 +65,7 @@ def lengths_m(links: list[Row], drawn_m: Floats, unit_m: float | None) -> list[f
 def speed_unit_kph(name: str | None, length_unit_m: float | None) -> float:
     """Where none is named, miles and feet go with miles an hour."""
     if not name and length_unit_m:
-        return KPH_PER_MPH if length_unit_m in (METRES_PER_MILE, _FOOT_M) else 1.0
+        return KPH_PER_MPH if length_unit_m in (METRES["mi"], METRES["ft"]) else 1.0
     if unit := _KPH.get((name or "").lower()):
         return unit
     raise InvalidInputError(

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planner.errors import InvalidInputError, TooLargeError
+from planner.readers.centroids import bans_through
 from planner.readers.gmns.tables import Row, Tables, require_known
 from planner.readers.gmns.times import REVERSED, TimeDay, opening_hours, timed_rows
-from planner.readers.maps import bans_through
 
 _CAR_USES = {"all", "auto", "car", "sov", "drive", "motor_vehicle"}
 _PATHS = {"sidewalk", "footway", "crosswalk", "cycleway", "bikeway", "path", "steps"}

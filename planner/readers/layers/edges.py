@@ -16,13 +16,13 @@ from planner.network.core import Network
 from planner.readers.definition import read_definition
 from planner.readers.layers.layer import TIMING, Parts
 from planner.readers.layers.noding import Piece, between_named_nodes, cut_at_junctions
-from planner.readers.layers.options import COLUMNS, METRES, LayerOptions
+from planner.readers.layers.options import COLUMNS, LayerOptions
 from planner.readers.layers.rows import Row, read_rows
 from planner.readers.maps import map_settings
 from planner.readers.osm.quantities import parse_maxspeed
 from planner.readers.osm.tags import DIRECTIONS, Carriageway, read_way
 from planner.readers.osm.waypoints import with_junctions
-from planner.readers.speeds import DEFAULT_SPEED_KPH, MAX_SPEED_KPH
+from planner.readers.speeds import DEFAULT_SPEED_KPH, MAX_SPEED_KPH, METRES
 from planner.readers.tables.table import Table
 
 _TIMES = {"speed_kph", "free_flow_s", "mean_s"}

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from planner.fields import Document, Text, parse
-from planner.readers.speeds import KPH_PER_MPH, METRES_PER_MILE
+from planner.readers.speeds import KPH_PER_MPH, METRES, METRES_PER_MILE
 
-METRES = {"m": 1.0, "km": 1000.0, "mi": METRES_PER_MILE, "ft": 0.3048}
 SECONDS = {"s": 1.0, "min": 60.0, "h": 3600.0}
 # Each measure's columns, with their units in metres, km/h or seconds. The first that is filled counts.
 MEASURES = {

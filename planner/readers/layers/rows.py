@@ -7,7 +7,6 @@ from math import isnan
 from typing import Any
 
 import numpy as np
-import shapely
 
 from planner.arrays import Floats, Ragged, offsets
 from planner.errors import InvalidInputError
@@ -15,18 +14,16 @@ from planner.readers.crs import in_degrees
 from planner.readers.layers.layer import Parts, check_size, parts_of
 from planner.readers.layers.options import COORDINATES, ENDS, IDS, LINES, MEASURES, TAGS
 from planner.readers.osm.tags import read_way
-from planner.readers.tables.cells import whole_id
+from planner.readers.tables.cells import BLANKS, whole_id
 from planner.readers.tables.table import Rows, Table
+from planner.readers.wkt import read_line
 
-# Other kinds of shape can nest, deeply enough to overflow the parser's stack.
-_WKT_LINE = re.compile(r"(?:srid=\d+;)?((?:multi)?linestring[ zm]*\([-+\d\s.,()e]*)", re.IGNORECASE)
 # In OpenStreetMap's words. Geofabrik's shapefiles have F, T and B, and ArcGIS's FT and TF.
 _ONEWAY = {
     **dict.fromkeys(("yes", "y", "true", "1", "f", "ft", "forward"), "yes"),
     **dict.fromkeys(("-1", "t", "tf", "reverse", "backward"), "-1"),
     **dict.fromkeys(("no", "n", "false", "0", "b", "both", "reversible", "alternating"), "no"),
 }
-_BLANKS = ("", "nan", "null", "none", "n/a")
 _NUMBERS = (*(column for units in MEASURES.values() for column in units), "length", *COORDINATES)
 
 
@@ -51,6 +48,9 @@ def read_rows(table: Table, shapes: Sequence[Parts] | None, crs: Any) -> list[Ro
             "the columns from and to, or geometry, of a table of edges (the option columns maps other names "
             "to these); observations go to fit"
         )
+    if shapes is None:  # to count the rows is far quicker than to read them
+        for batch in table.batches(table.columns[:1]):
+            check_size(int(batch.lines[-1]) - 1)
     rows: list[Row] = []
     for batch in table.batches() if table.columns else ():
         check_size(int(batch.lines[-1]) - 1)
@@ -96,7 +96,7 @@ def _rows(
 
 def _values(cells: dict[str, str], numbers: dict[str, float], where: str) -> Iterator[tuple[str, float]]:
     for column, number in numbers.items():
-        if isnan(number) and cells.get(column, "").lower() in _BLANKS:
+        if isnan(number) and cells.get(column, "").lower() in BLANKS:
             continue
         if not (number >= 0 or (column in COORDINATES and number < 0)):
             raise InvalidInputError(f"{where}: {column} {cells[column]!r:.60} is not a number of 0 or more")
@@ -113,8 +113,7 @@ def _measures(values: dict[str, float]) -> dict[str, float]:
 
 def _lines(cells: dict[str, str], values: dict[str, float], where: str) -> list[Floats]:
     if text := next((cells[column] for column in LINES if column in cells), None):
-        match = _WKT_LINE.fullmatch(text)
-        if not (shape := shapely.from_wkt(match and match[1], on_invalid="ignore")):
+        if not (shape := read_line(text)):
             raise InvalidInputError(f"{where}: {text!r:.60} is not a LINESTRING in WKT")
         return _unpacked(parts_of(shape))
     if not (given := [values[column] for column in COORDINATES if column in values]):
@@ -135,7 +134,7 @@ def _tags(cells: dict[str, str], where: str) -> dict[str, str]:
     if ";" in (kind := tags.get("highway", "")):
         # Of merged ways, one that is closed to cars closes all.
         tags["highway"] = min(kind.split(";"), key=lambda own: bool(read_way({"highway": own}, "forward")))
-    if (oneway := whole_id(cells.get("oneway", "")).lower()) not in _BLANKS:
+    if (oneway := whole_id(cells.get("oneway", "")).lower()) not in BLANKS:
         if oneway not in _ONEWAY:
             raise InvalidInputError(f"{where}: oneway {oneway!r:.60} is not yes, no or -1")
         tags["oneway"] = _ONEWAY[oneway]

@@ -11,20 +11,19 @@ import numpy as np
 from planner.errors import InvalidInputError, TooLargeError
 from planner.geometry import distances_m
 from planner.network.core import Network
+from planner.readers.centroids import bans_through
 from planner.readers.crs import in_degrees
 from planner.readers.definition import read_definition
 from planner.readers.layers.edges import free_flowing
 from planner.readers.layers.layer import check_size
-from planner.readers.layers.options import METRES, SECONDS, LayerOptions, split_options
-from planner.readers.maps import bans_through, map_settings
+from planner.readers.layers.options import SECONDS, LayerOptions, split_options
+from planner.readers.maps import map_settings
+from planner.readers.speeds import LENGTH_UNITS, METRES
 from planner.readers.text import decoded
 
 _MAX_BYTES = 256 << 20
-_METADATA = re.compile(r"^\s*<([A-Z ]+)>[ \t]*(\d{1,18})?", re.MULTILINE)
-_UNIT_WORDS = {
-    **{"ft": "ft", "feet": "ft", "mi": "mi", "mile": "mi", "miles": "mi", "km": "km", "m": "m"},
-    **{"min": "min", "minutes": "min", "h": "h", "hr": "h", "hours": "h", "s": "s", "sec": "s"},
-}
+_METADATA = re.compile(r"^[ \t]*<([A-Z ]+)>[ \t]*(\d{1,18})?", re.MULTILINE)
+_TIME_UNITS = {"min": "min", "minutes": "min", "h": "h", "hr": "h", "hours": "h", "s": "s", "sec": "s"}
 _ROAD_KPH = (3, 200)  # between which the median link's speed must lie, if no unit is given
 _DRAWN_TO_STATED = (0.05, 3)  # the same for the links' length, if the nodes are in degrees
 
@@ -90,13 +89,13 @@ def _link(cells: list[str], number: int) -> _Link:
 def _units(head: str, links: list[_Link], options: LayerOptions) -> tuple[float, float]:
     """The format has no field for them, though a title may say, as in `Length (ft)`."""
 
-    def titled(column: str, units: dict[str, float]) -> str | None:
+    def titled(column: str, units: dict[str, str]) -> str | None:
         found = re.search(rf"{column}\s?\((\w+)\)", head, re.IGNORECASE)
-        return unit if found and (unit := _UNIT_WORDS.get(found[1].lower())) in units else None
+        return units.get(found[1].lower()) if found else None
 
     length_unit, time_unit = (
-        options.length_unit or titled("length", METRES),
-        options.time_unit or titled("time", SECONDS),
+        options.length_unit or titled("length", LENGTH_UNITS),
+        options.time_unit or titled("time", _TIME_UNITS),
     )
     metres, seconds = METRES[length_unit or "mi"], SECONDS[time_unit or "min"]
     speeds = [link.length / link.time for link in links if link.length and link.time]

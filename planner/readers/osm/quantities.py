@@ -3,7 +3,9 @@
 import re
 from functools import lru_cache
 
-_KPH_PER_UNIT = {"": 1.0, "km/h": 1.0, "kmh": 1.0, "kph": 1.0, "mph": 1.609344, "knots": 1.852}
+from planner.readers.speeds import KPH_PER_MPH
+
+_KPH_PER_UNIT = {"": 1.0, "km/h": 1.0, "kmh": 1.0, "kph": 1.0, "mph": KPH_PER_MPH, "knots": 1.852}
 _NAMED_LIMITS_KPH = {
     "none": 130, "walk": 7, "living_street": 10, "bicycle_road": 30, "urban": 50, "rural": 90,
     "trunk": 100, "motorway": 120, "de:rural": 100, "at:rural": 100, "ch:rural": 80,

@@ -6,6 +6,7 @@ import numpy as np
 
 from planner.arrays import group_by
 from planner.errors import TooLargeError
+from planner.geometry import angle_between
 from planner.junctions.turns import Turns
 from planner.network.core import Network
 from planner.readers.osm.access import turn_rules
@@ -66,7 +67,7 @@ class _Streets:
         if len(paths) < 2 or meant is None:
             return paths
         # A way that runs on through the junction has two halves, and only the kind tells which is meant.
-        errors = [abs((self._degrees(path) - meant + 180) % 360 - 180) for path in paths]
+        errors = [abs(angle_between(meant, self._degrees(path))) for path in paths]
         least: dict[tuple[int, int], float] = {}
         ways = [(self._way[path[0]], self._way[path[-1]]) for path in paths]
         for pair, error in zip(ways, errors, strict=True):

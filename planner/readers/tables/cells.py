@@ -10,7 +10,7 @@ from planner.arrays import Flags, Floats, Ints
 
 Distinct = tuple[Ints, pa.Array]  # each row's position among some distinct texts, and those texts
 
-BLANKS = ("", "nan", "null", "n/a", "na")  # as programs write them
+BLANKS = ("", "nan", "null", "none", "n/a", "#n/a", "na")  # as programs write them
 FEW_CELLS = 3
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 

@@ -1,0 +1,15 @@
+"""Read a line in WKT."""
+
+import re
+from typing import Any
+
+import shapely
+
+# Other kinds of shape can nest, deeply enough to overflow the parser's stack.
+_LINE = re.compile(r"(?:srid=\d+;)?((?:multi)?linestring[ zm]*\([-+\d\s.,()e]*)", re.IGNORECASE)
+
+
+def read_line(text: str) -> Any:
+    """A Shapely line of one part or several, or `None` if the text is none."""
+    match = _LINE.fullmatch(text)
+    return shapely.from_wkt(match and match[1], on_invalid="ignore")
