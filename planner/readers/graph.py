@@ -25,6 +25,7 @@ from planner.network.roads import Road
 from planner.readers.crs import to_degrees_from
 from planner.readers.definition import read_definition
 from planner.readers.maps import map_settings
+from planner.readers.osm.conditional import with_months
 from planner.readers.osm.keys import FERRIES, is_read
 from planner.readers.osm.tags import DIRECTIONS, Carriageway, Waypoint, read_node, read_way
 from planner.readers.osm.waypoints import signals_and_signs, with_junctions
@@ -139,7 +140,9 @@ def _edges(
             edge |= _shape(data, point_of[tail], point_of[head], to_degrees)
             if "highway" in data or data.get("route") in FERRIES:
                 is_reversed = data.get("reversed") is True and data.get("oneway") is not True
-                if not (way := _read_way(_tags(data), DIRECTIONS[is_reversed])):
+                if not (
+                    way := _read_way(_tags(with_months(data, point_of[tail][1])), DIRECTIONS[is_reversed])
+                ):
                     continue
                 edge |= {"road": way.road, "road_class": way.road_class, "speed_kph": way.speed_kph}
                 if way.ferry and "periods" not in data:

@@ -14,12 +14,12 @@ from planner.inference.core.tables import SUM_TOLERANCE
 from planner.inference.definition import MAX_ENTRIES, BayesianNetworkDefinition
 
 _QUOTED = r'"[^"\n]*"'
-_COMMENT = re.compile(rf"({_QUOTED})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_COMMENT = re.compile(rf"({_QUOTED})|//[^\r\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _PIECE = re.compile(rf'((?:[^"{{}};]++|{_QUOTED}|")*+)([{{}};]|\Z)')
 _INTERVAL = r"[\[\](]\s*[-+.\w]+\s*,\s*[-+.\w]+\s*[\[\])]"  # as R and pandas name the bins of a number
 _NAME = re.compile(rf'"([^"\n]*)"|({_INTERVAL}|[^\s,|"]+)')
 _BETWEEN_COMMAS = re.compile(rf"(?:{_QUOTED}|{_INTERVAL}|[^,])++")
-_PROPERTY = re.compile(r"(?:property\s+)?(borders|observed_index) = ([-+.\de ]{1,200000})")
+_PROPERTY = re.compile(r"(?:property\s+)?(borders|observed_index)\s=\s([-+.\de\s]{1,200000})")
 _ROW = re.compile(r"\((.*)\)(.*)", re.DOTALL)
 _TYPE = re.compile(r"type\s+discrete\s*\[\s*(\d{1,9})\s*\]")
 _HEADING = re.compile(r"(network|variable|probability)\b\s*(.*)", re.DOTALL)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -52,7 +53,9 @@ class Column:
         numbers, filled = self.numbers[np.isfinite(self.numbers)], self.is_filled.sum()
         if _count_rows(numbers):
             return None
-        if len(numbers) == filled > 0 or (len(by_key) > _FEW_CATEGORIES and 2 * len(numbers) > filled):
+        # A few whole numbers may be categories beside words, as in 1, 2 and "3 or more".
+        are_measures = len(by_key) > _FEW_CATEGORIES or (numbers % 1).any()
+        if len(numbers) == filled > 0 or (are_measures and 2 * len(numbers) > filled):
             return _banded(numbers, bands)
         if len(by_key) > MAX_CATEGORIES or len(by_key) > max(_FEW_CATEGORIES, filled / 2):
             return None
@@ -120,4 +123,4 @@ def _natural_order(text: str) -> list[str]:
 
 def _key(text: str) -> str:
     """Spreadsheets change the case of `true`, and pandas writes 1 as 1.0 in a column with gaps."""
-    return _WHOLE_NUMBER.sub(r"\1", text.casefold())
+    return _WHOLE_NUMBER.sub(r"\1", normalize("NFKC", text).casefold())

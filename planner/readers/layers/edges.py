@@ -15,7 +15,7 @@ from planner.junctions.delays import Sign
 from planner.network.core import Network
 from planner.readers.definition import read_definition
 from planner.readers.layers.layer import TIMING, Parts
-from planner.readers.layers.noding import Piece, between_named_nodes, cut_at_junctions
+from planner.readers.layers.noding import DIGITS, Piece, between_named_nodes, cut_at_junctions
 from planner.readers.layers.options import COLUMNS, LayerOptions
 from planner.readers.layers.rows import Row, read_rows
 from planner.readers.maps import map_settings
@@ -90,7 +90,7 @@ def _read_bare_lengths(pieces: list[Piece], unit: str | None, is_in_metres: bool
 
 def _edges(pieces: list[Piece], is_osm: bool) -> Iterator[dict[str, Any]]:
     """A two-way row gives an edge back too, unless another row is that edge."""
-    listed = {_course(piece, is_back=False) for piece in pieces}
+    listed = {_course(piece, is_back=piece.row.tags.get("oneway") == "-1") for piece in pieces}
     for piece in pieces:
         oneway = piece.row.tags.get("oneway", "yes" if piece.row.ends else "no")
         adds_back = oneway == "no" and _course(piece, is_back=True) not in listed
@@ -102,13 +102,18 @@ def _edges(pieces: list[Piece], is_osm: bool) -> Iterator[dict[str, Any]]:
 
 
 def _course(piece: Piece, is_back: bool) -> tuple[str, str, int]:
-    """Its length tells it from another road between the same nodes."""
-    length = piece.row.measures.get("length_m", 0) if isnan(piece.drawn_m) else piece.drawn_m
-    return (piece.head, piece.tail, round(length)) if is_back else (piece.tail, piece.head, round(length))
+    """Its line, or else its length, tells it from another road between the same nodes."""
+    if piece.line is None:
+        return *_ends(piece, is_back), round(piece.row.measures.get("length_m", 0))
+    return *_ends(piece, is_back), hash(piece.line[:: -1 if is_back else 1].round(DIGITS).tobytes())
+
+
+def _ends(piece: Piece, is_back: bool) -> tuple[str, str]:
+    return (piece.head, piece.tail) if is_back else (piece.tail, piece.head)
 
 
 def _shape(piece: Piece, is_back: bool) -> dict[str, Any]:
-    tail, head, _ = _course(piece, is_back)
+    tail, head = _ends(piece, is_back)
     shape: dict[str, Any] = {"from": tail, "to": head, "name": piece.row.name}
     if piece.line is not None:
         shape["geometry"] = {

@@ -11,7 +11,7 @@ from planner.arrays import Floats, Ragged, offsets
 from planner.geometry import lengths_m
 from planner.readers.layers.rows import Row
 
-_DIGITS = 7  # about a centimetre, within which two points are one
+DIGITS = 7  # about a centimetre, within which two points are one
 
 Point = tuple[float, float]
 
@@ -58,7 +58,7 @@ def cut_at_junctions(rows: list[Row]) -> tuple[list[Piece], dict[str, Point]]:
     """Lines meet only where they share a point, so a bridge does not meet the road below it."""
     parts = [line for row in rows for line in row.lines]
     first = offsets(list(map(len, parts)))
-    places, vertex = np.unique(np.concatenate(parts).round(_DIGITS) @ [1, 1j], return_inverse=True)
+    places, vertex = np.unique(np.concatenate(parts).round(DIGITS) @ [1, 1j], return_inverse=True)
     steps = np.delete(np.sort([vertex[:-1], vertex[1:]], axis=0), first[1:-1] - 1, axis=1)
     steps = np.unique(steps[0] * len(places) + steps[1])
     steps = np.array(np.divmod(steps, len(places)))
@@ -89,7 +89,7 @@ def cut_at_junctions(rows: list[Row]) -> tuple[list[Piece], dict[str, Point]]:
 
 
 def _point(point: Floats) -> Point:
-    return round(float(point[0]), _DIGITS), round(float(point[1]), _DIGITS)
+    return round(float(point[0]), DIGITS), round(float(point[1]), DIGITS)
 
 
 def _lengths_m(lines: list[Floats | None] | list[Floats]) -> list[float]:

@@ -52,7 +52,7 @@ def read_rows(table: Table, shapes: Sequence[Parts] | None, crs: Any) -> list[Ro
         for batch in table.batches(table.columns[:1]):
             check_size(int(batch.lines[-1]) - 1)
     rows: list[Row] = []
-    for batch in table.batches() if table.columns else ():
+    for batch in table.batches():
         check_size(int(batch.lines[-1]) - 1)
         batch.refuse_overlong()
         rows += _rows(batch, ends, shapes, len(rows))

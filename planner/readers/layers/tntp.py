@@ -46,7 +46,7 @@ def read_tntp(net: Path, nodes: Path | None, **given: Any) -> Network:
             f"file: it has {len(links):,} links, and its header says {metadata.get('NUMBER OF LINKS', 0):,}; "
             "send the whole of the file whose name ends in _net.tntp"
         )
-    metres, seconds = _units(text[:10_000], links, options)
+    metres, seconds = _units(text, links, options)
     points = _points(nodes, links, metres, options.crs) if nodes else {}
     document = map_settings(np.array(list(points.values())).reshape(-1, 2), is_osm=False)
     document["nodes"] = [{"id": node, "lon": lon, "lat": lat} for node, (lon, lat) in points.items()]
@@ -86,11 +86,11 @@ def _link(cells: list[str], number: int) -> _Link:
     )
 
 
-def _units(head: str, links: list[_Link], options: LayerOptions) -> tuple[float, float]:
+def _units(text: str, links: list[_Link], options: LayerOptions) -> tuple[float, float]:
     """The format has no field for them, though a title may say, as in `Length (ft)`."""
 
     def titled(column: str, units: dict[str, str]) -> str | None:
-        found = re.search(rf"{column}\s?\((\w+)\)", head, re.IGNORECASE)
+        found = re.search(rf"{column}\s?\((\w+)\)", text, re.IGNORECASE)
         return units.get(found[1].lower()) if found else None
 
     length_unit, time_unit = (

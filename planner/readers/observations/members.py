@@ -19,7 +19,7 @@ class Member(NamedTuple):
 def members_of(files: Source | list[Source]) -> Generator[Member, None, None]:
     for content, label, _ in _named(files):
         if isinstance(content, Path) and is_zip(content):
-            with unzipped(content, label) as tables:
+            with unzipped(content, label, others=(".gpx", ".gpx.gz")) as tables:
                 yield from (Member(*table, is_zipped=True) for table in tables)
         else:
             yield Member(content, label)

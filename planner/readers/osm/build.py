@@ -15,6 +15,7 @@ from planner.network.definition import MAX_EDGES, Edge, Settings
 from planner.network.roads import PLAIN_ROAD
 from planner.network.stated import StatedTimes
 from planner.readers.maps import map_settings
+from planner.readers.osm.conditional import with_months
 from planner.readers.osm.places import gazetteer_of
 from planner.readers.osm.relations import banned_turns
 from planner.readers.osm.scan import Extract
@@ -42,6 +43,9 @@ class _Stretches(NamedTuple):
 
 
 def build_network(extract: Extract, overrides: dict[str, Any]) -> Network:
+    latitudes = extract.points[:, 1]
+    latitude = np.median(latitudes[np.isfinite(latitudes)]) if np.isfinite(latitudes).any() else 0.0
+    extract.tag_sets = [with_months(tags, latitude) for tags in extract.tag_sets]
     carriageways, of_way = _read_ways(extract)
     lines, waypoints = _read_lines(extract, (of_way != _CLOSED).any(axis=1))
     is_cut = np.array([bool(point.restrictions) or point.is_turning_place for point in waypoints])

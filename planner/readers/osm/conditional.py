@@ -5,7 +5,7 @@ itself while its condition holds, and a later clause overrides an earlier one.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from opening_hours import validate
@@ -21,6 +21,9 @@ _MEASURES = {
     "weightrating": "weight_t", "gcweight": "weight_t",
 }  # fmt: skip
 VISITORS = frozenset({"destination", "delivery", "customers", "customer"})
+# North and south of the equator. Winters are long, since a pass that closes then opens late in spring.
+_SEASONS = {"winter": ("Nov-May", "May-Nov"), "summer": ("Jun-Oct", "Dec-Apr")}
+_SEASON = re.compile(rf"\b(?:{'|'.join(_SEASONS)})\b", re.IGNORECASE | re.ASCII)
 _MAX_HOURS_LENGTH = 256
 _MAX_BANS = 8
 _JUST_BELOW = 0.9999
@@ -66,6 +69,16 @@ def bans_from(
                 if (own := read(value)) is not None:
                     bans = _overridden(bans, own, case)
     return bans
+
+
+def with_months(tags: Mapping[str, Any], latitude: float) -> dict[str, Any]:
+    """The tags with each season in a condition spelt out, as it falls at this latitude."""
+    return {
+        key: _SEASON.sub(lambda season: _SEASONS[season[0].casefold()][int(latitude < 0)], value)
+        if str(key).endswith(":conditional") and isinstance(value, str)
+        else value
+        for key, value in tags.items()
+    }
 
 
 def read_hours(text: str) -> str | None:
@@ -124,7 +137,7 @@ def _case(condition: str) -> _Case | None:
             )
         elif VISITORS & set(re.split(r"[;, ]+", term)):
             case = case._replace(is_for_visitors=True)
-        elif read_hours(term) or re.search(r"\d", term):
+        elif read_hours(term) or re.search(r"\d", term) or _SEASON.search(term):
             times.append(term)
         else:
             return None

@@ -143,4 +143,4 @@ def _signpost(tags: Tags, direction: str) -> str | None:
 
 
 def _text(text: str) -> str | None:
-    return text.strip()[:_MAX_TEXT] or None
+    return text.replace("\0", "").strip()[:_MAX_TEXT] or None

@@ -19,6 +19,7 @@ _BLOCK_BYTES = 4 << 20
 _HEAD_BYTES = 1 << 14
 _MAX_TEXT = 200
 _MAX_DEPTH = 100
+_MAX_TAG_BYTES = 16 << 20
 _COLUMNS = ("trip_id", "lon", "lat", "time")
 _TRACK, _POINT = ["gpx", "trk"], ["gpx", "trk", "trkseg", "trkpt"]
 
@@ -70,6 +71,7 @@ class GpxTable(Table):
 class _Tracks:
     def __init__(self, label: str) -> None:
         self._label, self.point_count, self._track_count = label, 0, 0
+        self._given_bytes = 0
         self._open: list[str] = []
         self._points: list[tuple[int, str, str, str, str]] = []
         self._trip = self._text = self._time = ""
@@ -84,6 +86,10 @@ class _Tracks:
         self._points = []
         try:
             self._parser.Parse(block, is_last)
+            self._given_bytes += len(block)
+            # expat holds a tag or a comment whole, until it ends.
+            if self._given_bytes - self._parser.CurrentByteIndex > _MAX_TAG_BYTES:
+                raise ValueError(f"a tag or a comment is over {_MAX_TAG_BYTES >> 20} MB long")
         except (expat.ExpatError, LookupError, ValueError) as error:
             raise InvalidInputError(f"{self._label}: it is not valid GPX: {error!s:.200}") from None
         self.point_count += len(self._points)

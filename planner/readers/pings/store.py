@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Longs, Records, offsets
+from planner.errors import TooLargeError
 from planner.readers.observations.regime_column import RegimeColumn
 
 PING = np.dtype(
@@ -23,6 +24,8 @@ PING = np.dtype(
     ],
     align=True,
 )
+MAX_TRACES = 5_000_000  # their ids stay in memory
+MAX_TRACE_PINGS = 5_000_000  # a trace is matched whole
 _BLOCK_PINGS = 1 << 18
 
 
@@ -39,6 +42,7 @@ class PingStore:
         self._file = TemporaryFile()  # noqa: SIM115
         self._waiting: list[Records] = []
         self._waiting_count = 0
+        self._counts = np.zeros(0, np.int64)  # of pings, by trace
         self._blocks: list[tuple[Longs, Longs]] = []  # the traces of each, and where they begin in the file
 
     def close(self) -> None:
@@ -48,6 +52,7 @@ class PingStore:
         return self.traces.setdefault(trace, len(self.traces))
 
     def add(self, pings: Records) -> None:
+        self._count(pings["trace"])
         self._waiting.append(pings)
         self._waiting_count += len(pings)
         if self._waiting_count >= _BLOCK_PINGS:
@@ -56,14 +61,25 @@ class PingStore:
     def batches(self, size: int) -> Iterator[Records]:
         """Each has about `size` pings, or more if one trace does. A trace's pings keep their order."""
         self._write()
-        counts = np.zeros(len(self.traces), np.int64)
-        for traces, first in self._blocks:
-            counts[traces] += np.diff(first)
-        starts = np.unique(offsets(counts)[:-1] // size, return_index=True)[1].tolist()
-        for bounds in pairwise([*starts, len(counts)]):
+        starts = np.unique(offsets(self._counts)[:-1] // size, return_index=True)[1].tolist()
+        for bounds in pairwise([*starts, len(self._counts)]):
             spans = (first[np.searchsorted(traces, bounds)].tolist() for traces, first in self._blocks)
             if data := b"".join(self._read(begin, end) for begin, end in spans if end > begin):
                 yield np.frombuffer(data, PING)
+
+    def _count(self, traces: Longs) -> None:
+        if len(self.traces) > MAX_TRACES:
+            raise TooLargeError(
+                f"file: it has over {MAX_TRACES:,} trips and vehicles; check its ids, or send it in parts"
+            )
+        earlier, self._counts = self._counts, np.bincount(traces, minlength=len(self.traces))
+        self._counts[: len(earlier)] += earlier
+        if self._counts.max(initial=0) > MAX_TRACE_PINGS:
+            vehicle, trip = list(self.traces)[self._counts.argmax()]
+            raise TooLargeError(
+                f"file: {trip or vehicle!r:.80} has over {MAX_TRACE_PINGS:,} pings; "
+                "tell its trips apart by a trip_id, or send it in parts"
+            )
 
     def _write(self) -> None:
         if self._waiting_count:

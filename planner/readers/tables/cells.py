@@ -12,6 +12,7 @@ Distinct = tuple[Ints, pa.Array]  # each row's position among some distinct text
 
 BLANKS = ("", "nan", "null", "none", "n/a", "#n/a", "na")  # as programs write them
 FEW_CELLS = 3
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}  # by Arrow's units of time
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from planner.errors import InvalidInputError
 from planner.interop.values import Frame, plain
-from planner.readers.tables.batches import BATCH_ROWS, Batch
+from planner.readers.tables.batches import BATCH_ROWS, Batch, in_seconds
 from planner.readers.tables.titles import column_key
 
 
@@ -33,7 +32,7 @@ class FrameFile:
         count = len(columns[0]) if columns else 0
         for start in range(0, count, BATCH_ROWS):
             lines = np.arange(start, min(start + BATCH_ROWS, count)) + 1
-            parts = [column.slice(start, BATCH_ROWS).combine_chunks() for column in columns]
+            parts = [in_seconds(column.slice(start, BATCH_ROWS).combine_chunks()) for column in columns]
             yield Batch(lines, np.zeros(len(lines), np.bool_), parts, lines[-1] / count)
 
     def _cells(self, title: str, column: Any) -> pa.ChunkedArray:
@@ -42,10 +41,6 @@ class FrameFile:
         kind = column.type
         if pa.types.is_dictionary(kind):
             return self._cells(title, column.cast(kind.value_type))
-        if pa.types.is_duration(kind):
-            return pc.divide(
-                column.cast(pa.duration("ns")).cast(pa.int64()).cast(pa.float64(), safe=False), 1e9
-            )
         if pa.types.is_nested(kind):
             return pa.chunked_array([_texts(column.to_pylist())])
         if "binary" in str(kind):

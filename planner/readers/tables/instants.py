@@ -15,7 +15,16 @@ import pyarrow.compute as pc
 
 from planner.arrays import Floats
 from planner.errors import InvalidInputError
-from planner.readers.tables.cells import FEW_CELLS, Distinct, flags, floats, matches, plain_numbers, settles
+from planner.readers.tables.cells import (
+    FEW_CELLS,
+    PER_SECOND,
+    Distinct,
+    flags,
+    floats,
+    matches,
+    plain_numbers,
+    settles,
+)
 from planner.units import DAY_S
 
 DateOrder = Literal["day_first", "month_first"]
@@ -124,10 +133,9 @@ def has_date_order(texts: pa.Array) -> bool:
 def typed_instants(values: pa.Array) -> Instants:
     """From timestamps, Unix seconds or milliseconds, or a spreadsheet's serial days."""
     if pa.types.is_timestamp(values.type):
-        per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[values.type.unit]
-        clock_s = floats(values.cast(pa.int64())) / per_second
+        clock_s = floats(values.cast(pa.int64())) / PER_SECOND[values.type.unit]
         return _within_range(clock_s, np.full(len(values), 0.0 if values.type.tz else np.nan))
-    number = floats(values)
+    number = floats(values).clip(0, 1e15)
     # Whole numbers alone would more likely be seconds of a day, and have no time if they are days.
     is_serial = (number > 30_000) & (number < 80_000) & (number > np.floor(number)).any()
     is_seconds, is_milliseconds = ((number > 6e8 * unit) & (number < 4e9 * unit) for unit in (1, 1e3))

@@ -11,7 +11,7 @@ import pyarrow.parquet
 
 from planner.errors import InvalidInputError
 from planner.readers.packing import check_inflation
-from planner.readers.tables.batches import BATCH_ROWS, Batch
+from planner.readers.tables.batches import BATCH_ROWS, Batch, in_seconds
 
 PARQUET_MARK = b"PAR1"
 
@@ -36,11 +36,13 @@ class ParquetFile:
                     f"{self._label}: the column {name:.80} must hold text, numbers or times"
                 )
         with self._open(names) as file:
+            count = file.metadata.num_rows
             for batch in file.iter_batches(BATCH_ROWS, columns=names, use_threads=False):
+                batch.validate(full=True)  # Arrow checks neither texts nor their numbers as it reads
                 lines = np.arange(done, done + len(batch)) + 1
                 done += len(batch)
-                columns = [batch[name] for name in names]
-                yield Batch(lines, np.zeros(len(batch), np.bool_), columns, done / file.metadata.num_rows)
+                columns = [in_seconds(batch[name]) for name in names]
+                yield Batch(lines, np.zeros(len(batch), np.bool_), columns, done / max(done, count, 1))
 
     @contextmanager
     def _open(self, coded: Sequence[str] = ()) -> Iterator[pyarrow.parquet.ParquetFile]:
@@ -48,6 +50,6 @@ class ParquetFile:
         try:
             with pyarrow.parquet.ParquetFile(self._path, read_dictionary=coded, pre_buffer=False) as file:
                 yield file
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, UnicodeError) as error:
             reason = str(error).replace(str(self._path), "")
             raise InvalidInputError(f"{self._label}: the Parquet file is damaged: {reason:.200}") from None

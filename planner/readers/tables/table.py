@@ -123,7 +123,7 @@ class Table:
         positions = [self._positions[column][0] for column in columns]
         if keeps_all and isinstance(self._file, CsvFile):  # the others leave out no row
             positions += sorted(set(range(len(self.header))) - set(positions))
-        for batch in self._file.batches(positions):
+        for batch in self._file.batches(positions) if positions else ():
             values = dict(zip(columns, batch.columns, strict=False))
             yield Rows(self, batch.lines, batch.is_overlong, values), batch.progress
 

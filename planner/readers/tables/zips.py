@@ -4,6 +4,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from errno import EINVAL
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -13,7 +14,7 @@ from planner.readers.packing import GZIP_MARK, ZIP_MARK, check_inflation
 from planner.readers.tables.parquet import PARQUET_MARK
 from planner.readers.tables.workbooks import is_workbook
 
-_TABLE_ENDINGS = (".csv", ".csv.gz", ".parquet")
+_TABLE_ENDINGS = (".csv", ".tsv", ".csv.gz", ".parquet")
 _MAX_TABLES = 1000
 _MAX_SECOND_INFLATION = 5
 _SMALL_BYTES = 1 << 16
@@ -42,7 +43,9 @@ def unzipped(
                 tables = [(Path(folder, str(n)), _name(member)[:120]) for n, member in enumerate(members)]
                 for member, (target, name) in zip(members, tables, strict=True):
                     _extract(archive, member, target, f"{label}: {name}")
-        except (BadZipFile, RuntimeError, EOFError, zlib.error, UnicodeError) as error:
+        except (BadZipFile, RuntimeError, EOFError, zlib.error, UnicodeError, OSError) as error:
+            if isinstance(error, OSError) and error.errno != EINVAL:  # that is a bad offset in the file
+                raise
             raise InvalidInputError(f"{label}: the zip file cannot be unpacked: {error!s:.200}") from None
         if not tables:
             raise InvalidInputError(f"{label}: the zip file holds no CSV or Parquet table")

@@ -212,7 +212,7 @@ def test_each_variable_gets_max_states_and_more_never_loosen_the_bounds():
 def test_refinement_stops_at_the_time_limit_or_the_tolerance_or_else_ends_exact():
     model, query = lattice(np.random.default_rng(7), 4, 6, 48), {"query": ["v3_5"], "evidence": {"v0_0": "3"}}
     cdf = values(model.infer(query).posteriors["v3_5"]).cumsum()
-    query |= {"method": "bounds"}
+    query |= {"method": "bounds", "time_limit_s": 600}
     assert set(model.infer(query | {"time_limit_s": 0}).abstraction["v3_5"].superstates.values()) == {1}
     for fields, least, most in (
         ({"tolerance": 0.05}, 1e-6, 0.05),

@@ -10,7 +10,7 @@ import pyarrow.parquet
 import pytest
 
 from planner import match
-from planner.errors import InvalidInputError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.matching import stream
 from planner.matching.reports import MatchReport
 from planner.matching.trips import End, Trips
@@ -133,3 +133,24 @@ def test_a_table_s_bare_times_are_local_and_those_of_gpx_are_utc(town, saved):
 def test_a_file_that_gives_no_trip_is_refused(town, saved, content, words):
     with pytest.raises(InvalidInputError, match=words):
         match(town, saved(content))
+
+
+def test_a_zip_file_may_hold_gpx_files(town, tmp_path):
+    with ZipFile(path := tmp_path / "tracks.zip", "w") as archive:
+        for number, (name, pings) in enumerate(DRIVES.items()):
+            archive.writestr(f"tracks/{number}.GPX", as_gpx({name: pings}))
+    assert [trip.edges for trip in match(town, path).trips] == PATHS
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"), [("MAX_TRACES", "1 trips"), ("MAX_TRACE_PINGS", "has over 1 pings")]
+)
+def test_too_many_traces_or_too_long_a_one_is_refused(town, saved, monkeypatch, limit, words):
+    monkeypatch.setattr(store, limit, 1)
+    with pytest.raises(TooLargeError, match=words):
+        match(town, saved(as_csv(DRIVES)))
+
+
+def test_an_endless_tag_is_refused_before_it_fills_memory(town, saved):
+    with pytest.raises(InvalidInputError, match="over 16 MB long"):
+        match(town, saved(gzip.compress(b'<gpx><trk name="' + b"x" * (30 << 20), 1)))

@@ -314,3 +314,10 @@ def test_the_service_and_the_command_take_a_layer_s_options(client, tmp_path, mo
     monkeypatch.setenv("BETIMES_DATA_DIR", str(tmp_path / "own"))
     printed = betimes(f"import {path} --column speed_mph=SPD --layer roads --json").stdout
     assert json.loads(printed)["bbox"] == reply["bbox"]
+
+
+def test_both_halves_of_a_ring_and_a_loop_are_driven_both_ways():
+    north, south = line((0, 0), (1, 1), (2, 0)), line((2, 0), (1, -1), (0, 0))
+    loop = line((2, 0), (3, 1), (4, 0), (2, 0))
+    network = read_network(gpd.GeoDataFrame(geometry=[north, south, loop]))
+    assert network.edges.ids == ["0", "0:reverse", "1", "1:reverse", "2", "2:reverse"]

@@ -313,3 +313,12 @@ def test_a_download_reads_as_the_file_does(read_map, area):
 def test_a_failed_download_says_why(area, behaviour, error, phrase):
     with mock_map_service(ELEMENTS, **behaviour) as service, pytest.raises(error, match=phrase):
         download_map(area, service)
+
+
+def test_a_graph_keeps_what_a_fit_wrote_on_its_edges(tmp_path):
+    learned = {"typical_s": 75.5, "pattern": 0, "free_flow_s": 60.0}
+    edges = [edge("ab", length_m=1000, speed_kph=50, **learned)]
+    network = read_definition({"edges": edges, "learned": {"patterns": [[0] * 336]}})
+    osmnx.save_graphml(graph := to_networkx(network), path := tmp_path / "fitted.graphml")
+    for copy in (read_graph(graph), read_network(path)):
+        assert learned.items() <= to_definition(copy)["edges"][0].items()

@@ -160,3 +160,13 @@ def test_no_id_changes_its_stretch_as_a_ring_is_edited(read_map):
 
 def test_a_way_that_doubles_back_gives_each_stretch_once(read_map):
     assert read_map({10: ([1, 2, 3, 2, 1], STREET)}).edges.ids == ["10:1-2", "10:2-1", "10:2-3-2"]
+
+
+@pytest.mark.parametrize(("north", "closed", "open_"), [(1, "01", "07"), (-1, "07", "01")])
+def test_a_pass_is_closed_in_its_own_hemisphere_s_winter(read_map, north, closed, open_):
+    ways = {10: ([1, 2], STREET | {"access:conditional": "no @ (winter)"}), 11: ([1, 4, 5, 2], STREET)}
+    router = Router(read_map(ways, points={node: (lon, north * lat) for node, (lon, lat) in POINTS.items()}))
+    for month, edge in ((closed, "11:1-2"), (open_, "10:1-2")):
+        assert router.route(origin=1, destination=2, depart_at=f"2027-{month}-12T12:00").routes[0].edges == [
+            edge
+        ]

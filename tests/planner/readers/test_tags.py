@@ -130,6 +130,7 @@ def test_speeds_by_direction(tags, speeds):
         ({"access:conditional": "no @ Mo - Fr 7-9"}, [{"when": "Mo-Fr 7:00-9:00"}]),
         ({"access:conditional": "no @ (07:00-09:00; 16:00-18:00)"}, [{"when": "07:00-09:00,16:00-18:00"}]),
         ({"access:conditional": "no @ snow"}, []),
+        ({"access:conditional": "no @ winter"}, None),
         ({"access:conditional": "no @ 15.03. bis 15.09."}, None),
         ({"access": "no", "access:conditional": "yes @ 15.03. bis 15.09."}, None),
         ({"oneway": "reversible"}, None),

@@ -127,3 +127,10 @@ def test_pings_are_matched_from_a_frame_or_a_projected_geoframe():
     placed = gpd.GeoDataFrame(frame[["time"]], geometry=gpd.points_from_xy(frame.lon, frame.lat), crs=4326)
     for pings in (frame, placed.to_crs(3857)):
         assert [trip.edges for trip in match(city, pings, stop_s=np.int64(200)).trips] == [expected.edges]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_a_duration_in_parquet_is_read_in_seconds(tmp_path, unit):
+    frame = pd.DataFrame({"travel_time_s": pd.to_timedelta([5, 90], "s").as_unit(unit)})
+    frame.to_parquet(path := tmp_path / "times.parquet")
+    assert next(Table(path, frame.columns).batches()).numbers("travel_time_s").tolist() == [5, 90]
