@@ -18,11 +18,14 @@ from planner.traffic.model import TravelModel
 from planner.units import DAY_S
 
 CONFIDENCES = np.array([0.5, 0.8, 0.9, 0.95])
-ROUND_SLOTS, ROUND_JOURNEYS = 6, 16  # forecasts are scored every half-hour, on so many journeys
+# Forecasts are scored every 25 minutes, on journeys that begin early in that round. Rounds of half an hour
+# would always meet the weekly model's periods at the same points, where it errs in its own way.
+ROUND_SLOTS, ROUND_JOURNEYS = 5, 16
 ANY_HOUR = 48  # the row after those for the hours of a workday and of a day off
 # A miss at a high confidence is rarer, and so says more. The median only keeps the level from wandering.
 _WEIGHTS = np.array([0.15, 1, 1.3, 1.8]) / 4.25
-_RATES, _LIMITS = np.array([0.01, 0.1]), np.log([1.15, 2.0])  # of the level and the spread
+# Of the level and the spread. The pinball loss is least near these rates, and flat for a factor of 2 or 3.
+_RATES, _LIMITS = np.array([0.03, 0.15]), np.log([1.15, 2.0])
 _COVERAGE_MEMORY_S = 3 * DAY_S
 
 

@@ -1,18 +1,18 @@
 """Journeys through a span of readings, on which forecasts are scored: promises are made of whole routes."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from planner.arrays import Flags, Floats, Longs, Ragged, Records, group_by, offsets
+from planner.arrays import Floats, Ints, Longs, Ragged, Records, group_by, offsets
 from planner.live.readings import NO_TRIP, SLOT_S
 from planner.network.core import Network
 
 _STARTING_S = 2 * SLOT_S  # journeys begin this early in the span, to leave them time
 _PAUSE_S = 120  # a longer one parts two trips of a vehicle
-_ROUTE_EDGES, _LEAST_ROUTE_S, _MAX_ROUTE_EDGES = (8, 20), 300, 150
-_TRIES = 3
+_LEAST_REACH_S, _REACH_EDGES, _MAX_ROUTE_EDGES = 600, 16, 150
 _STALE_S = 2 * SLOT_S
 _TIME_BITS = 34
 
@@ -42,7 +42,7 @@ class Journeys(NamedTuple):
 
 
 def journeys_in(network: Network, readings: Records, count: int) -> Journeys:
-    """Up to so many: vehicles' own trips if most readings are of those, or else random drives."""
+    """Up to so many: vehicles' own trips if most readings are of those, or else fastest routes."""
     if not len(readings):
         return Journeys(np.zeros(1, np.int64), readings)
     is_of_trip, start_s = readings["trip"] != NO_TRIP, int(readings["time_s"].min())
@@ -52,8 +52,9 @@ def journeys_in(network: Network, readings: Records, count: int) -> Journeys:
         early = np.flatnonzero(routes.values["time_s"][routes.first[:-1]] < start_s + _STARTING_S)
         routes = routes.take(random.permutation(early)[:count])
     else:
-        starts = np.flatnonzero(readings["time_s"] < start_s + _STARTING_S)
-        routes = _drives(network, readings, readings[random.permutation(starts)[:count]], random)
+        early = np.flatnonzero(readings["time_s"] < start_s + _STARTING_S)
+        starts = readings[random.permutation(early)[:count]]
+        routes = _driven(readings, _fastest_routes(network, readings, starts["edge"], random), starts["time_s"])
     return Journeys(routes.first, routes.values)
 
 
@@ -64,33 +65,45 @@ def _trips(readings: Records) -> Ragged:
     return Ragged(np.r_[np.flatnonzero(is_start), len(legs)], legs)
 
 
-def _drives(network: Network, readings: Records, legs: Records, random: np.random.Generator) -> Ragged:
-    """From these first legs along edges that were read, to no node twice. Each takes its latest reading."""
-    tail, head = network.edges.tail, network.edges.head
+def _fastest_routes(
+    network: Network, readings: Records, first_edges: Ints, random: np.random.Generator
+) -> Longs:
+    """A row of edges from each of these to a random one in reach, filled up with -1.
+
+    They keep to edges that were read, and are the fastest on a usual day, as those that we recommend
+    mostly are. A random walk has more side roads, whose promises fare otherwise in a peak.
+    """
+    from scipy.sparse import csgraph, csr_array  # slow to import
+
+    read, example = np.unique(readings["edge"], return_index=True)
+    usual_s = readings["seconds"][example] / (1.0 + readings["excess"][example]).clip(1e-6)
+    tail, head = network.edges.tail[read], network.edges.head[read]
+    # The vertices of this graph are those edges, and its arcs the turns between them.
+    onward = group_by(tail, len(network.nodes.ids)).take(head)
+    before, after = np.repeat(np.arange(len(read)), onward.sizes), onward.values
+    before, after = (column[head[after] != tail[before]] for column in (before, after))
+    turns = csr_array((usual_s[after], (before, after)), (len(read), len(read)))
+    reach_s, routes = max(_LEAST_REACH_S, _REACH_EDGES * usual_s.mean()), []
+    for origin in read.searchsorted(first_edges).tolist():
+        seconds, previous = csgraph.dijkstra(turns, indices=origin, return_predecessors=True, limit=reach_s)
+        route = [random.choice(np.flatnonzero(np.isfinite(seconds)))]
+        while route[-1] != origin:
+            route.append(previous[route[-1]])
+        routes.append(read[route[::-1]][:_MAX_ROUTE_EDGES])
+    return np.array(list(zip_longest(*routes, fillvalue=-1)), np.int64).T
+
+
+def _driven(readings: Records, routes: Longs, start_s: Longs) -> Ragged:
+    """Each edge takes its latest reading when it is entered. A route ends where there is none."""
     keys = (readings["edge"].astype(np.int64) << _TIME_BITS) + readings["time_s"]
-    order, read = np.argsort(keys), np.unique(readings["edge"])
-    keys, leaving = keys[order], group_by(tail[read], len(network.nodes.ids))
-    driven, visited = np.empty((len(legs), _MAX_ROUTE_EDGES), legs.dtype), [tail[legs["edge"]]]
-    sizes, elapsed_s = np.zeros(len(legs), np.int64), np.zeros(len(legs))
-    wanted = random.integers(*_ROUTE_EDGES, len(legs), endpoint=True)
-    is_going: Flags = np.ones(len(legs), np.bool_)
-    for position in range(_MAX_ROUTE_EDGES):
-        driven[:, position], sizes, elapsed_s = legs, sizes + is_going, elapsed_s + legs["seconds"]
-        visited.append(node := head[legs["edge"]])
-        first, degree = leaving.first[node], leaving.first[node + 1] - leaving.first[node]
-        choices = first + (random.random((_TRIES, len(legs))) * degree).astype(np.int64)
-        edges = read[leaving.values.take(choices, mode="clip")]
-        is_fresh = (head[edges][:, None] != np.array(visited)).all(axis=1) & (degree > 0)
-        edge = edges[is_fresh.argmax(axis=0), np.arange(len(legs))]
-        entry_s = driven["time_s"][:, 0] + elapsed_s.astype(np.int64)
-        legs = readings[
-            order[np.searchsorted(keys, (edge.astype(np.int64) << _TIME_BITS) + entry_s, "right") - 1]
-        ]
-        is_going &= (
-            is_fresh.any(axis=0) & (legs["edge"] == edge) & (np.abs(entry_s - legs["time_s"]) < _STALE_S)
-        )
-        is_going &= (sizes < wanted) | (elapsed_s < _LEAST_ROUTE_S)
+    keys = keys[order := np.argsort(keys)]
+    driven, is_going = np.empty(routes.shape, readings.dtype), np.empty(routes.shape, np.bool_)
+    elapsed_s = np.zeros(len(routes))
+    for position, edge in enumerate(routes.T):
+        entry_s = start_s + elapsed_s.astype(np.int64)
+        legs = readings[order[keys.searchsorted((edge << _TIME_BITS) + entry_s, "right") - 1]]
+        is_going[:, position] = (legs["edge"] == edge) & (np.abs(entry_s - legs["time_s"]) < _STALE_S)
         legs["time_s"] = entry_s
-        if not is_going.any():
-            break
-    return Ragged(offsets(sizes), driven[np.arange(_MAX_ROUTE_EDGES) < sizes[:, None]])
+        driven[:, position], elapsed_s = legs, elapsed_s + legs["seconds"]
+    is_going = np.logical_and.accumulate(is_going, axis=1)
+    return Ragged(offsets(is_going.sum(axis=1)), driven[is_going])

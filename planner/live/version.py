@@ -33,7 +33,7 @@ _Slots = tuple[int, int] | None  # the first and the last whose readings a layer
 _KEPT_LAYERS, _KEPT_METRICS = 3, 6
 _HOUR_SLOTS, _PAST_SLOTS = 12, 36
 _FILTERED_STEPS = 24  # older readings say nothing more of the state
-_SCORED_ROUNDS = 48  # of a long batch, the last
+_SCORED_ROUNDS = 58  # of a long batch, the last day's
 
 
 class TrafficVersion:
