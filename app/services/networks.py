@@ -1,7 +1,6 @@
 """Make, keep and load networks."""
 
 import secrets
-from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
@@ -163,7 +162,7 @@ def _notes_on_gaps(summary: NetworkSummary) -> list[str]:
 
 def _named(network: Network, default_name: str | None) -> Network:
     name = network.settings.name or default_name
-    return replace(network, settings=network.settings.model_copy(update={"name": name}))
+    return network.with_settings(name=name)
 
 
 def _summarise(router: Router) -> NetworkSummary:

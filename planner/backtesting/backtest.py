@@ -1,7 +1,6 @@
 """Test a network's promises against journeys that it was not fitted to."""
 
 from contextlib import closing, suppress
-from dataclasses import replace
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
@@ -90,7 +89,7 @@ def _score_cases(
 ) -> None:
     """The network is compared with its edges taken as independent or, in a replay, with its weekly self."""
     network, changes = own.network, {} if replay else {"correlation": 0.0}
-    plainer = Forecaster(replace(network, settings=network.settings.model_copy(update=changes)))
+    plainer = Forecaster(network.with_settings(**changes))
     driven, recommended, plain, mean = np.full((4, len(cases), len(CONFIDENCES)), np.nan)
     for number, case in enumerate(cases):
         if replay:

@@ -12,7 +12,7 @@ from planner.fitting.learning.means import means_of
 from planner.fitting.learning.stretches import Paths
 from planner.fitting.reports import IntakeOptions
 from planner.fitting.trips.intervals import Timed
-from planner.fitting.trips.sharing import shared_out
+from planner.fitting.trips.sharing import is_under_way, shared_out
 from planner.graph.topology import Topology
 from planner.matching.batches import Batch
 from planner.matching.options import MatchOptions
@@ -121,10 +121,7 @@ def from_pings(
         ):
             stretches, start_s, trip = Timed(trips, network.edges.length_m).dated_intervals(paths)
             is_used = _has_ping(feed.new_pings(trips.trace), trips.trace[trip], start_s, stretches.seconds)
-            if network.settings.leg_delay_s:
-                # The first and last pings of an upload need not be where the vehicle was at rest.
-                is_moving = stretches.rests == 0
-                is_used &= is_moving | (np.bincount(trip, is_moving)[trip] == 0)
+            is_used &= is_under_way(network, stretches, trip)
             edge, seconds, entry_s, trip = shared_out(
                 network, means_of(topology), stretches.take(is_used), start_s[is_used], trip[is_used]
             )

@@ -65,10 +65,10 @@ def fit(
         with closing(Readings(len(parent.edges.ids))) as readings:
             if speeds := read_observations(parent, files, chosen, readings, report, progress):
                 fitted, report.fitted_edges = speeds.applied(report.notes)
-                settings = fitted.settings.model_copy(update={"holidays": network.settings.holidays})
-                return Fit(replace(fitted, settings=settings), report)
+                return Fit(fitted.with_settings(holidays=network.settings.holidays), report)
+            feed = feed_of_readings(parent, readings)  # before a refit adds stand-ins, which have no memory
             fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
-            fitted, feed = with_observed(fitted, readings), feed_of_readings(fitted, readings)
+            fitted = with_observed(fitted, readings)
     return Fit(with_dynamics(fitted, feed, is_of_pings=recorded is not None), report)
 
 

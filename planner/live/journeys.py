@@ -54,7 +54,9 @@ def journeys_in(network: Network, readings: Records, count: int) -> Journeys:
     else:
         early = np.flatnonzero(readings["time_s"] < start_s + _STARTING_S)
         starts = readings[random.permutation(early)[:count]]
-        routes = _driven(readings, _fastest_routes(network, readings, starts["edge"], random), starts["time_s"])
+        routes = _driven(
+            readings, _fastest_routes(network, readings, starts["edge"], random), starts["time_s"]
+        )
     return Journeys(routes.first, routes.values)
 
 

@@ -190,6 +190,14 @@ class Network:
         first = bans.first[:-1][is_counted]
         return bans.values[first], bans.values[first + 1]
 
+    def with_settings(self, **changes: Any) -> "Network":
+        """A copy with other settings.
+
+        Args:
+            changes: Fields of `Settings`. They are not checked.
+        """
+        return replace(self, settings=self.settings.model_copy(update=changes))
+
     def with_only(self, edges: Longs) -> "Network":
         """The network of some of its edges, with the restrictions and delays of the turns among them.
 

@@ -1,7 +1,6 @@
 """Ask a network what it promises for edges entered at a reading of its local clock."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -17,7 +16,7 @@ _TIME_LIMIT_S = 1
 def under_way(network: Network, rests: float = 0.0) -> Network:
     """For stretches that are driven without starting or stopping, or with this share of both."""
     leg_delay_s = rests * network.settings.leg_delay_s
-    return replace(network, settings=network.settings.model_copy(update={"leg_delay_s": leg_delay_s}))
+    return network.with_settings(leg_delay_s=leg_delay_s)
 
 
 class Forecaster:

@@ -25,7 +25,7 @@ _LEAST_LEG_S = 10.0  # a factor could not make anything of nothing
 
 def with_spread(network: Network, spread: Spread) -> Network:
     learned = network.settings.learned and network.settings.learned.model_copy(update={"spread": spread})
-    return replace(network, settings=network.settings.model_copy(update={"learned": learned}))
+    return network.with_settings(learned=learned)
 
 
 def prior_of(network: Network, is_free: Flags, alike: Likeness, leg_s: float) -> Prior:

@@ -1,8 +1,5 @@
 """Fit how strongly readings count, and for how long, by foretelling a feed's own history."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 from scipy.optimize import approx_fprime, least_squares, minimize
 from scipy.special import ndtri
@@ -12,6 +9,7 @@ from planner.fitting.live.examples import Examples, examples_in
 from planner.fitting.live.network_state import learn_network_state
 from planner.live.correction import CONFIDENCES
 from planner.live.layer import Forecasting
+from planner.live.readings import COMPARED
 from planner.network.core import Network
 from planner.network.dynamics import (
     DAYS,
@@ -31,13 +29,15 @@ _INDEPENDENT_LEGS = 5  # in a journey, for all that it may have more
 _DENSITIES = np.exp(-(ndtri(CONFIDENCES) ** 2) / 2)  # the pinball loss at each confidence goes with this
 
 
-def with_dynamics(network: Network, feed: Records, is_of_pings: bool) -> Network:
+def with_dynamics(network: Network, feed: list[Records], is_of_pings: bool) -> Network:
     """A network keeps what it had where the feed is too short to tell."""
     model = build_model(network)
-    if is_of_pings and len(feed):
-        network = _with_settings(network, dynamics=_with_trip_level(Forecasting(network, model), feed))
+    if is_of_pings and feed:
+        network = network.with_settings(dynamics=_with_trip_level(Forecasting(network, model), feed))
     forecasting = Forecasting(network, model)
-    if not (examples := examples_in(forecasting, readings := forecasting.compared(feed))):
+    readings = np.concatenate([np.empty(0, COMPARED), *map(forecasting.compared, feed)], dtype=COMPARED)
+    readings = readings[np.argsort(readings["time_s"], kind="stable")]
+    if not (examples := examples_in(forecasting, readings)):
         return network
     dynamics = _with_level(forecasting.dynamics, examples)
     dynamics = _with_spread(dynamics, examples, network.correlation or 0.0, is_of_pings)
@@ -45,22 +45,19 @@ def with_dynamics(network: Network, feed: Records, is_of_pings: bool) -> Network
     if network.correlation:
         factors = _shared_factors(dynamics, examples, network.correlation)
         state = learn_network_state(network, readings, examples.known_slot, examples.start_s, factors)
-    return _with_settings(network, dynamics=dynamics, network_state=state or network.settings.network_state)
+    return network.with_settings(dynamics=dynamics, network_state=state or network.settings.network_state)
 
 
-def _with_settings(network: Network, **changes: Any) -> Network:
-    return replace(network, settings=network.settings.model_copy(update=changes))
-
-
-def _with_trip_level(forecasting: Forecasting, feed: Records) -> Dynamics:
+def _with_trip_level(forecasting: Forecasting, feed: list[Records]) -> Dynamics:
     """A fit to pings holds from door to door, on the routes that it recommends.
 
     The roads that were driven have a level of their own, which must not be taken for news.
     """
-    before, excess = forecasting.dynamics, forecasting.usual.compared(feed)["excess"]
-    level = (excess.sum(dtype=np.float64) + len(excess) + _TRIP_LEVEL_PRIOR * before.trip_level) / (
-        len(excess) + _TRIP_LEVEL_PRIOR
+    before = forecasting.dynamics
+    ratios = 1.0 + np.concatenate(
+        [forecasting.usual.compared(part)["excess"] for part in feed], dtype=np.float64
     )
+    level = (ratios.sum() + _TRIP_LEVEL_PRIOR * before.trip_level) / (len(ratios) + _TRIP_LEVEL_PRIOR)
     return before.model_copy(update={"trip_level": round(float(np.clip(level, *FACTOR_RANGE)), 3)})
 
 

@@ -1,4 +1,7 @@
-"""The latest of a fit's observations, as the readings that a live feed would have sent."""
+"""The latest of a fit's observations, as the readings that a live feed would have sent.
+
+They come in parts and in any order, so that no step holds several copies of them all.
+"""
 
 from zoneinfo import ZoneInfo
 
@@ -7,7 +10,7 @@ import numpy as np
 from planner.arrays import Floats, Longs, Records
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.trips.recordings import Recordings
-from planner.fitting.trips.sharing import shared_out
+from planner.fitting.trips.sharing import is_under_way, shared_out
 from planner.live.readings import LIVE_READING, NO_TRIP
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings
@@ -17,21 +20,27 @@ from planner.units import DAY_S
 _MOST_READINGS, _MOST_INTERVALS = 3_000_000, 400_000
 
 
-def feed_of_readings(network: Network, readings: Readings) -> Records:
+def feed_of_readings(network: Network, readings: Readings) -> list[Records]:
     if len(rows := readings.trips):
-        return _feed(network, rows["edge"], rows["seconds"], rows["clock_s"], rows["trip"])
+        return [_feed(network, rows["edge"], rows["seconds"], rows["clock_s"], rows["trip"])]
     first_day = np.argmax(np.cumsum(readings.by_day[::-1])[::-1] <= _MOST_READINGS)
-    rows = np.concatenate([chunk[chunk["clock_s"] >= first_day * DAY_S] for chunk in readings.chunks()])
-    return _feed(network, rows["edge"], rows["seconds"], rows["clock_s"], NO_TRIP)
+    latest = (chunk[chunk["clock_s"] >= first_day * DAY_S] for chunk in readings.chunks())
+    return [
+        _feed(network, rows["edge"], rows["seconds"], rows["clock_s"], NO_TRIP)
+        for rows in latest
+        if len(rows)
+    ]
 
 
-def feed_of_pings(network: Network, recorded: Recordings) -> Records:
+def feed_of_pings(network: Network, recorded: Recordings) -> list[Records]:
     if not len(start_s := recorded.start_s):
-        return np.empty(0, LIVE_READING)
+        return []
+    trip, means = np.cumsum(np.diff(start_s, prepend=0) != 0), WeeklyMeans.of(network)
     is_recent = start_s >= np.sort(start_s)[-_MOST_INTERVALS:][0]
-    intervals, trip = recorded.intervals.take(is_recent), np.cumsum(np.diff(start_s, prepend=0) != 0)
+    rows = np.flatnonzero(is_recent & is_under_way(network, recorded.intervals, trip))
+    intervals = recorded.intervals.take(rows)
     began_s = intervals.clock_s - intervals.seconds / 2
-    return _feed(network, *shared_out(network, WeeklyMeans.of(network), intervals, began_s, trip[is_recent]))
+    return [_feed(network, *shared_out(network, means, intervals, began_s, trip[rows]))]
 
 
 def _feed(
@@ -40,5 +49,4 @@ def _feed(
     local = Instants(clock_s.astype(np.float64), np.full(len(edge), np.nan))
     utc_s, rows = local.utc_s(ZoneInfo(network.settings.timezone)), np.empty(len(edge), LIVE_READING)
     rows["edge"], rows["seconds"], rows["time_s"], rows["trip"] = edge, seconds, np.nan_to_num(utc_s), trip
-    rows = rows[~np.isnan(utc_s)]
-    return rows[np.argsort(rows["time_s"], kind="stable")]
+    return rows[~np.isnan(utc_s)]

@@ -33,14 +33,15 @@ _LEAST_CHANCE = 1e-6
 def learn_network_state(
     network: Network, readings: Records, known_slots: Longs, start_s: Longs, factors: Floats
 ) -> NetworkState | None:
-    """`None` if too few steps were read.
+    """`None` if too few steps were read. `readings` are in the order of time.
 
     The last three are by journey: the newest slot that was known, its start, and the value of the shared
     traffic factor that would explain what the edges' own forecasts missed.
     """
-    step = readings["time_s"] // STEP_S
-    first = max(int(step.min()), int(step.max()) + 1 - _MOST_STEPS)
-    excess = mean_excess(readings[step >= first], districts_of(network), first, int(step.max()) + 1 - first)
+    first, last = (readings["time_s"][[0, -1]] // STEP_S).tolist()
+    first = max(first, last + 1 - _MOST_STEPS)
+    recent = readings[readings["time_s"].searchsorted(first * STEP_S) :]
+    excess = mean_excess(recent, districts_of(network), first, last + 1 - first)
     if np.isfinite(excess).any(axis=1).sum() < _LEAST_STEPS:
         return None
     state = _learned(excess)

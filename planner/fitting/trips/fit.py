@@ -7,7 +7,7 @@
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -56,11 +56,9 @@ class _Fitted(NamedTuple):
 def fit_trips(parent: Network, recorded: Recordings, report: FitReport, progress: Progress) -> Network:
     progress("fitting", 0.0)
     if any(recorded.regimes.values()):
-        changes: dict[str, Any] = {
-            "regimes": named_regimes(parent, recorded.regimes, report),
-            "correlation": None,
-        }
-        parent = replace(parent, settings=parent.settings.model_copy(update=changes))
+        parent = parent.with_settings(
+            regimes=named_regimes(parent, recorded.regimes, report), correlation=None
+        )
     edges, intervals = parent.edges, recorded.intervals
     trips = recorded.trips[np.random.default_rng(0).permutation(len(recorded.trips))[:_MAX_ROUTED]]
     day = np.r_[recorded.start_s, recorded.trips["clock_s"]] // DAY_S

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from planner.arrays import Floats, Longs
+from planner.arrays import Flags, Floats, Longs
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.stretches import Stretches
 from planner.network.core import Network
@@ -10,6 +10,15 @@ from planner.network.core import Network
 # Part of an edge stands for the whole if it is at least this share, or is expected to take this long.
 _LEAST_SHARE, _LEAST_PART_S = 0.5, 20.0
 _LEAST_OF_PROPORTION = 0.5
+
+
+def is_under_way(network: Network, intervals: Stretches, trip: Longs) -> Flags:
+    """The intervals between pings that make readings: those without a start or a stop, if a trip has any.
+
+    The first and last pings of an upload need not be where the vehicle was at rest.
+    """
+    is_moving = (intervals.rests == 0) | (network.settings.leg_delay_s == 0)
+    return np.asarray(is_moving | (np.bincount(trip, is_moving)[trip] == 0))
 
 
 def shared_out(

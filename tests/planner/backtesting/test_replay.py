@@ -33,6 +33,13 @@ def met(score):
     return [promise.met for promise in score.promises if promise.confidence in (0.8, 0.9, 0.95)]
 
 
+def after_a_slow_reading(network):
+    time = START.tz_localize("UTC") + timedelta(days=8, hours=12)
+    live = Router(network).updated(np.array([(0, 120, time.timestamp(), -1)], LIVE_READING))
+    trip = {"edges": ["0"], "depart_at": time + timedelta(minutes=5)}
+    return live.evaluate(trip).mean_s / live.evaluate(trip, live=False).mean_s
+
+
 @pytest.fixture(scope="module")
 def persistent():
     return fit(RING, readings(1, 0, 7, memory=0.97)).network
@@ -46,12 +53,6 @@ def test_readings_cut_the_loss_and_promises_correct_themselves_when_traffic_gets
 
 
 def test_a_fit_learns_that_readings_without_memory_foretell_nothing(persistent):
-    def after_a_slow_reading(network):
-        time = START.tz_localize("UTC") + timedelta(days=8, hours=12)
-        live = Router(network).updated(np.array([(0, 120, time.timestamp(), -1)], LIVE_READING))
-        trip = {"edges": ["0"], "depart_at": time + timedelta(minutes=5)}
-        return live.evaluate(trip).mean_s / live.evaluate(trip, live=False).mean_s
-
     assert after_a_slow_reading(persistent) > 1.6
     assert after_a_slow_reading(fit(RING, readings(1, 0, 7, memory=0)).network) < 1.1
 
@@ -72,3 +73,9 @@ def test_a_reading_is_fed_only_once_it_could_be_known(layout, is_averaged, known
     replay = Replay(Router(RING), rows, layout, is_averaged)
     assert replay.until(start_s + known_s - 1).traffic_status().readings.used == 0
     assert replay.until(start_s + known_s).traffic_status().readings.used > 0
+
+
+def test_a_refit_learns_the_dynamics_from_real_readings_only(persistent):
+    """Its stand-ins for the earlier week are drawn independently, and would teach that jams do not last."""
+    refitted = fit(persistent, readings(4, 7, 2, memory=0.97)).network
+    assert after_a_slow_reading(refitted) == pytest.approx(after_a_slow_reading(persistent), abs=0.1)
