@@ -45,5 +45,6 @@ def open_services(settings: Settings) -> Services:
     feeds, models = FeedStore(database), ModelService(ModelStore(database))
     networks = NetworkService(NetworkStore(database), feeds, settings)
     jobs = JobService(JobStore(database), networks, models)
-    traffic, incidents = TrafficService(feeds, networks, settings), IncidentService(feeds, networks)
+    incidents = IncidentService(feeds, networks)
+    traffic = TrafficService(feeds, networks, incidents, settings)
     return Services(settings, database, networks, models, jobs, traffic, incidents)

@@ -1,5 +1,6 @@
 """The readings of one upload, and what became of its rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records
 from planner.errors import TooLargeError
+from planner.live.incidents import Incident
 from planner.live.readings import LIVE_READING, NO_TRIP
 from planner.readers.observations.row_counts import RowCounts
 from planner.readers.speeds import LEAST_SECONDS
@@ -30,6 +32,7 @@ class Intake(NamedTuple):
     report: IntakeReport
     # The pings or the trips' ends, in the plain layout. A fit learns more from them than from the readings.
     recorded: "pa.Table | None" = None
+    incidents: Mapping[str, Incident | None] = {}  # that the files state by id, or end if there is one
 
 
 class Collector:

@@ -55,4 +55,4 @@ def read_documents(
     given = {name: cells for name, cells in columns.items() if cells.count(None) < len(cells)}
     with TemporaryDirectory() as folder:
         pyarrow.parquet.write_table(pa.table(given), path := Path(folder, "readings"), compression="none")
-        return read_tables(network, path, ReadOptions(), now.timestamp(), now.timestamp())
+        return read_tables(network, path, ReadOptions(), now.timestamp(), now.timestamp())[:2]

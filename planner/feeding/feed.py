@@ -45,7 +45,11 @@ def feed(
         documents = parse(ReadingList, {"readings": given}).readings
         records, report = read_documents(router.network, documents, datetime.now(UTC))
     else:
-        records, report, _ = read_readings(router.topology, given, chosen)
+        records, report, _, stated = read_readings(router.topology, given, chosen)
+        known = {one.id for one in router.live.incidents}
+        incidents = {name: one for name, one in stated.items() if one or name in known} | dict(
+            incidents or {}
+        )
     if incidents:
         return Fed(router.updated(readings=records, incidents=_changed(router, incidents)), report)
     return Fed(router.updated(readings=records) if len(records) else router, report)

@@ -55,10 +55,10 @@ def read_readings(
         feed = PingFeed(executor or on_threads, earlier_pings, now_s + CLOCK_SKEW_S)
         return from_pings(topology, files, options, feed, progress)
     speeds_at_s = to_utc(options.time, zone, "time").timestamp() if options.time else now_s
-    readings, report = read_tables(topology.network, files, options, now_s, speeds_at_s, progress)
-    if report.rows and not report.matched:
-        raise no_rows_matched(report)
-    return Intake(readings, report)
+    intake = read_tables(topology.network, files, options, now_s, speeds_at_s, progress)
+    if intake.report.rows and not intake.report.matched:
+        raise no_rows_matched(intake.report)
+    return intake
 
 
 def read_history(

@@ -21,6 +21,7 @@ from app.schemas.traffic import (
 )
 from app.services.networks import NetworkService
 from app.services.traffic.follower import Follower
+from app.services.traffic.incidents import IncidentService
 from app.services.traffic.pieces import pack_readings, pack_table, unpack_table
 from app.settings import Settings
 from app.storage.feeds import FeedStore, Making, Piece
@@ -43,7 +44,10 @@ _EARLIER_UPLOADS = 1000  # of pings, in which the start of a trace is looked for
 class TrafficService:
     """A `reference` is a network's id or name. `prepare` is for a process that will answer queries."""
 
-    def __init__(self, store: FeedStore, networks: NetworkService, settings: Settings) -> None:
+    def __init__(
+        self, store: FeedStore, networks: NetworkService, incidents: IncidentService, settings: Settings
+    ) -> None:
+        self._incidents = incidents
         self._store, self._networks, self._retention_days = store, networks, settings.retention_days
 
     def add_readings(
@@ -62,9 +66,14 @@ class TrafficService:
         from planner.feeding.files import read_readings  # slow to import
 
         follower, chosen = self._networks.follower(reference), parse(IntakeOptions, options)
-        records, report, recorded = read_readings(
+        records, report, recorded, incidents = read_readings(
             follower.weekly.topology, files, chosen, earlier_pings=self._last_pings(follower.feed), **how
         )
+        for name, incident in incidents.items():
+            if incident:
+                self._incidents.put(reference, name, incident)
+            elif self._store.incident(follower.feed, name):
+                self._incidents.remove(reference, name)
         pieces = [
             *pack_readings(follower.weekly.network, records, "readings" if recorded is None else "derived")
         ]

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from planner import read_definition
+from planner import Router, feed, read_definition
 from planner.errors import InvalidInputError
 from planner.feeding.documents import Reading, read_documents
 from planner.feeding.files import read_readings
@@ -57,7 +57,7 @@ def test_a_file_of_which_no_row_can_be_used_is_refused(tmp_path):
     assert from_text(tmp_path, topology, "edge_id,time,speed_kph\n").report.rows == 0
 
 
-def test_osrm_speeds_are_stamped_and_a_zero_gives_no_reading(tmp_path):
+def test_osrm_speeds_are_stamped_and_a_zero_closes_the_road_until_the_next_file(tmp_path):
     nodes = "".join(f'<node id="{n}" lon="{n / 100}" lat="0"/>' for n in (1, 2))
     way = '<way id="7"><nd ref="1"/><nd ref="2"/><tag k="highway" v="primary"/></way>'
     (path := tmp_path / "map.osm").write_text(f'<osm version="0.6">{nodes}{way}</osm>')
@@ -66,8 +66,13 @@ def test_osrm_speeds_are_stamped_and_a_zero_gives_no_reading(tmp_path):
     [(edge, seconds, time_s, _)] = taken.readings.tolist()
     assert (topology.network.edges.ids[edge], time_s) == ("7:1-2", START_S)
     assert seconds == pytest.approx(1112 / 20 * 3.6, rel=0.01)
-    assert "incident" in taken.report.notes[0]
     assert from_text(tmp_path, topology, "1,2,20\n").readings["time_s"] == [NOW.timestamp()]
+
+    router, trip = Router(topology.network), {"edges": ["7:2-1"], "depart_at": "2026-03-03T08:05Z"}
+    for text, minutes in (("1,2,20\n", 3), ("2,1,0\n", 238), ("1,2,20\n", 3)):
+        (path := tmp_path / "speeds.csv").write_text(text)
+        router = feed(router, path, time="2026-03-03T08:00Z").router
+        assert router.evaluate(trip).mean_s / 60 == pytest.approx(minutes, abs=1)
 
 
 @pytest.fixture(scope="module")
