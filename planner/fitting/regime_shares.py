@@ -18,5 +18,7 @@ def named_regimes(network: Network, rows: dict[str, int], report: FitReport) -> 
         raise InvalidInputError(
             f"file: the network has no regime {min(unknown)!r:.80}; it has {', '.join(report.regimes):.300}"
         )
-    report.notes.append("Within each named regime, edges are independent. Back-test before you rely on it.")
+    report.notes.append(
+        "Within a named regime edges are independent, so their times are widened as far as whole routes need."
+    )
     return regimes

@@ -72,13 +72,14 @@ class City:
             edges, start_s = routes[number % len(routes)], self.start_s(first_day)
             yield edges, start_s + np.r_[0, self.drive(edges, start_s)[0].cumsum()]
 
-    def write_readings(self, path, trips, with_ids=True):
+    def write_readings(self, path, trips, with_ids=True, regimes=None):
         rows = [
             (np.full(len(e), n), e, passed_s[:-1], np.diff(passed_s)) for n, (e, passed_s) in enumerate(trips)
         ]
         trip, edge, entry_s, seconds = map(np.concatenate, zip(*rows, strict=True))
         ids = {"trip_id": trip} if with_ids else {}
-        return write(path, edge_id=edge, time=_times(entry_s), travel_time_s=seconds, **ids)
+        named = {} if regimes is None else {"regime": regimes[trip]}
+        return write(path, edge_id=edge, time=_times(entry_s), travel_time_s=seconds, **ids, **named)
 
     def write_pings(self, path, trips, every_s=30, rest_s=0, standstills_s=None, regimes=None):
         """Each trip stands for `rest_s` before it moves, and for its standstill halfway."""

@@ -28,6 +28,8 @@ _STRETCHES = np.arange(80, 126) / 100  # any more would falsify single edges
 _SIMULATED_STRETCHES = np.array([0.8, 1.0, 1.25])
 _STRETCH_DEVIATION = 0.15
 _JOURNEYS_FOR_A_STRETCH = 300
+_WIDE_STRETCHES, _WIDE_DEVIATION = np.arange(80, 451) / 100, 0.5  # in place of a correlation
+_SIMULATED_WIDE_STRETCHES = np.array([0.8, 1.0, 1.25, 1.6, 2.0, 2.6, 3.4, 4.5])
 _DRAWS = 200
 _PATTERNS = 4093
 _JOURNEYS_AT_ONCE = 50
@@ -55,13 +57,17 @@ def calibrate(journeys: Journeys, by_level: Floats, is_rush: Flags, default: flo
     # By correlation, stretch and journey.
     ranks = np.array([_ranks(journeys, tables, correlation) for correlation in _SIMULATED_CORRELATIONS])
     likely = ranks[np.abs(_SIMULATED_CORRELATIONS - guess).argmin(), len(tables) // 2]
-    scores, day = _normal_scores((likely + 0.5) / (_DRAWS + 1)), journeys.start_s // DAY_S
+    scores, day = _rank_scores(likely), journeys.start_s // DAY_S
+
+    def misses_of(rows: Flags | slice) -> Floats:
+        misses = _misses(ranks[..., rows], scores[rows], day[rows])
+        return _interpolated(misses, _CORRELATIONS, _SIMULATED_CORRELATIONS, axis=0)
+
     if not is_stretched:
-        return Dependence(_expected(_CORRELATIONS, surprise + _surprise(_misses(ranks, scores, day))[:, 0]))
+        return Dependence(_expected(_CORRELATIONS, surprise + _surprise(misses_of(slice(None)))[:, 0]))
 
     def with_stretches(rows: Flags) -> Floats:
-        misses = _misses(ranks[..., rows], scores[rows], day[rows])
-        misses = _interpolated(misses, _STRETCHES, _SIMULATED_STRETCHES, axis=1)
+        misses = _interpolated(misses_of(rows), _STRETCHES, _SIMULATED_STRETCHES, axis=1)
         return np.asarray(_surprise(misses) + (np.log(_STRETCHES) / _STRETCH_DEVIATION) ** 2)
 
     quiet, rush = with_stretches(~is_rush), with_stretches(is_rush)
@@ -70,13 +76,25 @@ def calibrate(journeys: Journeys, by_level: Floats, is_rush: Flags, default: flo
     return Dependence(correlation, (_expected(_STRETCHES, quiet[row]), _expected(_STRETCHES, rush[row])))
 
 
+def stretch_if_independent(journeys: Journeys, by_level: Floats) -> float:
+    """Named regimes allow no correlation within one. Wider times then keep the promises of whole routes."""
+    legs = Atoms.of_levels(by_level)
+    ranks = _ranks(journeys, [legs.stretched(stretch).values for stretch in _SIMULATED_WIDE_STRETCHES], 0.0)
+    misses = _misses(ranks, _rank_scores(ranks[len(ranks) // 2]), journeys.start_s // DAY_S)
+    misses = _interpolated(misses, _WIDE_STRETCHES, _SIMULATED_WIDE_STRETCHES, axis=0)
+    return _expected(_WIDE_STRETCHES, _surprise(misses) + (np.log(_WIDE_STRETCHES) / _WIDE_DEVIATION) ** 2)
+
+
+def _rank_scores(ranks: Longs) -> Floats:
+    return _normal_scores((ranks + 0.5) / (_DRAWS + 1))
+
+
 def _misses(ranks: Longs, scores: Floats, day: Longs) -> Floats:
-    """By correlation, stretch and promise: the share met less that wanted, in standard errors."""
+    """By simulation and promise: the share met less that wanted, in standard errors."""
     # Promises must hold a little more often on the fitted days, to leave room for how others will differ.
     wanted = ndtr(ndtri(PROMISES) * np.sqrt(1 + shared_variance(scores, day)))
-    met = np.clip(PROMISES * (_DRAWS + 1) - ranks[..., None], 0, 1).mean(axis=2)
-    misses = (met - wanted) / np.sqrt(PROMISES * (1 - PROMISES) / len(day))
-    return _interpolated(misses, _CORRELATIONS, _SIMULATED_CORRELATIONS, axis=0)
+    met = np.clip(PROMISES * (_DRAWS + 1) - ranks[..., None], 0, 1).mean(axis=-2)
+    return np.asarray((met - wanted) / np.sqrt(PROMISES * (1 - PROMISES) / len(day)))
 
 
 def _interpolated(values: Floats, wanted: Floats, known: Floats, axis: int) -> Floats:

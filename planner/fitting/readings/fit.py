@@ -7,7 +7,7 @@ import numpy as np
 from planner.arrays import Floats, Longs
 from planner.assumed import road_classes
 from planner.errors import TooLargeError
-from planner.fitting.calibration.correlation import Dependence, calibrate
+from planner.fitting.calibration.correlation import Dependence, calibrate, stretch_if_independent
 from planner.fitting.calibration.driving import driven_routes
 from planner.fitting.calibration.forecasts import Forecaster, under_way
 from planner.fitting.calibration.holdout import held_out
@@ -38,7 +38,10 @@ _LEAST_LEVEL = np.log(0.5)
 _A_WEDNESDAY_NOON_S = 20_005 * DAY_S + DAY_S // 2
 
 
-def fit_readings(parent: Network, readings: Readings, report: FitReport, progress: Progress) -> Network:
+def fit_readings(
+    parent: Network, readings: Readings, report: FitReport, progress: Progress, is_one_regime: bool = False
+) -> Network:
+    """Within one named regime edges will be independent, so their spread is set for that."""
     if len(readings.days) > _MAX_DAYS:
         raise TooLargeError(f"file: it has readings on over {_MAX_DAYS:,} days; keep the latest years")
     progress("fitting", 0.0)
@@ -50,7 +53,7 @@ def fit_readings(parent: Network, readings: Readings, report: FitReport, progres
     _warn_of_stops(journeys, report)
     if len(journeys) < _LEAST_TRIPS:
         journeys = max(journeys, driven_routes(parent, readings, _ROUTES, is_whole=False), key=len)
-    if inferred := infer_from_neighbours(parent, readings, journeys, earlier):
+    if inferred := infer_from_neighbours(parent, readings, journeys, earlier, is_one_regime):
         parent = inferred.network
         report.inferred_edges = int(np.count_nonzero((edges.profile == ASSUMED) & (new_rows == 0)))
     parent = without_delays_into(parent, new_rows > 0)
@@ -69,15 +72,19 @@ def fit_readings(parent: Network, readings: Readings, report: FitReport, progres
     del sample
     journeys = journeys.take(np.flatnonzero(~np.isin(journeys.start_s // DAY_S, seasonal.quiet_days)))
 
+    profiles, done = FittedProfiles(parent, new_rows > 0, seasonal), 0
     dependence = Dependence(parent.correlation or parent.assumed.correlation)
     if len(journeys):
         by_level = held_out(journeys, readings, seasonal, shapes, forecaster, days, progress)
-        is_rush = seasonal.is_rush[seasonal.slot(journeys.start_s)]
-        found = calibrate(journeys, by_level, is_rush, dependence.correlation)
-        dependence = dependence.towards(found, earlier.new_share if earlier.has_correlation else 1.0)
+        if is_one_regime or profiles.needs_regimes:
+            stretch = stretch_if_independent(journeys, by_level)
+            dependence = dependence._replace(stretches=(stretch, stretch))
+        else:
+            is_rush = seasonal.is_rush[seasonal.slot(journeys.start_s)]
+            found = calibrate(journeys, by_level, is_rush, dependence.correlation)
+            dependence = dependence.towards(found, earlier.new_share if earlier.has_correlation else 1.0)
         report.correlation_source = "trips" if journeys.source == "trips" else "routes"
 
-    profiles, done = FittedProfiles(parent, new_rows > 0, seasonal), 0
     for chunk in readings.chunks():
         periods = Periods(chunk, seasonal)
         profiles.add(periods, *_distributions(periods, shapes, seasonal, dependence))
@@ -153,6 +160,6 @@ def _describe(report: FitReport, days: Longs, seasonal: SeasonalProfile, keeps_r
         "No trips or same-time readings on consecutive edges were found, so the correlation is not "
         "estimated. Add a trip_id column to estimate it.": report.correlation_source == "default",
         "Unobserved edges depend on the named regimes, so those are kept in place of a correlation, and "
-        "the fitted edges are independent. Back-test before you rely on it.": keeps_regimes,
+        "the fitted edges' times are widened as far as whole routes need.": keeps_regimes,
     }
     report.notes += [note for note, applies in notes.items() if applies]

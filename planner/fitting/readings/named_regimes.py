@@ -25,7 +25,7 @@ def fit_regimes(parent: Network, readings: Readings, report: FitReport, progress
     for number, regime in enumerate(regimes):
         within, seen = _within(parent, number), parent.edges.sample_size > 0
         if own := readings.by_regime.get(regime.name):
-            fits[number] = within = fit_readings(within, own, FitReport(), no_progress)
+            fits[number] = within = fit_readings(within, own, FitReport(), no_progress, is_one_regime=True)
             seen = within.edges.sample_size > 0
         if seen.any():
             levels[number] = WeeklyMeans.of(within).typical_s[seen].sum() / pooled_s[seen].sum()
@@ -49,8 +49,16 @@ def fit_regimes(parent: Network, readings: Readings, report: FitReport, progress
             ]
         profile[edge] = times.add_profile(tuple(timings))
 
-    learned = pooled.settings.learned
-    learned = learned and learned.model_copy(update={"regime_levels": levels.clip(0.1, 10).round(3).tolist()})
+    if learned := pooled.settings.learned:
+        # What a regime's edges share must be in their own waits, as each regime's fit has set them.
+        owns = [own.settings.learned or learned for own in fits.values()]
+        wait_s = np.average(
+            [own.spread.wait_s for own in owns], weights=[rows[regimes[n].name] for n in fits]
+        )
+        spread = learned.spread.model_copy(update={"wait_s": float(wait_s)})
+        learned = learned.model_copy(
+            update={"regime_levels": levels.clip(0.1, 10).round(3).tolist(), "spread": spread}
+        )
     settings = pooled.settings.model_copy(
         update={"regimes": regimes, "correlation": None, "learned": learned}
     )

@@ -43,7 +43,7 @@ class Inferred(NamedTuple):
 
 
 def infer_from_neighbours(
-    parent: Network, readings: Readings, journeys: Journeys, earlier: Earlier
+    parent: Network, readings: Readings, journeys: Journeys, earlier: Earlier, is_one_regime: bool
 ) -> Inferred | None:
     """`None` if no edge is left to infer, or too few were observed."""
     edges, is_observed = parent.edges, readings.by_edge > 0
@@ -77,7 +77,7 @@ def infer_from_neighbours(
 
     foretold, correlation = (
         forecasts(network, moving_s, legs),
-        parent.correlation or parent.assumed.correlation,
+        0.0 if is_one_regime else parent.correlation or parent.assumed.correlation,
     )
     old = Calibration(parent.settings.learned.spread if parent.settings.learned else Spread(), 0.0)
     if has_journeys:

@@ -205,6 +205,15 @@ def test_named_regimes_are_fitted_from_trips_and_outlast_a_dry_week(file, layout
         fit(network, getattr(city, layout)(file, city.trips(routes, 9), regimes=np.full(9, "snow")))
 
 
+@pytest.mark.parametrize("share", [0.3, 0.9])
+def test_a_regime_column_that_explains_nothing_leaves_promises_true(file, share):
+    city = City(2, side=12, unevenness=0)
+    trips, regimes = city.trips(city.rounds(share), 2000), np.resize(["dry", "wet"], 2000)
+    assert (
+        0.87 <= city.met(fit(city.network, city.write_readings(file, trips, regimes=regimes)).network) <= 0.95
+    )
+
+
 def test_named_regimes_are_fitted_from_a_column_and_reach_unobserved_roads(file):
     def means(network, name):
         query = {"edges": [name], "depart_at": "2027-03-02T12:00"}
