@@ -4,6 +4,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from planner.fields import parse
 from planner.fitting.reports import FitOptions, FitReport
 from planner.network.core import ASSUMED, Network
@@ -58,18 +60,24 @@ def fit(
     holidays = _usual_holidays(network) if chosen.holidays is None else chosen.holidays
     changes = {"name": name or network.settings.name, "holidays": holidays}
     parent = replace(network, settings=parse(Settings, dict(network.settings) | changes))
-    if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
-        fitted = with_observed(fit_trips(parent, recorded, report, progress), recorded.intervals)
-        feed = feed_of_pings(fitted, recorded)
-    else:
-        with closing(Readings(len(parent.edges.ids))) as readings:
-            if speeds := read_observations(parent, files, chosen, readings, report, progress):
-                fitted, report.fitted_edges = speeds.applied(report.notes)
-                return Fit(fitted.with_settings(holidays=network.settings.holidays), report)
-            feed = feed_of_readings(parent, readings)  # before a refit adds stand-ins, which have no memory
-            fitted = (fit_regimes if readings.by_regime else fit_readings)(parent, readings, report, progress)
-            fitted = with_observed(fitted, readings)
-    return Fit(with_dynamics(fitted, feed, is_of_pings=recorded is not None), report)
+    # These matrices are small. BLAS threads gain nothing, and on a busy machine make a fit far slower.
+    with threadpool_limits(1, "blas"):
+        if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
+            fitted = with_observed(fit_trips(parent, recorded, report, progress), recorded.intervals)
+            feed = feed_of_pings(fitted, recorded)
+        else:
+            with closing(Readings(len(parent.edges.ids))) as readings:
+                if speeds := read_observations(parent, files, chosen, readings, report, progress):
+                    fitted, report.fitted_edges = speeds.applied(report.notes)
+                    return Fit(fitted.with_settings(holidays=network.settings.holidays), report)
+                feed = feed_of_readings(
+                    parent, readings
+                )  # before a refit adds stand-ins, which have no memory
+                fitted = (fit_regimes if readings.by_regime else fit_readings)(
+                    parent, readings, report, progress
+                )
+                fitted = with_observed(fitted, readings)
+        return Fit(with_dynamics(fitted, feed, is_of_pings=recorded is not None), report)
 
 
 def _usual_holidays(network: Network) -> HolidayCalendar | None:

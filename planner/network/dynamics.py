@@ -69,18 +69,18 @@ class Dynamics(Document):
         given = np.column_stack([self.priors, _DAY_PRIORS]).astype(np.float32)
         # To raise the priors is the same as to fade the sums, and is less work.
         priors: Singles = given.reshape(*given.shape, *[1] * age_s.ndim) / fading.clip(1e-20)
-        level, own = 1 + np.tensordot(self._all_weights, _shrunk(evidence, priors), 1), evidence[-1, 0]
+        level, own = 1 + _weighted(self._all_weights, _shrunk(evidence, priors)), evidence[-1, 0]
         return Outlook(level.clip(LEAST_LEVEL, MOST_LEVEL), own / (own + priors[-1]))
 
     def spread(self, features: Singles) -> Singles:
         """The logarithm of a factor on each time's distance from the mean."""
         effects = np.array(self.spread_effects, np.float32)
-        return np.tensordot(effects, features, 1).clip(log(LEAST_SPREAD), log(MOST_SPREAD))
+        return _weighted(effects, features).clip(log(LEAST_SPREAD), log(MOST_SPREAD))
 
     def live_share(self, outlook: Outlook) -> Singles:
         """By edge, how much of the next minutes' forecast rests on its own readings."""
         weights = self._all_weights[:DAYS]
-        return np.tensordot(weights / max(weights.sum(), 1e-6), outlook.own_shares[:DAYS], 1)
+        return _weighted(weights / max(weights.sum(), 1e-6), outlook.own_shares[:DAYS])
 
     @property
     def _all_weights(self) -> Singles:
@@ -92,8 +92,15 @@ def lasting_excess(evidence: Singles) -> Singles:
     return _DAY_WEIGHT * _shrunk(evidence, np.array(_DAY_PRIORS, np.float32))[0]
 
 
+def _weighted(weights: Singles, rows: Singles) -> Singles:
+    """Without BLAS, whose threads are slow to meet while queries keep the cores busy."""
+    return np.asarray(np.einsum("i,i...", weights, rows))
+
+
 def _shrunk(evidence: Singles, priors: Singles) -> Singles:
-    estimate = np.zeros(evidence.shape[2:], np.float32)
+    estimate = np.zeros(np.broadcast_shapes(evidence.shape[2:], priors.shape[1:]), np.float32)
     for (count, total), prior in zip(evidence, priors, strict=True):
-        estimate = (total + prior * estimate) / (count + prior)
+        estimate *= prior
+        estimate += total
+        estimate /= count + prior
     return estimate

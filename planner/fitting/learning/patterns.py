@@ -40,7 +40,10 @@ def learned_network(
 
     weight = np.cumsum(np.sqrt(use[free] + 1))
     sample = free[np.searchsorted(weight, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * weight[-1])]
-    patterns = np.rint(_centres(curves(sample)[1]) / RUNG).clip(-MAX_RUNGS, MAX_RUNGS)
+    sample, draws = np.unique(sample, return_counts=True)
+    patterns = np.rint(_centres(curves(sample)[1], draws.astype(np.float32)) / RUNG).clip(
+        -MAX_RUNGS, MAX_RUNGS
+    )
     typical_s, pattern = edges.typical_s.copy(), edges.pattern.copy()
     for rows in np.array_split(free, -(-len(free) // _EDGES_AT_ONCE)):
         level, curve = curves(rows)
@@ -72,23 +75,23 @@ def with_free_flow(network: Network) -> Network:
     return replace(network, edges=replace(edges, free_flow_s=free_flow_s))
 
 
-def _centres(curves: Singles) -> Singles:
+def _centres(curves: Singles, weights: Singles) -> Singles:
     """k-means, begun by splitting the widest clusters along their long axes, so that it needs no luck."""
-    centres, cluster = curves.mean(axis=0, keepdims=True), np.zeros(len(curves), np.int64)
+    centres, cluster = (weights @ curves / weights.sum())[None], np.zeros(len(curves), np.int64)
     while len(centres) < _MAX_PATTERNS:
         apart = curves - centres[cluster]
-        error = np.bincount(cluster, (apart**2).mean(axis=1))
-        if error.sum() < _CLOSE_ENOUGH**2 * len(curves):
+        error = np.bincount(cluster, weights * (apart**2).mean(axis=1))
+        if error.sum() < _CLOSE_ENOUGH**2 * weights.sum():
             break
         widest = np.argsort(-error, kind="stable")[: min(len(centres) // 2 + 1, _MAX_PATTERNS - len(centres))]
         for number, old in enumerate(widest.tolist(), len(centres)):
             rows = np.flatnonzero(cluster == old)
             own = apart[rows]
             side = own @ own[(own**2).sum(axis=1).argmax()]
-            cluster[rows[own @ (side @ own) > 0]] = number
+            cluster[rows[own @ (weights[rows] * side @ own) > 0]] = number
         count = len(centres)
         for _ in range(_ROUNDS):
-            members = (cluster == np.unique(cluster)[:, None]).astype(np.float32)
+            members = (cluster == np.unique(cluster)[:, None]) * weights
             centres = members @ curves / members.sum(axis=1, keepdims=True)
             used, cluster = np.unique(vq(curves, centres, check_finite=False)[0], return_inverse=True)
             centres = centres[used]
