@@ -33,10 +33,6 @@ def fitted(network, rows):
     return network
 
 
-def with_settings(network, **changes):
-    return replace(network, settings=network.settings.model_copy(update=changes))
-
-
 def promises(network, journeys):
     """A column of the real times, and a column of promised times for each confidence."""
     router = Router(network)
@@ -64,7 +60,7 @@ def coverage(real, promised):
 
 def score(title, network, journeys):
     real, promised = promises(network, journeys)
-    _, alone = promises(with_settings(network, correlation=0), journeys)
+    _, alone = promises(network.with_settings(correlation=0), journeys)
     losses = f"{pinball_loss(real, promised):.1f} | {pinball_loss(real, alone):.1f}"
     columns = (title, network.correlation, coverage(real, promised), percents(real <= alone[:, 2:3]), losses)
     print("|", " | ".join(map(str, columns)), "|", flush=True)
@@ -159,7 +155,7 @@ def bare_maps(data):
 def assumed(data):
     """The assumed model as it is, and with its level set right, which leaves its spread to judge."""
     for title, network, journeys in bare_maps(data):
-        print(f"| {title}, bare | {coverage(*promises(with_settings(network, step_s=5), journeys))} |")
+        print(f"| {title}, bare | {coverage(*promises(network.with_settings(step_s=5), journeys))} |")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from benchmarks.calibration import with_settings
 from planner import Router, backtest, fit, read_network
 from planner.errors import NoRouteError, OffNetworkError
 from planner.geometry import distances_m
@@ -168,7 +167,7 @@ def left_out(data):
         network, _, fares = city(data, name)
         fares = some(fares[fares.is_fair], 800)
         for variation in (0, 0.05, 0.1, 0.15, 0.2):
-            promised = promises(with_settings(network, leg_delay_s=0, level_variation=variation), fares)
+            promised = promises(network.with_settings(leg_delay_s=0, level_variation=variation), fares)
             for leg_s in (0, 15, 30, 45, 60, 75, 90):
                 late_s[name, leg_s, variation] = fares, promised + leg_s
                 late = np.log(fares.travel_time_s.to_numpy()[:, None] / (promised + leg_s))
