@@ -1,6 +1,6 @@
 """Do promises hold on live readings, on weeks that the fit has not seen?
 
-    python -m benchmarks.replay DATA [aarhus] [aarhus-backwards] [aarhus-short] [san-francisco] [--live-regimes]
+    python -m benchmarks.replay DATA [aarhus] [aarhus-backwards] [aarhus-short] [san-francisco]
 
 DATA is the folder that holds aarhus/ and san-francisco/.
 """

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from fastapi import UploadFile
 from pydantic import Field, Json
 
+from planner.backtesting.reports import BacktestOptions, BacktestReport
 from planner.fields import Text
-from planner.fitting.reports import BacktestOptions, BacktestReport, IntakeOptions, ObservationOptions
+from planner.fitting.options import IntakeOptions, ObservationOptions
 from planner.readers.observations.sources import PlainColumn
 
 MAX_FILES = 400

@@ -7,7 +7,7 @@ import numpy as np
 
 from planner.errors import InvalidInputError
 from planner.feeding.files import read_history
-from planner.fitting.reports import ObservationOptions
+from planner.fitting.options import ObservationOptions
 from planner.matching.stream import Executor
 from planner.network.core import Network
 from planner.readers.observations.reader import LinkReader, no_rows_matched

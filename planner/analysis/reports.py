@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from planner.analysis.periods import PERIODS, Period
 from planner.fields import Id
-from planner.fitting.reports import ObservationOptions
+from planner.fitting.options import ObservationOptions
 from planner.interop.frames import Tabular, without
 from planner.readers.observations.row_counts import RowCounts
 

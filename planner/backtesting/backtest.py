@@ -8,12 +8,12 @@ import numpy as np
 
 from planner.arrays import Flags, Floats
 from planner.backtesting.cases import Case, cases_of_readings, cases_of_trips
+from planner.backtesting.reports import BacktestOptions, BacktestReport, Score, ScoredModel
 from planner.backtesting.scoring import CONFIDENCES, morning_peaks, score
 from planner.errors import InvalidInputError, NoRouteError, OffNetworkError
 from planner.fields import parse
 from planner.fitting.calibration.forecasts import RECOMMENDED_AT, Forecaster, under_way
 from planner.fitting.dates import as_date
-from planner.fitting.reports import BacktestOptions, BacktestReport, Score, ScoredModel
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, Source, no_progress

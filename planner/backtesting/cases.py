@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from planner.arrays import Longs
+from planner.backtesting.reports import BacktestReport
 from planner.errors import InvalidInputError
 from planner.fitting.calibration.doors import ends_of
 from planner.fitting.calibration.driving import driven_routes, single_readings
 from planner.fitting.calibration.journeys import Journeys, recorded_trips
-from planner.fitting.reports import BacktestReport
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings
 

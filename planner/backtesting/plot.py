@@ -2,7 +2,7 @@
 
 from io import BytesIO
 
-from planner.fitting.reports import BacktestReport
+from planner.backtesting.reports import BacktestReport
 
 LABELS = {
     "network": "This network",

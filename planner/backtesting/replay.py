@@ -3,8 +3,9 @@
 import numpy as np
 
 from planner.arrays import Floats, Records
+from planner.backtesting.reports import BacktestOptions
 from planner.feeding.files import read_history
-from planner.fitting.reports import BacktestOptions, Report
+from planner.fitting.reports import Report
 from planner.fitting.trips.intervals import LONGEST_INTERVAL_S
 from planner.matching.stream import Executor
 from planner.network.core import Network

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from planner.arrays import Flags, Floats, Longs
+from planner.backtesting.reports import Promise, Score, ScoredModel
 from planner.fitting.calibration.correlation import PROMISES
-from planner.fitting.dates import holidays_among
-from planner.fitting.reports import Promise, Score, ScoredModel
+from planner.fitting.dates import day_of_week
 from planner.network.holidays import HolidayCalendar
 from planner.units import DAY_S
 
@@ -32,10 +32,8 @@ def score(model: ScoredModel, promised_s: Floats, real_s: Floats, day: Longs) ->
 def morning_peaks(clock_s: Longs, holidays: HolidayCalendar | None) -> Iterator[tuple[str, Flags]]:
     """Each month, and which of these times lie in the morning peak of one of its workdays."""
     day, second = np.divmod(clock_s, DAY_S)
-    dates = day.astype("datetime64[D]")
-    is_peak = np.is_busday(dates) & ~np.isin(day, holidays_among(day, holidays))
-    is_peak &= np.searchsorted(_MORNING_PEAK_S, second, "right") == 1
-    months = dates.astype("datetime64[M]")
+    is_peak = (day_of_week(day, holidays) < 5) & (np.searchsorted(_MORNING_PEAK_S, second, "right") == 1)
+    months = day.astype("datetime64[D]").astype("datetime64[M]")
     return ((str(month), is_peak & (months == month)) for month in np.unique(months))
 
 

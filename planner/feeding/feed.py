@@ -9,7 +9,7 @@ from planner.feeding.collector import IntakeReport
 from planner.feeding.documents import Reading, ReadingList, read_documents
 from planner.feeding.files import read_readings
 from planner.fields import parse
-from planner.fitting.reports import IntakeOptions
+from planner.fitting.options import IntakeOptions
 from planner.live.incidents import Incident, IncidentLocator
 from planner.readers.observations.sources import Source
 from planner.routing.router import Router

@@ -9,7 +9,7 @@ from planner.feeding.collector import CLOCK_SKEW_S, Intake
 from planner.feeding.pings import PingFeed, from_pings
 from planner.feeding.tables import read_tables
 from planner.feeding.trip_ends import from_trip_ends
-from planner.fitting.reports import IntakeOptions, ObservationOptions
+from planner.fitting.options import IntakeOptions, ObservationOptions
 from planner.graph.topology import Topology
 from planner.matching.stream import Executor, on_threads
 from planner.network.core import Network

@@ -10,7 +10,7 @@ from planner.errors import InvalidInputError, TooLargeError
 from planner.feeding.collector import MAX_READINGS, Collector, Intake, IntakeReport, as_times
 from planner.fitting.learning.means import means_of
 from planner.fitting.learning.stretches import Paths
-from planner.fitting.reports import IntakeOptions
+from planner.fitting.options import IntakeOptions
 from planner.fitting.trips.intervals import Timed
 from planner.fitting.trips.sharing import is_under_way, shared_out
 from planner.graph.topology import Topology
@@ -106,7 +106,6 @@ def from_pings(
     progress: Progress,
 ) -> Intake:
     network, collector, matching = topology.network, Collector(), MatchReport()
-    chosen = MatchOptions(**{name: getattr(options, name) for name in MatchOptions.model_fields})
     paths = Paths(network)
     try:
         for trips in match_pings(
@@ -114,7 +113,7 @@ def from_pings(
             files,
             matching,
             reading=options,
-            options=chosen,
+            options=options.of_matching,
             progress=progress,
             executor=feed,
             trace_ids=feed.trace_ids,

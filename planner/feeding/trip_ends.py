@@ -8,7 +8,8 @@ import pyarrow as pa
 from planner.feeding.collector import Collector, Intake, IntakeReport, as_times
 from planner.fitting.calibration.doors import on_fastest_routes
 from planner.fitting.learning.means import means_of
-from planner.fitting.reports import IntakeOptions, Report
+from planner.fitting.options import IntakeOptions
+from planner.fitting.reports import Report
 from planner.fitting.trips.recordings import read_ends
 from planner.fitting.trips.sharing import shared_out
 from planner.graph.topology import Topology

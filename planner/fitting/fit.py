@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from planner.fields import parse
-from planner.fitting.reports import FitOptions, FitReport
+from planner.fitting.options import FitOptions
+from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, Network
 from planner.network.definition import Settings
 from planner.network.holidays import HolidayCalendar, check_region

@@ -11,7 +11,7 @@ from planner.live.readings import NO_TRIP, SLOT_S
 from planner.network.core import Network
 
 _STARTING_S = 2 * SLOT_S  # journeys begin this early in the span, to leave them time
-_PAUSE_S = 120  # a longer one parts two trips of a vehicle
+_PAUSE_S = 120
 _LEAST_REACH_S, _REACH_EDGES, _MAX_ROUTE_EDGES = 600, 16, 150
 _STALE_S = 2 * SLOT_S
 _TIME_BITS = 34
@@ -48,7 +48,7 @@ def journeys_in(network: Network, readings: Records, count: int) -> Journeys:
     is_of_trip, start_s = readings["trip"] != NO_TRIP, int(readings["time_s"].min())
     random = np.random.default_rng(start_s)
     if is_of_trip.mean() > 0.5:
-        routes = _trips(readings[is_of_trip])
+        routes = trips_in(readings[is_of_trip], "time_s", _PAUSE_S)
         early = np.flatnonzero(routes.values["time_s"][routes.first[:-1]] < start_s + _STARTING_S)
         routes = routes.take(random.permutation(early)[:count])
     else:
@@ -60,11 +60,17 @@ def journeys_in(network: Network, readings: Records, count: int) -> Journeys:
     return Journeys(routes.first, routes.values)
 
 
-def _trips(readings: Records) -> Ragged:
-    legs = readings[np.lexsort((readings["time_s"], readings["trip"]))]
-    pause_s = np.diff(legs["time_s"]) - legs["seconds"][:-1]
-    is_start = np.r_[True, (np.diff(legs["trip"]) != 0) | (pause_s > _PAUSE_S)]
+def trips_in(readings: Records, time: str, longest_pause_s: float) -> Ragged:
+    """The readings of each trip, in the order of their field `time`. A longer pause parts two trips."""
+    legs = readings[np.lexsort((readings[time], readings["trip"]))]
+    pause_s = np.diff(legs[time]) - legs["seconds"][:-1]
+    is_start = np.r_[True, (np.diff(legs["trip"]) != 0) | (pause_s > longest_pause_s)][: len(legs)]
     return Ragged(np.r_[np.flatnonzero(is_start), len(legs)], legs)
+
+
+def edge_keys(edge: Ints | Longs, time_s: Longs) -> Longs:
+    """Numbers that sort by edge, and then by time."""
+    return (edge.astype(np.int64) << _TIME_BITS) + time_s
 
 
 def _fastest_routes(
@@ -97,13 +103,13 @@ def _fastest_routes(
 
 def _driven(readings: Records, routes: Longs, start_s: Longs) -> Ragged:
     """Each edge takes its latest reading when it is entered. A route ends where there is none."""
-    keys = (readings["edge"].astype(np.int64) << _TIME_BITS) + readings["time_s"]
+    keys = edge_keys(readings["edge"], readings["time_s"])
     keys = keys[order := np.argsort(keys)]
     driven, is_going = np.empty(routes.shape, readings.dtype), np.empty(routes.shape, np.bool_)
     elapsed_s = np.zeros(len(routes))
     for position, edge in enumerate(routes.T):
         entry_s = start_s + elapsed_s.astype(np.int64)
-        legs = readings[order[keys.searchsorted((edge << _TIME_BITS) + entry_s, "right") - 1]]
+        legs = readings[order[keys.searchsorted(edge_keys(edge, entry_s), "right") - 1]]
         is_going[:, position] = (legs["edge"] == edge) & (np.abs(entry_s - legs["time_s"]) < _STALE_S)
         legs["time_s"] = entry_s
         driven[:, position], elapsed_s = legs, elapsed_s + legs["seconds"]

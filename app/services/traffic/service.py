@@ -28,7 +28,7 @@ from app.storage.feeds import FeedStore, Making, Piece
 from planner.feeding.collector import IntakeReport
 from planner.feeding.documents import Reading, read_documents
 from planner.fields import parse
-from planner.fitting.reports import IntakeOptions
+from planner.fitting.options import IntakeOptions
 from planner.live.state import Counts
 from planner.network.zones import to_utc
 from planner.readers.observations.sources import Source

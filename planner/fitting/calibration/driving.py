@@ -5,6 +5,7 @@ import numpy as np
 from planner.arrays import Flags, Floats, Longs, Ragged, Records, offsets
 from planner.fitting.calibration.journeys import Journeys
 from planner.fitting.estimation.days import DAYTIME
+from planner.live.journeys import edge_keys
 from planner.network.core import Network
 from planner.readers.observations.readings import Readings, make_readings
 from planner.units import DAY_S
@@ -119,21 +120,17 @@ def _routes_from(
     return {edge: routes for edge, routes in long_enough.items() if routes}
 
 
-def _key(edge: Longs, clock_s: Longs) -> Longs:
-    return (edge.astype(np.int64) << 34) + clock_s
-
-
 def _in_order(chunk: Records) -> Records:
-    return chunk[np.argsort(_key(chunk["edge"], chunk["clock_s"]), kind="stable")]
+    return chunk[np.argsort(edge_keys(chunk["edge"], chunk["clock_s"]), kind="stable")]
 
 
 def _read_at(readings: Readings, edge: Longs, clock_s: Longs) -> tuple[Floats, Longs]:
     """The nearest reading, or NaN, and its time. One stamped on a regular clock is of the step after it."""
     interval_s = min(readings.interval_s or 0, 3600)
-    wanted, seconds = _key(edge, clock_s - interval_s // 2), np.full(len(edge), np.nan)
+    wanted, seconds = edge_keys(edge, clock_s - interval_s // 2), np.full(len(edge), np.nan)
     times_s = clock_s.copy()
     for chunk in map(_in_order, readings.chunks()):
-        keys = _key(chunk["edge"], chunk["clock_s"])
+        keys = edge_keys(chunk["edge"], chunk["clock_s"])
         nearest = np.searchsorted((keys[:-1] + keys[1:]) // 2, wanted, "right")
         is_near = np.abs(keys[nearest] - wanted) <= max(_NEAR_S, interval_s // 2)
         seconds[is_near] = chunk["seconds"][nearest[is_near]]

@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from planner.arrays import Flags, Floats, Longs, Ragged, Records
+from planner.live.journeys import trips_in
 from planner.readers.observations.readings import Readings
 
 JourneySource = Literal["trips", "routes", "edges"]
@@ -45,7 +46,5 @@ class Journeys:
 
 
 def recorded_trips(readings: Readings) -> Journeys:
-    legs = readings.trips[np.lexsort((readings.trips["clock_s"], readings.trips["trip"]))]
-    pause_s = np.diff(legs["clock_s"]) - legs["seconds"][:-1]
-    is_start = np.r_[True, (np.diff(legs["trip"]) != 0) | (pause_s > _PAUSE_S)][: len(legs)]
-    return Journeys(np.r_[np.flatnonzero(is_start), len(legs)], legs, "trips")
+    trips = trips_in(readings.trips, "clock_s", _PAUSE_S)
+    return Journeys(trips.first, trips.values, "trips")

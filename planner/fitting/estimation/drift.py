@@ -7,9 +7,10 @@ import numpy as np
 
 from planner.arrays import Floats, Longs, Records
 from planner.fitting.dates import week
+from planner.fitting.fading import HALF_LIFE_DAYS
 from planner.units import DAY_S
 
-_HALF_LIVES_DAYS = (120, 45, 15)
+_HALF_LIVES_DAYS = (HALF_LIFE_DAYS, 45, 15)
 _GAIN_FOR_A_HALF_LIFE = 0.15
 _WEEKS_COMPARED = 26
 _WEEK_ROWS = 20

@@ -13,6 +13,7 @@ from planner.fitting.dates import day_of_week, weekday
 from planner.fitting.estimation.days import DAYTIME, Hours, kinds_of_day, quiet_days
 from planner.fitting.estimation.drift import edge_drift, half_life_days, weekly_levels
 from planner.fitting.estimation.partition import period_starts
+from planner.fitting.fading import LEAST_WEIGHT, RECENT_SHARE, weight_by_age
 from planner.network.core import Network
 from planner.network.week import HOLIDAY, SUNDAY
 from planner.readers.observations.readings import LAST_DAY, Readings
@@ -24,7 +25,6 @@ _SLOT_ROWS_PER_DAY = 10  # more readings than this tell little more of a day
 _FURTHEST_EXCESS = 1.0  # so that one vehicle which parks makes no period for all roads
 _SIGNIFICANCE = 10.0
 _IGNORED_ERROR = 0.04  # for an hour
-_LEAST_WEIGHT = 1 / 32
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,8 @@ class SeasonalProfile:
         return self._first_slot.take(day, mode="clip") + slot
 
     def weight(self, day: Longs) -> Floats:
-        recency = np.maximum(0.5 ** (np.maximum(self.today - day, 0) / self.half_life_days), _LEAST_WEIGHT)
-        return np.where(np.isin(day, self.quiet_days), _LEAST_WEIGHT, recency)
+        recency = weight_by_age(self.today - day, self.half_life_days)
+        return np.where(np.isin(day, self.quiet_days), LEAST_WEIGHT, recency)
 
 
 def learn_seasonal_profile(
@@ -77,8 +77,7 @@ def learn_seasonal_profile(
     slots = DAY_S // slot_s
     assumed_course = _ASSUMED_PEAK * network.assumed.peak_shares(slot_s)[[*range(7), SUNDAY]]
     weekdays = day_of_week(days, network.settings.holidays)
-    # A few rows with a mistyped year must not make all others old.
-    today = int(np.searchsorted(np.cumsum(readings.by_day), 0.995 * len(readings)))
+    today = int(np.searchsorted(np.cumsum(readings.by_day), RECENT_SHARE * len(readings)))
     day_number = np.cumsum(readings.by_day > 0) - 1
     totals, offset = np.zeros((3, len(days) * slots)), np.zeros(len(modelled))
     weekly = []

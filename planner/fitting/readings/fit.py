@@ -14,11 +14,11 @@ from planner.fitting.calibration.holdout import held_out
 from planner.fitting.calibration.journeys import Journeys, recorded_trips
 from planner.fitting.dates import as_date
 from planner.fitting.estimation.atoms import Atoms
-from planner.fitting.estimation.history import replay_history
 from planner.fitting.estimation.periods import Periods
 from planner.fitting.estimation.profiles import FittedProfiles
 from planner.fitting.estimation.seasonality import SeasonalProfile, learn_seasonal_profile
 from planner.fitting.estimation.shapes import Shapes
+from planner.fitting.estimation.stand_ins import add_stand_ins
 from planner.fitting.learning.earlier import Earlier
 from planner.fitting.learning.patterns import with_free_flow
 from planner.fitting.readings.neighbours import infer_from_neighbours, without_delays_into
@@ -57,7 +57,7 @@ def fit_readings(
         parent = inferred.network
         report.inferred_edges = int(np.count_nonzero((edges.profile == ASSUMED) & (new_rows == 0)))
     parent = without_delays_into(parent, new_rows > 0)
-    sample_size = np.where(new_rows > 0, new_rows + replay_history(parent, readings), edges.sample_size)
+    sample_size = np.where(new_rows > 0, new_rows + add_stand_ins(parent, readings), edges.sample_size)
     forecaster = Forecaster(under_way(parent))
     modelled = _modelled_levels(forecaster, np.flatnonzero(new_rows))
     modelled = (

@@ -13,17 +13,11 @@ from scipy.sparse import csr_array
 from planner.arrays import Flags, Floats, Longs, Records
 from planner.fitting.calibration.journeys import Journeys, recorded_trips
 from planner.fitting.calibration.spread import FORECAST, Calibration, calibrate_spread, forecasts
-from planner.fitting.learning.earlier import (
-    Earlier,
-    faded,
-    prior_of,
-    slowdown_between,
-    stand_ins,
-    with_spread,
-)
+from planner.fitting.learning.earlier import Earlier, faded, prior_of, with_spread
 from planner.fitting.learning.likeness import likeness, with_use
 from planner.fitting.learning.patterns import learned_network
 from planner.fitting.learning.regression import Prior, regress
+from planner.fitting.learning.stand_ins import slowdown_between, stand_ins
 from planner.fitting.learning.stretches import Paths, Stretches, precision
 from planner.network.core import ASSUMED, Network, TurnDelays
 from planner.network.learned import DELAY_SHARE, WEEK_SLOTS, Spread

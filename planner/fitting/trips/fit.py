@@ -16,18 +16,12 @@ from planner.errors import InvalidInputError
 from planner.fitting.calibration.doors import on_fastest_routes
 from planner.fitting.calibration.spread import Calibration, calibrate_spread, forecasts
 from planner.fitting.dates import as_date, holidays_among
-from planner.fitting.learning.earlier import (
-    Earlier,
-    faded,
-    prior_of,
-    slowdown_between,
-    stand_ins,
-    with_spread,
-)
+from planner.fitting.learning.earlier import Earlier, faded, prior_of, with_spread
 from planner.fitting.learning.likeness import likeness
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.learning.patterns import learned_network, with_free_flow
 from planner.fitting.learning.regression import regress
+from planner.fitting.learning.stand_ins import slowdown_between, stand_ins
 from planner.fitting.learning.stretches import Stretches
 from planner.fitting.regime_shares import named_regimes
 from planner.fitting.reports import FitReport

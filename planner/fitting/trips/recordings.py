@@ -9,12 +9,12 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Longs, Records
 from planner.fitting.learning.stretches import Paths, Stretches
-from planner.fitting.reports import ObservationOptions, Report
+from planner.fitting.options import ObservationOptions
+from planner.fitting.reports import Report
 from planner.fitting.trips.intervals import Timed
 from planner.fitting.trips.standstills import fair_trips
 from planner.graph.snapping import ANY_EDGE
 from planner.graph.topology import Topology
-from planner.matching.options import MatchOptions
 from planner.matching.reports import MatchReport
 from planner.matching.stream import Executor, match_pings
 from planner.network.core import Network
@@ -139,13 +139,12 @@ def _matched(
     regimes: RegimeColumn,
 ) -> Iterator[Timed]:
     report.layout, report.matching = "pings", (matching := MatchReport())
-    chosen = MatchOptions(**{name: getattr(options, name) for name in MatchOptions.model_fields})
     for trips in match_pings(
         Topology(network),
         files,
         matching,
         reading=options,
-        options=chosen,
+        options=options.of_matching,
         progress=progress,
         executor=executor,
         regimes=regimes,

@@ -8,7 +8,7 @@ from planner import Router, feed, read_definition
 from planner.errors import InvalidInputError
 from planner.feeding.documents import Reading, read_documents
 from planner.feeding.files import read_readings
-from planner.fitting.reports import IntakeOptions
+from planner.fitting.options import IntakeOptions
 from planner.graph.topology import Topology
 from planner.readers.files import read_network
 from tests.support.drives import ELL, START_S, STRAIGHT, as_csv, degrees, drive, edges_along, grid

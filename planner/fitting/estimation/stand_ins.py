@@ -16,7 +16,7 @@ _MAX_EDGE_ROWS = 20_000
 _BATCH_ROWS = 250_000
 
 
-def replay_history(network: Network, readings: Readings) -> Longs:
+def add_stand_ins(network: Network, readings: Readings) -> Longs:
     """Add stand-ins for the earlier observations of the edges that are observed again.
 
     They are drawn evenly from the edge's distributions and dated over the days of that fit, so they fade

@@ -1,0 +1,13 @@
+"""How much less an old observation counts than a new one."""
+
+import numpy as np
+
+from planner.arrays import Floats, Longs
+
+HALF_LIFE_DAYS, LEAST_WEIGHT = 120, 1 / 32
+# Ages count from the day by which this share was observed, so that a mistyped year makes no others old.
+RECENT_SHARE = 0.995
+
+
+def weight_by_age(age_days: Longs, half_life_days: int = HALF_LIFE_DAYS) -> Floats:
+    return np.maximum(0.5 ** (np.maximum(age_days, 0) / half_life_days), LEAST_WEIGHT)
