@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from planner.arrays import Flags, Records
-from planner.live.readings import COMPARED, slot_of
+from planner.live.readings import COMPARED, SLOT_S, slot_of
 from planner.live.sums import Sums
 
 KEPT_READINGS = 1_000_000
@@ -18,7 +19,7 @@ _NONE = np.empty(0, COMPARED)
 class History:
     """Kept readings tell repeats from news, score forecasts and answer questions about the past."""
 
-    kept: Mapping[int, Records]  # by slot
+    kept: Mapping[int, Records]  # by slot, in the order of edge and time
     dropped: Sums  # of the slots before those, up to and including its own
     sums: Sums  # of all
 
@@ -35,12 +36,17 @@ class History:
 
     def plus(self, readings: Records) -> tuple[Self, int]:
         """Also how many were news. None may be too late."""
-        before = _joined([self.kept.get(slot, _NONE) for slot in np.unique(slot_of(readings)).tolist()])
-        after = _distinct(np.concatenate([before, readings]))
-        if len(after) == len(before):
+        kept, before, after = dict(self.kept), [], []
+        is_read = np.zeros(self.sums.values.shape[-1], np.bool_)
+        is_read[readings["edge"]] = True
+        for slot, rows in by_slot(readings):
+            old = kept.get(slot, _NONE)
+            kept[slot] = new = _merged(old, rows)
+            before.append(old[is_read[old["edge"]]])
+            after.append(new[is_read[new["edge"]]])
+        if not (news := sum(map(len, after)) - sum(map(len, before))):
             return self, 0
-        kept = {**self.kept, **dict(by_slot(after))}
-        return replace(self, kept=kept, sums=self.sums.plus(after, before)), len(after) - len(before)
+        return replace(self, kept=kept, sums=self.sums.plus(_joined(after), _joined(before))), news
 
     def trimmed(self) -> Self:
         """Without the oldest slots that are past the limit. The newest is always kept."""
@@ -65,7 +71,8 @@ class History:
 
 
 def by_slot(readings: Records) -> Iterator[tuple[int, Records]]:
-    """Of readings in the order of time. Each part is a copy, so that it does not keep the others alive."""
+    """Each part keeps its order. It is a copy, so that it does not keep the others alive."""
+    readings = readings[np.argsort(slot_of(readings), kind="stable")]
     slots, first = np.unique(slot_of(readings), return_index=True)
     return zip(slots.tolist(), map(np.copy, np.split(readings, first[1:])), strict=False)
 
@@ -74,9 +81,16 @@ def _joined(parts: list[Records]) -> Records:
     return np.concatenate([_NONE, *parts], dtype=COMPARED)
 
 
-def _distinct(readings: Records) -> Records:
-    """In the order of time. A repeat has the edge, the time and the seconds of an earlier row."""
-    key = (readings["edge"].astype(np.int64) << 32) + readings["seconds"].view(np.uint32)
-    order = np.lexsort((key, readings["time_s"]))
-    is_new = (np.diff(key[order], prepend=-1) != 0) | (np.diff(readings["time_s"][order], prepend=-1) != 0)
-    return readings[order[is_new]]
+def _merged(old: Records, rows: Records) -> Records:
+    """Of one slot. Only the new rows are sorted, so that many small uploads cost little more than one."""
+    keys, (wanted, first) = _keys(old), np.unique(_keys(rows), return_index=True)
+    place = keys.searchsorted(wanted)
+    is_new = place == keys.searchsorted(wanted, "right")
+    whole = f"V{COMPARED.itemsize}"  # records are slow to copy field by field
+    return np.insert(old.view(whole), place[is_new], rows[first[is_new]].view(whole)).view(COMPARED)
+
+
+def _keys(rows: Records) -> NDArray[np.uint64]:
+    """A repeat has the edge, the time and the seconds of an earlier row. Seconds have no sign bit."""
+    when = (rows["edge"].astype(np.int64) * SLOT_S + rows["time_s"] % SLOT_S).astype(np.uint64)
+    return (when << 31) + rows["seconds"].view(np.uint32)

@@ -75,9 +75,6 @@ class LiveState:
             header, history, promised = msgspec.convert(fields, _Header), None, None
             if header.slots:
                 dropped, sums, promised = map(Sums, header.slots, arrays["sums"])
-                kept = arrays["kept"]
-                history = History(
-                    dict(by_slot(kept[np.argsort(kept["time_s"], kind="stable")])), dropped, sums
-                )
+                history = History(dict(by_slot(arrays["kept"])), dropped, sums)
         incidents = (EdgeIncident(row[0], np.array(row[1], np.int32), *row[2:]) for row in header.incidents)
         return cls(header.version, tuple(incidents), history, promised, header.correction, header.counts)
