@@ -56,7 +56,7 @@ def _read_pings(
     progress: Progress,
     executor: Executor | None,
 ) -> RowCounts:
-    rows, report, _ = read_history(network, files, options, progress, executor)
+    rows, report, _, _ = read_history(network, files, options, progress, executor)
     clock_s = Instants(rows["time_s"], np.zeros(len(rows))).local_s(ZoneInfo(network.settings.timezone))
     readings.add(make_readings(rows["edge"], np.floor(clock_s), rows["seconds"]))
     report.notes.append(_PINGS_NOTE)
