@@ -123,8 +123,9 @@ def disturb(path: Path, pairs: np.ndarray) -> None:
             print(f"from starting again to the next stored row: {time.perf_counter() - start:.1f} s")
 
 
-def import_map(client: httpx2.Client, path: Path) -> str:
-    return client.post("/v1/networks/import", files={"file": (path.name, path.read_bytes())}).json()["id"]
+def import_map(client: httpx2.Client, path: Path, **fields: str) -> str:
+    reply = client.post("/v1/networks/import", files={"file": (path.name, path.read_bytes())}, data=fields)
+    return reply.raise_for_status().json()["id"]
 
 
 def _latency_ms(client: httpx2.Client, network: str, pairs: np.ndarray) -> np.ndarray:

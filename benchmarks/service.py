@@ -34,8 +34,10 @@ def megabytes(process, field="VmRSS"):
 
 
 def requests_per_second(process, port, trips, cores):
-    for thread in psutil.Process(process.pid).threads():
-        os.sched_setaffinity(thread.id, cores)
+    parent = psutil.Process(process.pid)
+    for member in (parent, *parent.children()):
+        for thread in member.threads():
+            os.sched_setaffinity(thread.id, cores)
     start, unasked = time.perf_counter(), iter(trips)  # shared, so that all connections end together
     with ThreadPoolExecutor(CONNECTIONS) as pool:
         list(pool.map(lambda _: list(ask(port, unasked)), range(CONNECTIONS)))
