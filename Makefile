@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # A file's tests share their maps and servers, so they stay in one process. ARGS=-n0 runs all in one.
-PYTEST := $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+# The processes fill the cores, so BLAS threads would only wait for each other.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: install run test test-slow lint client constraints
 
@@ -19,7 +20,8 @@ run: install
 test: install
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-# These start clusters and databases, build a wheel, try the limits, or generate clients and requests.
+# These drive a browser, kill processes, start clusters and databases, build a wheel, try the limits, or
+# generate clients and requests.
 test-slow: install
 	$(PYTEST) -m slow $(ARGS)
 

@@ -64,14 +64,12 @@ def questions(router: Router, network: str) -> list[Request]:
         _post(f"{url}/evaluate", {"edges": route.edges, "depart_at": DEFAULTS["depart_at"]})
         for route in routes
     ]
-    for first in range(0, 15, 3):
+    for first in np.argsort([-len(route.edges) for route in routes])[:5].tolist():
         trip, route, some = trips[first], routes[first], trips[first : first + 3]
         ends = {f"{end}s": [each[end] for each in some] for end in ("origin", "destination")}
         line = route.geometry.coordinates
-        pings, stops = (
-            _pings(line),
-            line[:40:8],
-        )  # near each other, since OSRM's form has no time limit to raise
+        # The stops are near each other, since OSRM's form has no time limit to raise.
+        pings, stops = _pings(line), line[:40:8]
         in_round = {"via": [{"lon": lon, "lat": lat} for lon, lat in stops], "optimize_order": True}
         asked += [
             _post(f"{url}/matrix", ends | DEFAULTS | {"prove": False}),

@@ -14,6 +14,7 @@ from app.jobs.chunks import receive_network
 from app.jobs.workers import JobFiles, Workers
 
 _NICENESS = 5  # single queries come first
+_SAFE_PATH, _ENVIRONMENT_LOCK = "PYTHONSAFEPATH", threading.Lock()
 
 
 class WorkerDiedError(Exception):
@@ -56,10 +57,17 @@ class _Pool(ThreadPoolExecutor):
 def _context() -> Any:
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
-    # Or the fork server would take a folder named `app` in the working directory for this package.
-    os.environ["PYTHONSAFEPATH"] = "1"
+    from multiprocessing import forkserver
+
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["app.cli", "app.jobs.warm"])
+    # Or the fork server would take a folder named `app` in the working directory for this package.
+    with _ENVIRONMENT_LOCK:
+        before, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH, ""), "1"
+        try:
+            forkserver.ensure_running()
+        finally:
+            os.environ[_SAFE_PATH] = before  # Python takes an empty one for none
     return context
 
 

@@ -14,7 +14,7 @@ from tests.support.builders import edge, pmf
 from tests.support.live import live_service
 from tests.support.sketches import COAST, TWO_TOWNS, at
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on PATH")]
 
 PATIENCE_MS = 180_000  # a kernel may have to be compiled
 SHORT_TRIP = "?network=demo&from=x20y8&to=x20y12&time=2027-03-02T09:00"
