@@ -10,10 +10,14 @@ from planner.arrays import Floats, Longs, Ragged
 from planner.units import METRES_PER_DEGREE
 
 Degrees = TypeVar("Degrees", float, Floats)
+_ROWS_AT_ONCE = 1 << 15  # a whole map would need ten times its own memory for the steps between
 
 
 def distances_m(starts: Floats, ends: Floats) -> Floats:
     """Great-circle distances, row by row."""
+    if len(starts) == len(ends) > _ROWS_AT_ONCE:
+        blocks = (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(starts), _ROWS_AT_ONCE))
+        return np.concatenate([distances_m(starts[rows], ends[rows]) for rows in blocks])
     (lon1, lat1), (lon2, lat2) = np.radians(starts).T, np.radians(ends).T
     across = np.cos(lat1) * np.cos(lat2) * np.sin((lon2 - lon1) / 2) ** 2
     haversine = np.minimum(np.sin((lat2 - lat1) / 2) ** 2 + across, 1.0)

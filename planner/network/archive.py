@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
+from sys import intern
 from typing import Any, BinaryIO
 
 import msgspec
@@ -59,6 +60,9 @@ def load_network(file: BinaryIO | Path) -> Network:
             raise InvalidInputError("this network was stored by a later release; upgrade Betimes")
         if header["format_version"] == 1:
             header |= _lacking_in_version_1(len(header["edges.ids"]))
+
+        # Many edges have one name, and JSON gives each its own copy.
+        header["edges.names"] = list(map(intern, header["edges.names"]))
 
         def read(name: str) -> Any:
             if f"{name}.first" in arrays:

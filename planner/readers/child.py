@@ -26,6 +26,7 @@ class _Order(msgspec.Struct):
     arguments: tuple[Any, ...]
     memory_bytes: int | None
     cpu_s: int | None
+    file_bytes: int | None
 
 
 class _Outcome(msgspec.Struct):
@@ -39,9 +40,10 @@ def call_in_child(
     wall_s: float | None = None,
     memory_bytes: int | None = None,
     cpu_s: int | None = None,
+    file_bytes: int | None = None,
 ) -> Result:
     """The arguments must be plain data. Raises `subprocess.TimeoutExpired` after `wall_s`."""
-    order = _Order(function.__module__, function.__name__, arguments, memory_bytes, cpu_s)
+    order = _Order(function.__module__, function.__name__, arguments, memory_bytes, cpu_s, file_bytes)
     child = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
         input=msgspec.msgpack.encode(order),
@@ -64,7 +66,8 @@ def _carry_out(order: _Order) -> dict[str, object]:
         import resource
 
         limits = {resource.RLIMIT_DATA: order.memory_bytes, resource.RLIMIT_CPU: order.cpu_s}
-        for kind, limit in (limits | {resource.RLIMIT_CORE: 0}).items():
+        limits |= {resource.RLIMIT_FSIZE: order.file_bytes, resource.RLIMIT_CORE: 0}
+        for kind, limit in limits.items():
             inherited = resource.getrlimit(kind)[0]
             if limit is not None and (inherited == resource.RLIM_INFINITY or limit < inherited):
                 resource.setrlimit(kind, (limit, limit))

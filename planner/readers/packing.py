@@ -14,8 +14,12 @@ _MAX_INFLATION = 200
 _ALWAYS_ALLOWED_BYTES = 64 << 20
 
 
+def most_unpacked_bytes(packed_bytes: int) -> int:
+    return _ALWAYS_ALLOWED_BYTES + _MAX_INFLATION * packed_bytes
+
+
 def check_inflation(unpacked_bytes: int, packed_bytes: int, label: str) -> None:
-    if unpacked_bytes > _ALWAYS_ALLOWED_BYTES + _MAX_INFLATION * packed_bytes:
+    if unpacked_bytes > most_unpacked_bytes(packed_bytes):
         raise TooLargeError(f"{label}: it unpacks to over {_MAX_INFLATION} times its size; send it unpacked")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from io import StringIO
 from math import isfinite
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from planner.readers.text import decoded
 
 _MAX_BYTES = 256 << 20
 _METADATA = re.compile(r"^[ \t]*<([A-Z ]+)>[ \t]*(\d{1,18})?", re.MULTILINE)
+_ROW = re.compile(r"^[ \t;]*[^\s;<~]", re.MULTILINE)
 _TIME_UNITS = {"min": "min", "minutes": "min", "h": "h", "hr": "h", "hours": "h", "s": "s", "sec": "s"}
 _ROAD_KPH = (3, 200)  # between which the median link's speed must lie, if no unit is given
 _DRAWN_TO_STATED = (0.05, 3)  # the same for the links' length, if the nodes are in degrees
@@ -68,8 +70,8 @@ def _text(path: Path) -> str:
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
     """Each line that is no comment, with its number."""
-    check_size(text.count("\n") // 2)  # blank lines may come between them
-    for number, line in enumerate(text.split("\n"), 1):
+    check_size(sum(1 for _ in _ROW.finditer(text)))
+    for number, line in enumerate(StringIO(text), 1):
         if (cells := line.replace(";", " ").split(maxsplit=10)) and cells[0][0] not in "<~":
             yield number, cells
 

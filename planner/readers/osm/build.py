@@ -1,6 +1,8 @@
 """Make a network of a scanned map. An edge is one direction of a way between two junctions."""
 
 from dataclasses import replace
+from itertools import compress
+from sys import intern
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +25,7 @@ from planner.readers.osm.tags import DIRECTIONS, Carriageway, Waypoint, read_nod
 from planner.readers.osm.waypoints import signals_and_signs, with_junctions
 
 _CLOSED = -1  # in place of a carriageway
+_IDS_AT_ONCE = 50_000
 
 
 class _Lines(NamedTuple):
@@ -43,6 +46,14 @@ class _Stretches(NamedTuple):
 
 
 def build_network(extract: Extract, overrides: dict[str, Any]) -> Network:
+    network, at_node, signs = _roads(extract, overrides)
+    bans = list(banned_turns(network, extract.relations, extract.tag_sets))
+    del extract  # the junctions need the most memory
+    return with_junctions(network, at_node, signs, bans)
+
+
+def _roads(extract: Extract, overrides: dict[str, Any]) -> tuple[Network, dict[int, Waypoint], Longs]:
+    """The network without its turns, what the map says of its nodes, and the sign at each edge's end."""
     latitudes = extract.points[:, 1]
     latitude = np.median(latitudes[np.isfinite(latitudes)]) if np.isfinite(latitudes).any() else 0.0
     extract.tag_sets = [with_months(tags, latitude) for tags in extract.tag_sets]
@@ -72,7 +83,7 @@ def build_network(extract: Extract, overrides: dict[str, Any]) -> Network:
         ],
         signals=np.zeros(len(ids), np.int32),
         sample_size=np.zeros(len(ids), np.int32),
-        names=[extract.way_names[number] for number in way.tolist()],
+        names=np.array(list(map(intern, extract.way_names)), object)[way].tolist(),
         geometry=geometry,
         osm_way=np.array(extract.way_ids)[way],
         osm_nodes=Ragged(chain.first, lines.refs[chain.values]),
@@ -85,7 +96,7 @@ def build_network(extract: Extract, overrides: dict[str, Any]) -> Network:
     network = Network(settings, nodes, edges, Ragged.of([], np.int32), *times.tables(), roads=list(roads))
     network = replace(network, places=gazetteer_of(extract.places, extract.place_points))
     at_node = {node: waypoints[own] for node, own in enumerate(lines.waypoint[node_position].tolist()) if own}
-    return with_junctions(network, at_node, signs, banned_turns(network, extract.relations, extract.tag_sets))
+    return network, at_node, signs
 
 
 def _read_ways(extract: Extract) -> tuple[list[Carriageway], Longs]:
@@ -153,15 +164,20 @@ def _named(extract: Extract, lines: _Lines, stretches: _Stretches) -> tuple[_Str
     way, is_backward, chain = stretches
     order = np.lexsort((lines.refs, lines.way))
     is_repeat = (np.diff(lines.refs[order]) == 0) & (np.diff(lines.way[order]) == 0)
-    needs_second = np.isin(way, lines.way[order[1:][is_repeat]]) & (chain.sizes > 2)
+    has_loop = np.isin(way, lines.way[order[1:][is_repeat]])
     nodes = lines.refs[chain.values[[chain.first[:-1], chain.first[:-1] + 1, chain.first[1:] - 1]]]
-    parts = zip(np.array(extract.way_ids)[way].tolist(), *nodes.tolist(), needs_second.tolist(), strict=True)
-    rows = {
-        f"{way_id}:{tail}-{second}-{head}" if is_long else f"{way_id}:{tail}-{head}": row
-        for row, (way_id, tail, second, head, is_long) in enumerate(parts)
-    }
-    kept = np.fromiter(rows.values(), np.int64, len(rows))
-    return _Stretches(way[kept], is_backward[kept], chain.take(kept)), list(rows)
+    parts = np.vstack([np.array(extract.way_ids)[way], nodes, has_loop & (chain.sizes > 2)])
+    ids = [
+        f"{way_id}:{tail}-{second}-{head}" if is_long else f"{way_id}:{tail}-{head}"
+        for block in np.array_split(parts, len(way) // _IDS_AT_ONCE + 1, axis=1)
+        for way_id, tail, second, head, is_long in zip(*block.tolist(), strict=True)
+    ]
+    loops = np.flatnonzero(has_loop).tolist()
+    first, last = ({ids[row]: row for row in rows} for rows in (loops[::-1], loops))
+    kept = np.where(has_loop, -1, np.arange(len(ids)))
+    kept[list(first.values())] = [last[name] for name in first]
+    ids, kept = list(compress(ids, (kept >= 0).tolist())), kept[kept >= 0]
+    return _Stretches(way[kept], is_backward[kept], chain.take(kept)), ids
 
 
 def _met(lines: _Lines, chain: Ragged, geometry: Ragged) -> tuple[Longs, Longs, Floats]:

@@ -27,10 +27,9 @@ class MappedPlace(NamedTuple):
     house_number: str
     locality: str
     kind: int
-    nodes: tuple[int, int]  # it lies midway between these
 
 
-def read_places(tags: Tags, nodes: tuple[int, int]) -> Iterator[MappedPlace]:
+def read_places(tags: Tags) -> Iterator[MappedPlace]:
     """A shop with a house number is both a site and an address."""
 
     def text(key: str) -> str:
@@ -38,12 +37,12 @@ def read_places(tags: Tags, nodes: tuple[int, int]) -> Iterator[MappedPlace]:
 
     if name := text("name"):
         if settlement := _SETTLEMENTS.get(text("place")):
-            yield MappedPlace(name, "", "", PLACE_KINDS.index(settlement), nodes)
+            yield MappedPlace(name, "", "", PLACE_KINDS.index(settlement))
         elif any(map(tags.get, _SITE_KEYS)) or any(text(key) in _STATIONS[key] for key in _STATIONS):
-            yield MappedPlace(name, "", text("addr:city"), SITE, nodes)
+            yield MappedPlace(name, "", text("addr:city"), SITE)
     if (numbers := text("addr:housenumber")) and (street := text("addr:street") or text("addr:place")):
         for number in filter(None, map(str.strip, numbers.replace(",", ";").split(";"))):
-            yield MappedPlace(street, number, text("addr:city"), ADDRESS, nodes)
+            yield MappedPlace(street, number, text("addr:city"), ADDRESS)
 
 
 def gazetteer_of(places: list[MappedPlace], node_points: Floats) -> Gazetteer:

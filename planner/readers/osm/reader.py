@@ -10,16 +10,16 @@ from typing import Any
 from planner.errors import InvalidInputError
 from planner.network.core import Network
 from planner.readers.osm.build import build_network
-from planner.readers.osm.scan import scan_pbf, scan_xml
+from planner.readers.osm.scan import scan_map
 from planner.readers.packing import check_inflation
 
 
 def read_pbf(path: Path, **overrides: Any) -> Network:
-    return build_network(scan_pbf(path), overrides)
+    return build_network(scan_map(path, "pbf"), overrides)
 
 
 def read_osm(path: Path, **overrides: Any) -> Network:
-    return build_network(scan_xml(path), overrides)
+    return build_network(scan_map(path, "osm"), overrides)
 
 
 def read_packed_osm(path: Path, opener: Callable[[Path], BufferedIOBase], **overrides: Any) -> Network:

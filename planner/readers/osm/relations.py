@@ -1,6 +1,7 @@
 """Turn OpenStreetMap's restriction relations into sequences of edges that no route may contain."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,18 +27,24 @@ _Path = tuple[int, ...]
 def banned_turns(network: Network, relations: list[Relation], tag_sets: Sequence[Tags]) -> Iterator[TurnBan]:
     """Relations whose members are missing or do not meet are left out, as in clipped extracts."""
     if relations:
-        streets = _Streets(network)
+        # Only the edges that touch these ways matter, and they are few.
+        edges, ways = network.edges, [way for one in relations for way in (*one.from_ways, *one.via_ways)]
+        is_named = np.isin(edges.osm_way, ways)
+        near = np.flatnonzero(is_named | np.isin(edges.tail, edges.head[is_named]))
+        streets = _Streets(replace(network, edges=edges.take(near)), len(edges.ids))
         rules = {number: turn_rules(tag_sets[number]) for number in {relation.tags for relation in relations}}
         for relation in relations:
             for kind, condition in rules[relation.tags]:
-                yield from ((ban, condition) for ban in streets.bans(relation, kind))
+                yield from (
+                    (tuple(near[list(ban)].tolist()), condition) for ban in streets.bans(relation, kind)
+                )
 
 
 class _Streets:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, map_edges: int) -> None:
         edges = network.edges
         self._nodes, self._head, self._way = network.nodes, edges.head, edges.osm_way
-        self._looks_left = _BASE_LOOKS + _LOOKS_PER_EDGE * len(edges.ids)
+        self._looks_left = _BASE_LOOKS + _LOOKS_PER_EDGE * map_edges
         self._turns = Turns(network)
         self._turns_after = group_by(self._turns.before.astype(np.int32), len(edges.ids)).first
         self._by_way = np.argsort(edges.osm_way, kind="stable")
@@ -81,14 +88,14 @@ class _Streets:
 
     def _approaches(self, relation: Relation) -> Iterator[_Path]:
         """The last edge of a `from` way, followed by all the edges of the `via` ways."""
-        via_nodes = {self._nodes.numbers.get(str(node)) for node in relation.via_nodes}
+        via_nodes = set(map(str, relation.via_nodes))
         via_ways = set(relation.via_ways)
         for way in relation.from_ways:
             rows = slice(self._sorted_ways.searchsorted(way), self._sorted_ways.searchsorted(way, "right"))
             for edge in self._looked_at(self._by_way[rows].tolist()):
                 if via_ways:
                     yield from self._through(edge, via_ways)
-                elif self._head[edge] in via_nodes:
+                elif self._nodes.ids[self._head[edge]] in via_nodes:
                     yield (edge,)
 
     def _through(self, entry: int, via_ways: set[int]) -> Iterator[_Path]:

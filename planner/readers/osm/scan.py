@@ -2,28 +2,30 @@
 
 import os
 import re
-from array import array
 from collections.abc import Iterable
-from itertools import chain
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import NamedTuple
+from sys import intern
+from tempfile import TemporaryDirectory
+from typing import Literal, NamedTuple
 from xml.parsers import expat
 
 import msgspec
 import numpy as np
 import osmium
-from osmium.filter import KeyFilter
 
-from planner.arrays import Floats, Longs
+from planner.arrays import Floats, Longs, Records
 from planner.errors import InvalidInputError, TooLargeError
 from planner.readers.child import ChildDiedError, call_in_child
 from planner.readers.osm import keys
+from planner.readers.osm.opl import Element, located, members, read_opl, write_opl
 from planner.readers.osm.places import PLACE_KEYS, MappedPlace, read_places
-from planner.readers.packing import check_inflation
+from planner.readers.packing import check_inflation, most_unpacked_bytes
 
 _MAX_WAY_NODES = 100_000  # OpenStreetMap itself allows 2,000
-# What a PBF may take to scan. Porto's 3 MB take 90 MB and under 3 s.
+_LISTS_AT_ONCE = 20_000
+_SMALL_XML_BYTES = 1 << 20
+# What a PBF may take to scan. Porto's 3 MB take 90 MB and a second.
 _BASE_BYTES, _BYTES_PER_BYTE = 1 << 30, 100
 _BASE_S, _SECONDS_PER_MB = 30, 20
 
@@ -63,27 +65,32 @@ class Extract(msgspec.Struct):
 
     @property
     def place_points(self) -> Floats:
-        """Of the nodes of each of `places`."""
+        """Two for each of `places`, which lies midway between them."""
         return np.frombuffer(self.packed_place_points).reshape(-1, 2)
 
 
-def scan_xml(path: Path) -> Extract:
-    return _scan(os.fsencode(path), "osm", _deleted_in_editor(path))
+def scan_map(path: Path, file_format: Literal["osm", "pbf"]) -> Extract:
+    """Scan in a child process, unless it is a small XML file, which takes less time than to start one.
 
-
-def scan_pbf(path: Path) -> Extract:
-    """A PBF packs its numbers, its texts and its blocks, so only reading it tells how much it holds."""
+    Only reading a PBF tells how much it holds. And osmium ends its process if a long write fails.
+    """
     size = path.stat().st_size
     memory_bytes, cpu_s = _BASE_BYTES + _BYTES_PER_BYTE * size, _BASE_S + _SECONDS_PER_MB * (size >> 20)
-    try:
-        extract = call_in_child(_scan, os.fsencode(path), "pbf", memory_bytes=memory_bytes, cpu_s=cpu_s)
-    except ChildDiedError as error:
-        raise TooLargeError(
-            f"file: it unpacks to more than a map of its size can hold, and was not read within "
-            f"{memory_bytes >> 20:,} MB and {cpu_s} s ({error!s:.200}); send it as .osm"
-        ) from None
-    check_inflation(len(extract.packed_refs) + len(extract.packed_points), size, "file")
-    return extract
+    limits = {"memory_bytes": memory_bytes, "cpu_s": cpu_s, "file_bytes": most_unpacked_bytes(size) + 1}
+    with TemporaryDirectory() as folder:
+        (opl := Path(folder, "map.opl")).touch()
+        arguments = (os.fsencode(path), file_format, os.fsencode(opl))
+        if file_format == "osm" and size < _SMALL_XML_BYTES:
+            return _scan(*arguments)
+        try:
+            return call_in_child(_scan, *arguments, **limits)
+        except ChildDiedError as error:
+            raise TooLargeError(
+                f"file: it unpacks to more than a map of its size can hold, and was not read within "
+                f"{memory_bytes >> 20:,} MB and {cpu_s} s ({error!s:.200}); cut out a smaller area"
+            ) from None
+        finally:
+            check_inflation(opl.stat().st_size, size, "file")  # the cause, if the child could not write
 
 
 def _deleted_in_editor(path: Path) -> set[tuple[str, int]]:
@@ -92,7 +99,7 @@ def _deleted_in_editor(path: Path) -> set[tuple[str, int]]:
 
     def note(element: str, attributes: dict[str, str]) -> None:
         if attributes.get("action") == "delete":
-            deleted.add((element, int(attributes.get("id", 0))))
+            deleted.add((element[0], int(attributes.get("id", 0))))
 
     with path.open("rb") as file:
         try:
@@ -110,41 +117,25 @@ def _invalid(error: Exception) -> InvalidInputError:
     return InvalidInputError(f"the file is not whole, valid OpenStreetMap data: {error}")
 
 
-def _scan(path: bytes, file_format: str, deleted: Iterable[tuple[str, int]] = ()) -> Extract:
-    file, collector = osmium.io.File(Path(os.fsdecode(path)).absolute(), file_format), _Collector(deleted)
-    index = osmium.index.create_map("flex_mem")
-    locator = osmium.NodeLocationsForWays(index)
-    locator.apply_nodes_to_ways = False
-    filters = {
-        osmium.osm.NODE: KeyFilter(*keys.NODE_KEYS, *PLACE_KEYS),
-        osmium.osm.WAY: KeyFilter("highway", "route", *PLACE_KEYS),
-        osmium.osm.RELATION: KeyFilter("type"),
-    }
-    for element, own in filters.items():
-        own.enable_for(element)
+def _scan(path: bytes, file_format: str, scratch: bytes) -> Extract:
+    source, opl = (Path(os.fsdecode(name)).absolute() for name in (path, scratch))
+    collector = _Collector(_deleted_in_editor(source) if file_format == "osm" else set())
+    file = osmium.io.File(source, file_format)
     try:
-        osmium.apply(file, locator, *filters.values(), collector)
-        # Overpass writes nodes last and in any order, and the index is sorted only when a way is located.
-        locator.apply_nodes_to_ways = True
-        osmium.apply(osmium.io.FileBuffer(b"w1\n", "opl"), locator)
-        # Editors give new nodes negative ids, which the index does not hold.
-        of_places = [node for place in collector.extract.places for node in place.nodes]
-        drawn = _drawn_nodes(file) if min(chain(collector.refs, of_places), default=0) < 0 else {}
+        write_opl(file, opl, (*keys.NODE_KEYS, *PLACE_KEYS), ("highway", "route", *PLACE_KEYS))
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise _invalid(error) from None
-
-    def locate(node: int) -> tuple[float, float]:
-        try:
-            location = index.get(node) if node >= 0 else None
-            return (location.lon, location.lat) if location else drawn[node]
-        except (KeyError, osmium.InvalidLocationError):
-            return np.nan, np.nan
-
-    node_ids, node_of_ref = np.unique(collector.refs, return_inverse=True)
-    points = np.fromiter(map(locate, node_ids.tolist()), (np.float64, 2), len(node_ids))
-    extract = collector.extract
-    extract.packed_refs, extract.packed_points = collector.refs.tobytes(), points[node_of_ref].tobytes()
-    extract.packed_place_points = np.array(list(map(locate, of_places)), np.float64).tobytes()
+    for element in read_opl(opl):
+        collector.add(element)
+    of_ways, of_places, extract = collector.of_ways.all(), collector.of_places.all(), collector.extract
+    # Editors give new nodes negative ids, which osmium's index does not hold.
+    if min(of_ways["id"].min(initial=0), of_places["id"].min(initial=0)) < 0:
+        drawn = _drawn_nodes(file)
+        for nodes in (of_ways, of_places):
+            for row in np.flatnonzero(nodes["id"] < 0):
+                nodes["point"][row] = drawn.get(nodes["id"][row], np.nan)
+    extract.packed_refs, extract.packed_points = of_ways["id"].tobytes(), of_ways["point"].tobytes()
+    extract.packed_place_points = of_places["point"].tobytes()
     return extract
 
 
@@ -156,53 +147,69 @@ def _drawn_nodes(file: osmium.io.File) -> dict[int, tuple[float, float]]:
     }
 
 
+class _NodeLists:
+    """Lists of nodes in OPL, which are turned into numbers many at a time."""
+
+    def __init__(self) -> None:
+        self._waiting: list[str] = []
+        self._read: list[Records] = []
+
+    def add(self, nodes: str) -> None:
+        self._waiting.append(nodes)
+        if len(self._waiting) == _LISTS_AT_ONCE:
+            self._read.append(located(self._waiting))
+            self._waiting = []
+
+    def all(self) -> Records:
+        return np.concatenate([*self._read, located(self._waiting)])
+
+
 class _Collector:
-    def __init__(self, deleted: Iterable[tuple[str, int]]) -> None:
-        self.extract, self.refs = Extract(), array("q")
-        self._deleted = set(deleted)
-        self._versions: dict[int, int] = {}
+    def __init__(self, deleted: set[tuple[str, int]]) -> None:
+        self.extract, self.of_ways, self.of_places = Extract(), _NodeLists(), _NodeLists()
+        self._deleted = deleted
+        self._versions: dict[int, str] = {}
         self._tag_sets: dict[tuple[tuple[str, str], ...], int] = {}
 
-    def node(self, node: osmium.osm.Node) -> None:
-        if not node.visible or ("node", node.id) in self._deleted:
+    def add(self, element: Element) -> None:
+        kind, tags = element.kind, element.tags
+        is_repeat = kind == "w" and self._is_repeat(element)
+        if is_repeat or not element.is_visible or (kind, element.id) in self._deleted:
             return
-        tags = {tag.k: tag.v for tag in node.tags}
-        self.extract.places += read_places(tags, (node.id, node.id))
-        if not tags.keys().isdisjoint(keys.NODE_KEYS):
-            self.extract.node_tags[node.id] = self._number(
-                tag for tag in tags.items() if keys.is_read(tag[0])
-            )
+        if kind != "r" and element.parts and not tags.keys().isdisjoint(PLACE_KEYS):
+            nodes = element.parts.split(",")
+            for place in read_places(tags):
+                self.extract.places.append(place)
+                self.of_places.add(f"{nodes[0]},{nodes[len(nodes) // 2]}")
+        if kind == "n" and not tags.keys().isdisjoint(keys.NODE_KEYS):
+            self.extract.node_tags[element.id] = self._number_of_read(tags)
+        elif kind == "w" and keys.may_be_driven(tags):
+            self._add_way(element)
+        elif kind == "r" and tags["type"].partition(":")[0] == "restriction":
+            parts = (("from", "w"), ("via", "n"), ("via", "w"), ("to", "w"))
+            refs = (members(element, *part) for part in parts)
+            self.extract.relations.append(Relation(self._number(tags.items()), *refs))
 
-    def way(self, way: osmium.osm.Way) -> None:
-        if way.id in self._versions:  # extracts that were joined overlap
-            if way.version != self._versions[way.id]:
-                raise InvalidInputError(
-                    f"the file has two versions of way {way.id}; keep one, as `osmium time-filter` does"
-                )
-            return
-        self._versions[way.id] = way.version
-        if not way.visible or ("way", way.id) in self._deleted:
-            return
-        tags = {tag.k: tag.v for tag in way.tags}
-        if not tags.keys().isdisjoint(PLACE_KEYS) and (size := len(way.nodes)):
-            self.extract.places += read_places(tags, (way.nodes[0].ref, way.nodes[size // 2].ref))
-        if not keys.may_be_driven(tags):
-            return
-        if len(way.nodes) > _MAX_WAY_NODES:
+    def _is_repeat(self, way: Element) -> bool:
+        """Extracts that were joined overlap."""
+        is_known = way.id in self._versions
+        if self._versions.setdefault(way.id, intern(way.version)) != way.version:
+            raise InvalidInputError(
+                f"the file has two versions of way {way.id}; keep one, as `osmium time-filter` does"
+            )
+        return is_known
+
+    def _add_way(self, way: Element) -> None:
+        if (size := way.parts.count("n")) > _MAX_WAY_NODES:
             raise TooLargeError(f"way {way.id} has over {_MAX_WAY_NODES:,} nodes; split it")
         self.extract.way_ids.append(way.id)
-        self.extract.way_tags.append(self._number(tag for tag in tags.items() if keys.is_read(tag[0])))
-        self.extract.way_names.append((tags.get("name") or tags.get("ref", ""))[:256])
-        self.extract.way_sizes.append(len(way.nodes))
-        self.refs.extend([node.ref for node in way.nodes])
+        self.extract.way_tags.append(self._number_of_read(way.tags))
+        self.extract.way_names.append((way.tags.get("name") or way.tags.get("ref", ""))[:256])
+        self.extract.way_sizes.append(size)
+        self.of_ways.add(way.parts)
 
-    def relation(self, relation: osmium.osm.Relation) -> None:
-        is_present = relation.visible and ("relation", relation.id) not in self._deleted
-        if is_present and relation.tags["type"].partition(":")[0] == "restriction":
-            members = [((member.role, member.type), member.ref) for member in relation.members]
-            parts = (("from", "w"), ("via", "n"), ("via", "w"), ("to", "w"))
-            refs = ([ref for role, ref in members if role == part] for part in parts)
-            self.extract.relations.append(Relation(self._number((k, v) for k, v in relation.tags), *refs))
+    def _number_of_read(self, tags: keys.Tags) -> int:
+        return self._number([tag for tag in tags.items() if keys.is_read(tag[0])])
 
     def _number(self, tags: Iterable[tuple[str, str]]) -> int:
         number = self._tag_sets.setdefault(items := tuple(tags), len(self._tag_sets))

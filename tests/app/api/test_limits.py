@@ -110,7 +110,7 @@ CASES = {
     "bzip2": (lambda: upload(NETWORKS, "a.osm.bz2", bz2.compress(b" " * (1 << 20)) * 2000), "unpacks"),
     "zip": (lambda: upload(NETWORKS, "a.zip", zipped_spaces()), "unpacks"),
     "PBF nodes": (lambda: upload(NETWORKS, "a.pbf", pbf.many_nodes()), "unpacks"),
-    "PBF ways": (lambda: upload(NETWORKS, "a.pbf", pbf.long_ways()), "100,000"),
+    "PBF ways": (lambda: upload(NETWORKS, "a.pbf", pbf.long_ways()), "200 times"),
     "PBF texts": (lambda: upload(NETWORKS, "a.pbf", pbf.repeated_texts()), "unpacks"),
     "OSM entities": (lambda: upload(NETWORKS, "a.osm", ENTITIES), "entities"),
     "GraphML entities": (lambda: upload(NETWORKS, "a.graphml", ENTITIES), "amplification"),
@@ -158,11 +158,11 @@ CASES = {
     ),
     "size of readings": (lambda: body(f"{TOWN_PATH}/readings", b" " * (65 << 20)), "64 MB"),
     **{
-        f"rows for {operation}": (partial(table, operation, header, row, 8), "unpacks")
-        for operation, header, row in (
-            ("readings/import", b"edge_id,time,travel_time_s\n", b"ab,2026-03-03T12:00,60\n"),
-            ("reliability", b"edge_id,time,travel_time_s\n", b"ab,2026-03-03T12:00,60\n"),
-            ("match/import", b"vehicle_id,time,lon,lat\n", b"a,2026-03-03T12:00,-8.6,41.1\n"),
+        f"rows for {operation}": (partial(table, operation, header, row, 8), phrase)
+        for operation, header, row, phrase in (
+            ("readings/import", b"edge_id,time,travel_time_s\n", b"ab,2026-03-03T12:00,60\n", "unpacks"),
+            ("reliability", b"edge_id,time,travel_time_s\n", b"ab,2026-03-03T12:00,60\n", "unpacks"),
+            ("match/import", b"vehicle_id,time,lon,lat\n", b"a,2026-03-03T12:00,-8.6,41.1\n", "5,000,000"),
         )
     },
     "files": (lambda: (f"{TOWN_PATH}/reliability", {"files": [("file", ("a", "a"))] * 401}), "400"),

@@ -322,3 +322,11 @@ def test_a_graph_keeps_what_a_fit_wrote_on_its_edges(tmp_path):
     osmnx.save_graphml(graph := to_networkx(network), path := tmp_path / "fitted.graphml")
     for copy in (read_graph(graph), read_network(path)):
         assert learned.items() <= to_definition(copy)["edges"][0].items()
+
+
+def test_a_large_map_keeps_odd_names_and_an_overlong_way_is_refused(read_map):
+    name = "50% of Mühl=weg, №1 @ 😀"
+    padding = {1000 + way: ([1, 2], {"building": "yes", "note": "x" * 200}) for way in range(5000)}
+    assert read_map({10: ([4, 5], STREET | {"name": name})} | padding).edges.names == [name] * 2
+    with pytest.raises(TooLargeError, match="way 10 has over 100,000 nodes"):
+        read_map({10: ([4, 5] * 50_001, STREET)})
