@@ -15,7 +15,7 @@ from planner.kernels.runtime.timer import is_over
 from planner.kernels.search.corridor import ARC, Corridor, corridor_of, count_arcs, extract_corridor
 from planner.kernels.search.distances import Distances
 from planner.kernels.search.utility import Scale, Utility, tightest_weight
-from planner.kernels.time.weights import THETAS, add_weights
+from planner.kernels.time.weights import THETAS
 from planner.search.certain_regimes import OpenRegimes
 from planner.search.cuts import Cut, blend_caps, blended, by_the_clock
 from planner.search.distances import OutOfTimeError, log_odds_within, measure, tighten, weigh
@@ -96,7 +96,7 @@ class CorridorExtraction:
             if refused < inf:
                 outside = max(outside, min(cut.bound(limit), cut.bound(max(refused, limit))))
             legs.append(corridor)
-            weight_bytes = sum(len(leg.arcs) for leg in legs) * self._bounds[0].by_profile[0].nbytes
+            weight_bytes = sum(len(leg.arcs) for leg in legs) * self._bounds[0].ratios[0].nbytes
             trip.check_room(weight_bytes * len(trip.legs) / max(len(legs), 3))
             shortest_legs.append(shortest.leg if shortest.length < inf else self._initial.path.legs[number])
         self._legs, self._outside = legs, outside
@@ -124,9 +124,8 @@ class CorridorExtraction:
         trip, utility, probabilities = self._trip, self._utility, self._probabilities
         self._bounds = [trip.leg_bounds(ends, *span) for ends, span in zip(trip.legs, spans, strict=True)]
         self._is_steady = all(bounds.span.is_steady for bounds in self._bounds)
-        weights = np.zeros(self._bounds[0].by_profile.shape[1:], np.float32)
-        for bounds, leg in zip(self._bounds, self._initial.path.legs, strict=True):
-            add_weights(bounds.by_profile, trip.scenario.traversals(*leg), weights)
+        spans_of_weights = (bounds.span for bounds in self._bounds)
+        weights = reduce(np.add, map(trip.weights_of, self._initial.path.legs, spans_of_weights))
         ratios = reduce(np.minimum, (bounds.ratios for bounds in self._bounds))
         caps, regimes = np.empty(0, np.float32), len(probabilities)
         if len(spans) == 1 < regimes and utility.maximum == utility.horizon > utility.deadline == 0:

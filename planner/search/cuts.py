@@ -12,7 +12,8 @@ from planner.kernels.search.utility import Scale, Utility, bound_for_length, len
 from planner.kernels.time.weights import MEAN_WEIGHT, THETAS
 from planner.search.shortest_paths import LegCosts
 from planner.search.trip import LegBounds, Trip
-from planner.traffic.lower_bounds import SLOT_S, SpanBounds
+from planner.traffic.lower_bounds import SLOT_S
+from planner.traffic.span_bounds import SpanBounds
 
 # In a blend, a regime counts for at most this multiple of its usual share.
 BLEND_SPREAD = 1.15
@@ -36,7 +37,7 @@ class Cut(NamedTuple):
 
 def blend_caps(span: SpanBounds, probabilities: Floats) -> Singles:
     """By regime, somewhat more than its usual share of a blend."""
-    totals = span.kept(("totals",), lambda: span.weights[:, :, MEAN_WEIGHT].sum(axis=0))
+    totals = span.kept(("totals",), lambda: span.by_regime(MEAN_WEIGHT).sum(axis=1))
     return np.maximum(BLEND_SPREAD * totals / max(totals @ probabilities, 1e-9), 1).astype(np.float32)
 
 
@@ -44,11 +45,12 @@ def blended(bounds: LegBounds, probabilities: Floats, caps: Singles, k: int) -> 
     """The weights at `THETAS[k]`, by profile and by virtual arc."""
 
     def blend(weights: Singles) -> Singles:
-        blend_weights(weights, k, probabilities, caps, out := np.empty(len(weights), np.float32))
+        blend_weights(weights, probabilities, caps, out := np.empty(weights.shape[1], np.float32))
         return out
 
-    by_profile = bounds.span.kept(("blend", probabilities.tobytes(), k), lambda: blend(bounds.by_profile))
-    return by_profile, blend(bounds.by_virtual_arc)
+    span = bounds.span
+    by_profile = span.kept(("blend", probabilities.tobytes(), k), lambda: blend(span.by_regime(k)))
+    return by_profile, blend(bounds.by_virtual_arc[:, :, k].T.copy())
 
 
 def by_the_clock(trip: Trip, cut: Cut, span: SpanBounds, base: int, cutoff: float, length: float) -> Cut:
@@ -59,7 +61,7 @@ def by_the_clock(trip: Trip, cut: Cut, span: SpanBounds, base: int, cutoff: floa
     """
     utility, scale, options, grid = cut.utility, cut.scale, trip.options, trip.scenario.grid
     slots = int(span.lengths_s.max()) // SLOT_S
-    if slots < options.timed_slots or slots * len(span.weights) > options.timed_weights:
+    if slots < options.timed_slots or slots * span.profile_count > options.timed_weights:
         return cut
     if (limit := cut.limit(cutoff, length)) == inf:
         return cut

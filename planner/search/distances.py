@@ -9,7 +9,7 @@ from planner.arrays import Floats, Singles
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
 from planner.kernels.search.distances import (
     Distances,
-    gather_weights,
+    complete_weights,
     measure_distances,
     weigh_at_plausible_steps,
 )
@@ -40,8 +40,8 @@ def log_odds_within(allowance: float, utility: Utility, leg_count: int) -> float
 
 def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Weighted:
     """With each arc at its best over all the time in which its leg may be driven."""
-    weights = trip.empty((len(corridor.arcs), *bounds.by_profile.shape[1:]), np.float32)
-    gather_weights(corridor.arcs, bounds.by_profile, bounds.by_virtual_arc, weights)
+    weights = trip.empty((len(corridor.arcs), *bounds.by_virtual_arc.shape[1:]), np.float32)
+    complete_weights(corridor.arcs, bounds.by_virtual_arc, bounds.span.at(corridor.arcs["profile"], weights))
     return Weighted(corridor, weights)
 
 

@@ -72,7 +72,7 @@ class Round:
         is_capped = settings.max_states != UNCAPPED
         self._max_labels = min(max_labels, trip.options.capped_labels) if is_capped else max_labels
         capacity, *self._larger_capacities = trip.options.capacities_bytes
-        capacity //= 4  # most rounds are short
+        capacity //= 12  # most rounds are short
         count, arena = self._labels_in(capacity), trip.workspace.arena
         self._labels = Labels(
             table=arena.small((count,), LABEL),

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.arrays import Floats, Longs
+from planner.graph.paths import Leg
 from planner.kernels.closures import NEVER
 from planner.kernels.runtime.rounding import ROUND_UP
 from planner.kernels.runtime.timer import is_over
@@ -24,7 +25,7 @@ from planner.kernels.search.corridor import SOURCE
 from planner.kernels.search.envelope import fill_envelope
 from planner.kernels.search.utility import Utility
 from planner.kernels.search.value_function import Precision
-from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETAS, add_weights
+from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETAS
 from planner.search.corridor import extract_leg
 from planner.search.distances import OutOfTimeError, log_odds_within, measure, weigh
 from planner.search.shortest_paths import LegCosts, lengths_by_direction, weight_costs
@@ -112,9 +113,9 @@ class _Regime:
 
     @cached_property
     def _theta_index(self) -> int:
-        weights = self._trip.span_bounds(0, [0]).weights
-        totals = np.zeros(weights.shape[1:], np.float32)
-        add_weights(weights, self._trip.scenario.traversals(self._path.arcs, self._path.shares), totals)
+        totals = self._trip.weights_of(
+            Leg(self._path.arcs, self._path.shares), self._trip.span_bounds(0, [0])
+        )
         own = totals[self._regime, :LEAST_WEIGHT]
         return max(int(np.count_nonzero(own >= _LEAST_WEIGHT_SHARE * own[MEAN_WEIGHT])) - 1, MEAN_WEIGHT + 1)
 

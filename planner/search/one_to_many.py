@@ -172,7 +172,5 @@ class OneToMany:
             return np.zeros(len(arcs), np.int32)
         grid = self._scenario.grid
         bounds = self._metric.lower_bounds.covering(self._workspace, grid.start, [horizon * grid.step_s])
-        least = bounds.weights[:, :, LEAST_WEIGHT].min(axis=1)[
-            self._scenario.traversals(arcs, shares)["profile"]
-        ]
-        return np.where(shares == 1, least, 0).astype(np.int32)
+        least = bounds.kept(("least",), lambda: bounds.by_regime(LEAST_WEIGHT).min(axis=0))
+        return np.where(shares == 1, least[self._metric.arc_times.profile[arcs]], 0).astype(np.int32)

@@ -68,7 +68,7 @@ class SearchOptions:
     capped_labels: int = 20_000
     # A pass that fills its memory moves to the next size, and stops after the last. All but the first are
     # large enough for the allocator to give them back at once.
-    capacities_bytes: tuple[int, ...] = (4 << 20, 40 << 20, 256 << 20, 1 << 30)
+    capacities_bytes: tuple[int, ...] = (12 << 20, 48 << 20, 256 << 20, 1 << 30)
 
     # A trip with this many stops, or with a window, is first bounded leg by leg. Each approximation there
     # may use this share of the margin, and a corridor holds routes up to so much longer than its best.

@@ -73,10 +73,8 @@ def least_possible_time(trip: Trip, horizon: int) -> int:
     steps, is_possible = float(trip.least_dwell), trip.probabilities > 0
     for ends in trip.legs if trip.options.seeks_least_time else ():
         bounds = trip.leg_bounds(ends, 0, [horizon])
-        by_profile, by_virtual_arc = (
-            weights[:, is_possible, LEAST_WEIGHT].min(axis=1)
-            for weights in (bounds.by_profile, bounds.by_virtual_arc)
-        )
+        by_profile = bounds.span.by_regime(LEAST_WEIGHT)[is_possible].min(axis=0)
+        by_virtual_arc = bounds.by_virtual_arc[:, is_possible, LEAST_WEIGHT].min(axis=1)
         costs = weight_costs(trip, by_profile, by_virtual_arc, LEAST_WEIGHT, horizon)
         steps += shortest_path(trip, ends, costs).length
         if is_over(trip.timer, _GRACE_S):

@@ -11,18 +11,18 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from planner.arrays import Flags, Floats, Longs, Records, Singles
-from planner.graph.paths import Path
+from planner.graph.paths import Leg, Path
 from planner.graph.places import Place, virtual_arcs
 from planner.kernels.graph.dijkstra import NO_POCKET, Pockets
 from planner.kernels.graph.paths import PLACE
 from planner.kernels.time.tables import Traffic
-from planner.kernels.time.weights import THETA_COUNT, lower_ratios
+from planner.kernels.time.weights import THETA_COUNT, add_weights, lower_ratios
 from planner.search.options import SearchOptions
 from planner.traffic.evaluation import Candidate, evaluate_path
-from planner.traffic.lower_bounds import SpanBounds
 from planner.traffic.memory import OutOfBudgetError
 from planner.traffic.metric import Metric
 from planner.traffic.scenario import Scenario
+from planner.traffic.span_bounds import SpanBounds
 from planner.traffic.workspace import Workspace
 
 
@@ -32,10 +32,6 @@ class LegBounds(NamedTuple):
     span: SpanBounds
     by_virtual_arc: Singles
     ratios: Singles  # as in `SpanBounds`, but for both
-
-    @property
-    def by_profile(self) -> Singles:
-        return self.span.weights
 
 
 class LegEnds:
@@ -167,6 +163,12 @@ class Trip:
         grid = self.scenario.grid
         lengths_s = [max(last - first_step, 0) * grid.step_s for last in last_steps]
         return self.metric.lower_bounds.covering(self.workspace, grid.instant(first_step), lengths_s)
+
+    def weights_of(self, leg: Leg, span: SpanBounds) -> Singles:
+        """About its total, by regime and θ."""
+        traversals, totals = self.scenario.traversals(*leg), np.zeros(span.ratios.shape[1:], np.float32)
+        add_weights(span.at(traversals["profile"]), traversals, totals)
+        return totals
 
     def leg_bounds(self, leg: LegEnds, first_step: int, last_steps: list[int]) -> LegBounds:
         span = self.span_bounds(first_step, last_steps)

@@ -13,7 +13,7 @@ from planner.arrays import Floats, untouched
 from planner.kernels.runtime.timer import is_over
 
 _POLL_S = 0.005
-_ARENA_BYTES, _CACHE_LINE = 12 << 20, 64
+_ARENA_BYTES, _CACHE_LINE = 32 << 20, 64
 
 
 class OutOfBudgetError(Exception):

@@ -8,19 +8,21 @@ from itertools import product
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Singles, group_by
+from planner.arrays import Flags, Floats, Ints, Singles, group_by
 from planner.graph.access import Access, conditions_of
 from planner.graph.topology import Topology
 from planner.graph.vehicles import Avoidable, Vehicle
 from planner.kernels.graph.dijkstra import ARC_NUMBER, DELAY_UNITS, PROFILE, Adjacency
 from planner.kernels.time.tables import MAX_TRIP_STEPS
 from planner.kernels.time.traversals import ArcTimes
+from planner.kernels.time.weights import MEAN_WEIGHT
 from planner.network.roads import Condition, VehicleKind
 from planner.traffic.calendar import Calendar
 from planner.traffic.delays import slowdowns_s, turn_delays_s
 from planner.traffic.lower_bounds import SLOT_S, LowerBounds
 from planner.traffic.model import TravelModel
 from planner.traffic.potentials import Potentials
+from planner.traffic.span_bounds import SpanBounds
 from planner.traffic.workspace import Workspace
 
 # Potentials are exact for a Tuesday's night, peaks and noon, each on an average day and on two slow ones.
@@ -28,6 +30,7 @@ _REFERENCE_DAY, _REFERENCE_HOURS = date(2001, 1, 9), (3, 8, 12, 17.5)
 _REFERENCE_CONFIDENCES = (None, 0.9, 0.95)
 # A live level fades, and one road that is far faster than its reference would weaken the whole potential.
 _LIVE_SPANS_S = (600, 1500, 3600)
+_SPREAD_WEIGHT, _LEAST_WEIGHT_SHARE = 4, 0.88
 _KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 
 
@@ -132,9 +135,19 @@ def _reference_costs(
     bounds: LowerBounds, starts: list[datetime], spans_s: Sequence[int], workspace: Workspace
 ) -> Singles:
     model = bounds.model
-    return np.array(
+    references = np.array(
         [
             bounds.covering(workspace, start, [span_s]).means(model.regime_probabilities, confidence)
             for start, span_s, confidence in product(starts, spans_s, _REFERENCE_CONFIDENCES)
         ]
     )
+    if len(model.live.weekly):
+        references[:, _most_spread(bounds.covering(workspace, starts[0], [max(spans_s)]))] = 0.0
+    return references
+
+
+def _most_spread(span: SpanBounds) -> Flags:
+    """The few profiles with weights far below their means. One alone would scale a potential down."""
+    regime = int(span.regimes_by_speed[len(span.regimes_by_speed) // 2])
+    shares = (span.column(regime, _SPREAD_WEIGHT) + 1e-9) / (span.column(regime, MEAN_WEIGHT) + 1e-9)
+    return np.asarray(shares < _LEAST_WEIGHT_SHARE * np.median(shares))

@@ -45,10 +45,11 @@ class Potentials:
             hierarchy = self._topology.hierarchy
             if self._references is None:
                 self._references = self._reference_costs(workspace)
+                self._totals = self._references.sum(axis=1)
                 self._lengths = LRUCache(max(_KEPT_BYTES // (8 * len(hierarchy.higher) + 1), _LEAST_KEPT))
             key = id(costs.by_profile), largest_scale
             if key not in self._closest:  # the entry holds the array, so that no other can have its id
-                closest = closest_costs(self._references, costs.by_profile, largest_scale)
+                closest = closest_costs(self._references, self._totals, costs.by_profile, largest_scale)
                 self._closest[key] = (*closest, costs.by_profile)
             number, scale, _ = self._closest[key]
             if not (np.float32(scale) and len(hierarchy.rank)):

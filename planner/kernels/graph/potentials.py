@@ -10,7 +10,7 @@ import numpy as np
 
 from planner.arrays import Ints, Singles
 from planner.kernels.graph.hierarchy import NO_HIERARCHY, NO_RANK, Hierarchy, parent_of
-from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single, unsigned
+from planner.kernels.runtime.jit import inlined, kernel, single, unsigned
 from planner.kernels.runtime.rounding import ROUND_DOWN
 
 UP, DOWN = 0, 1  # the directions of a shortcut
@@ -101,16 +101,20 @@ def _shortcuts(hierarchy: Hierarchy, rank: int) -> range:
     return range(unsigned(hierarchy.first[rank]), unsigned(hierarchy.first[rank + 1]))
 
 
-@brief_kernel
-def closest_costs(references: Singles, costs: Singles, largest_scale: float) -> tuple[int, float]:
-    """The row of `references` that is greatest once scaled down to fit under `costs`, and that scale."""
+@kernel
+def closest_costs(references: Singles, totals: Singles, costs: Singles, most: float) -> tuple[int, float]:
+    """The row of `references` whose total is greatest once it is scaled to fit under `costs`, and that scale.
+
+    No scale is above `most`.
+    """
     best, best_scale, best_total = 0, 0.0, -1.0
     for number, reference in enumerate(references):
-        scale, total = largest_scale, 0.0
+        scale = most
         for profile, own in enumerate(reference):
-            total += own
             if costs[profile] < scale * own:
                 scale = costs[profile] / own
-        if scale * total > best_total:
-            best, best_scale, best_total = number, scale, scale * total
+                if scale * totals[number] <= best_total:
+                    break
+        if scale * totals[number] > best_total:
+            best, best_scale, best_total = number, scale, scale * totals[number]
     return best, best_scale

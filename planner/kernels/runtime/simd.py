@@ -1,4 +1,4 @@
-"""Short vectors that live in registers, with `+`, `-` and `*`.
+"""Short vectors that live in registers, with `+`, `-`, `*` and `/`.
 
 The search's inner loops are a few dozen numbers long. At that length the alias checks and remainder
 loops of automatic vectorisation cost more than the arithmetic.
@@ -87,6 +87,17 @@ def broadcast(_: Any, number: Any, width: Any) -> Any:
     return vector(number, width), generate
 
 
+@intrinsic
+def rotated(_: Any, vector: Any) -> Any:
+    """Each element takes the value of the next, and the last that of the first."""
+
+    def generate(_context: Any, builder: Any, _: Any, args: Any) -> Any:
+        order = ir.VectorType(ir.IntType(32), vector.width)([*range(1, vector.width), 0])
+        return builder.shuffle_vector(args[0], args[0], order)
+
+    return vector(vector), generate
+
+
 def _call(builder: Any, name: str, result: Any, args: Any, flags: tuple[str, ...]) -> Any:
     """Call one of LLVM's own functions, whose last argument is a vector."""
     vector = args[-1].type
@@ -140,6 +151,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 def _extreme(name: str) -> Any:

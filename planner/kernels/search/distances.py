@@ -35,14 +35,15 @@ class Distances(NamedTuple):
 
 
 @kernel
-def gather_weights(arcs: Records, by_profile: Singles, by_virtual_arc: Singles, out: Singles) -> None:
-    width = out.shape[1] * THETA_COUNT
+def complete_weights(arcs: Records, by_virtual_arc: Singles, weights: Singles) -> None:
+    """Turn the weights of the arcs' whole edges into those of the arcs."""
+    width = weights.shape[1] * THETA_COUNT
     for number, arc in enumerate(arcs):
         is_virtual = arc.virtual != NOT_VIRTUAL
-        table, row = (by_virtual_arc, arc.virtual) if is_virtual else (by_profile, arc.profile)
+        table, row = (by_virtual_arc, arc.virtual + 0) if is_virtual else (weights, number)
         delay = delay_weights(0.0 if is_virtual else arc.delay)  # a virtual arc's weights hold its own
         for at in range(0, width, THETA_COUNT):
-            store(out, number * width + at, load(table, row * width + at, THETA_COUNT) + delay)
+            store(weights, number * width + at, load(table, row * width + at, THETA_COUNT) + delay)
 
 
 @kernel

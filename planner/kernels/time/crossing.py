@@ -11,11 +11,11 @@ from planner.kernels.time.gridding import (
     INDEPENDENT,
     add_atom,
     last_at_most,
+    map_atoms,
     put_on_grid,
     regime_mass,
-    split_step,
 )
-from planner.kernels.time.live import is_live, shift_of, stretch_at, stretched_atoms, weekly_profile
+from planner.kernels.time.live import is_live, shift_of, stretch_at, weekly_profile
 from planner.kernels.time.tables import (
     FIRST_STOP,
     MAX_EDGE_STEPS,
@@ -115,47 +115,38 @@ def _service(traffic: Traffic, stop: int) -> Crossing:
     return Crossing(begin, end, 0, NEVER, False)
 
 
-@helper
+@inlined
 def _delayed(pmfs: PmfCache, crossing: Crossing, delay: float) -> Crossing:
-    """Add a delay, which is split between two steps by itself. The crossing's own atoms may be cached."""
-    whole, late_share = split_step(delay)
-    begin = end = max(pmfs.used[0], crossing.end)
-    for atom in range(crossing.begin, crossing.end):
-        step, mass = pmfs.steps[atom] + whole, pmfs.masses[atom]
-        if end > begin and pmfs.steps[end - 1] == step:
-            pmfs.masses[end - 1] += mass * (1.0 - late_share)
-        else:
-            pmfs.steps[end], pmfs.masses[end], end = step, mass * (1.0 - late_share), end + 1
-        if late_share:
-            pmfs.steps[end], pmfs.masses[end], end = step + 1, mass * late_share, end + 1
+    """Add a delay, which is split between two steps by itself."""
+    begin, end = _mapped(pmfs, crossing.begin, crossing.end, 1.0, delay, np.inf)
     return Crossing(begin, end, crossing.since, crossing.until, crossing.is_fixed)
 
 
 @inlined
+def _mapped(
+    pmfs: PmfCache, first: int, last: int, scale: float, shift: float, most: float
+) -> tuple[int, int]:
+    """New atoms for `scale × x + shift`, past those from `first` to `last` and past all that are cached."""
+    begin = max(pmfs.used[0], last)
+    return begin, map_atoms(pmfs.steps, pmfs.masses, (first, last), scale, shift, most, begin)
+
+
+@inlined
 def _open_crossing(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
-    if is_live(traffic, profile):
-        return _live_crossing(traffic, profile, regime, share, step)
-    period = period_at(traffic, profile, regime, step * traffic.step_s)
-    since, until = _step_from(traffic, period.since_s), _step_from(traffic, period.until_s)
-    if traffic.distributions.kind[period.distribution] == Kind.TIMETABLE:
+    period = period_at(traffic, weekly_profile(traffic, profile), regime, step * traffic.step_s)
+    since_s, until_s = period.since_s, period.until_s
+    if traffic.distributions.kind[period.distribution] == Kind.TIMETABLE:  # which is never live
         begin, end = _timetable_atoms(traffic, period, regime, share, step)
         if share == 1.0:
-            return Crossing(begin, end, since, until, True)
+            return Crossing(begin, end, _step_from(traffic, since_s), _step_from(traffic, until_s), True)
         return Crossing(begin, end, step, step + 1, False)
     begin, end = atoms_of(traffic, period.distribution, regime, share)
-    return Crossing(begin, end, since, until, False)
-
-
-@helper
-def _live_crossing(traffic: Traffic, profile: int, regime: int, share: float, step: int) -> Crossing:
-    """No timetabled edge has a live profile."""
-    period = period_at(traffic, weekly_profile(traffic, profile), regime, step * traffic.step_s)
-    stretch = stretch_at(traffic, profile, step * traffic.step_s)
-    begin, end = atoms_of(traffic, period.distribution, regime, share)
-    shift = shift_of(traffic, stretch, period.distribution, share)
-    if shift or stretch.scale != 1.0:
-        begin, end = stretched_atoms(traffic.pmfs, begin, end, stretch.scale, shift)
-    since_s, until_s = max(period.since_s, stretch.since_s), min(period.until_s, stretch.until_s)
+    if is_live(traffic, profile):
+        stretch = stretch_at(traffic, profile, step * traffic.step_s)
+        shift = shift_of(traffic, stretch, period.distribution, share)
+        if shift or stretch.scale != 1.0:
+            begin, end = _mapped(traffic.pmfs, begin, end, stretch.scale, shift, MAX_EDGE_STEPS - 2.0)
+        since_s, until_s = max(since_s, stretch.since_s), min(until_s, stretch.until_s)
     return Crossing(begin, end, _step_from(traffic, since_s), _step_from(traffic, until_s), False)
 
 

@@ -12,7 +12,7 @@ from numba.extending import get_cython_function_address
 
 from planner.arrays import Floats, Ints, Longs
 from planner.distributions import Kind
-from planner.kernels.runtime.jit import external, helper, inlined
+from planner.kernels.runtime.jit import external, helper, inlined, unsigned
 from planner.kernels.time.tables import Copula, PmfCache, Traffic
 from planner.units import WEEK_S
 
@@ -67,6 +67,26 @@ def add_atom(pmfs: PmfCache, begin: int, end: int, position: float, mass: float)
             end += 1
         pmfs.masses[place] += part
     return end
+
+
+@helper
+def map_atoms(
+    steps: Ints, masses: Floats, atoms: tuple[int, int], scale: float, shift: float, most: float, begin: int
+) -> int:
+    """Write the atoms of `scale × x + shift`, held from 0 to `most`, from `begin` on. Return their end.
+
+    The order is kept, so a mass can only join the last two atoms. That needs no branch, unlike `add_atom`.
+    """
+    at, step, own, above = begin - 1, -2, 0.0, 0.0
+    for atom in range(unsigned(atoms[0]), unsigned(atoms[1])):
+        below, upper_share = split_step(min(max(scale * steps[atom] + shift, 0.0), most))
+        rise, upper = below - step, masses[atom] * upper_share
+        at += min(rise, 2 if above > 0.0 else 1)
+        own = masses[atom] - upper + (own if rise == 0 else above if rise == 1 else 0.0)
+        step, above = below, upper + (above if rise == 0 else 0.0)
+        steps[unsigned(at)], steps[unsigned(at + 1)] = step, step + 1
+        masses[unsigned(at)], masses[unsigned(at + 1)] = own, above
+    return at + (2 if above > 0.0 else 1)
 
 
 @helper

@@ -9,16 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.kernels.closures import NEVER
-from planner.kernels.runtime.jit import helper, inlined
-from planner.kernels.time.gridding import add_atom, last_at_most
+from planner.kernels.runtime.jit import inlined
+from planner.kernels.time.gridding import last_at_most
 from planner.kernels.time.tables import (
     LEVEL,
     LEVEL_RUNG,
-    MAX_EDGE_STEPS,
     MAX_RUNG,
     SPREAD,
     SPREAD_RUNG,
-    PmfCache,
     Traffic,
 )
 
@@ -78,13 +76,3 @@ def stretch_at(traffic: Traffic, profile: int, elapsed_s: int) -> Stretch:
 def shift_of(traffic: Traffic, stretch: Stretch, distribution: int, share: float) -> float:
     """The steps that are added to a scaled time, for this share of an edge."""
     return share * (stretch.pull * traffic.live.means_s[distribution] + stretch.fixed_s) / traffic.step_s
-
-
-@helper
-def stretched_atoms(pmfs: PmfCache, first: int, last: int, scale: float, shift: float) -> tuple[int, int]:
-    """New atoms, past the atoms `[first, last)` that they are made of and past all that are cached."""
-    begin = end = max(pmfs.used[0], last)
-    for atom in range(first, last):
-        position = min(max(scale * pmfs.steps[atom] + shift, 0.0), MAX_EDGE_STEPS - 2)
-        end = add_atom(pmfs, begin, end, position, pmfs.masses[atom])
-    return begin, end

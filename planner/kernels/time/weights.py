@@ -12,9 +12,9 @@ import numpy as np
 
 from planner.arrays import Floats, Ints, Longs, Records, Singles
 from planner.distributions import Kind
-from planner.kernels.runtime.jit import brief_kernel, helper, inlined, kernel, single
+from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single
 from planner.kernels.runtime.rounding import ROUND_DOWN
-from planner.kernels.runtime.simd import broadcast, load, minimum, store
+from planner.kernels.runtime.simd import broadcast, load, maximum, minimum, rotated, store
 from planner.kernels.time.crossing import (
     atoms_of,
     period_at,
@@ -32,7 +32,16 @@ MEAN_WEIGHT, LEAST_WEIGHT = 0, THETA_COUNT - 1  # positions in `THETAS`
 # A delay's whole steps weigh 1 each. Its fraction is a chance of one more step, and weighs at least this
 # multiple of itself: (1 − exp(−θ)) / θ.
 FRACTION_WEIGHTS = np.r_[1.0, -np.expm1(-THETAS[1:]) / THETAS[1:]].astype(np.float32)
-_NEXT_THETA = THETAS[2:LEAST_WEIGHT] / THETAS[1 : LEAST_WEIGHT - 1]  # as a multiple, for each that has one
+_SPLIT_COSTS = (THETAS / 8).astype(np.float32)
+# The chord from each θ to the next finite one: its length as a multiple of θ, and how much the weights at its
+# two ends add to its slope. The mean scales exactly, so its chord has no end.
+_GAPS = THETAS[2:LEAST_WEIGHT] / THETAS[1 : LEAST_WEIGHT - 1] - 1
+_CHORD_LENGTHS, _OWN_SLOPES, _NEXT_SLOPES = (
+    np.r_[of_mean, own, 0, 0].astype(np.float32)
+    for of_mean, own in ((np.inf, _GAPS), (1, -1 / _GAPS), (0, 1 + 1 / _GAPS))
+)
+# Added to a ratio's two terms, so that 0 / 0 is large. Neither changes a weight that is not 0.
+_TINY, _TINIER = 1e-24, 1e-30
 
 
 @kernel
@@ -56,7 +65,7 @@ def weigh_span(
     `known` remembers the weights of whole edges, by variant. A mean of 0 there means not known yet.
     """
     share, pmfs, (elapsed_s, end_s) = traversal.share, traffic.pmfs, span_s
-    least, periods = broadcast(single(np.inf), THETA_COUNT), 0
+    least, periods = _each(np.inf), 0
     while elapsed_s < end_s:
         period = period_at(traffic, weekly_profile(traffic, traversal.profile), regime, elapsed_s)
         distribution, until_s, weights = period.distribution, period.until_s, out
@@ -74,51 +83,49 @@ def weigh_span(
                 weigh_atoms(
                     pmfs.steps, pmfs.masses, temporary_atoms(traffic, distribution, regime, share), weights
                 )
+        own = _by_theta(weights)
         if share and is_live(traffic, traversal.profile):
             stretch = stretch_at(traffic, traversal.profile, elapsed_s)
-            store(out, 0, load(weights, 0, THETA_COUNT))
-            shift = shift_of(traffic, stretch, distribution, share)
-            _stretch_weights(out, stretch.scale, shift)
-            until_s, weights = min(until_s, stretch.until_s), out
-        least, periods, elapsed_s = minimum(least, load(weights, 0, THETA_COUNT)), periods + 1, until_s
+            shift, until_s = shift_of(traffic, stretch, distribution, share), min(until_s, stretch.until_s)
+            if shift or stretch.scale != 1.0:
+                own = _stretched(own, weights[LEAST_WEIGHT], stretch.scale, shift)
+        least, periods, elapsed_s = minimum(least, own), periods + 1, until_s
     store(out, 0, least + delay_weights(traversal.delay))
     return periods
 
 
-@helper
-def _stretch_weights(weights: Singles, scale: float, shift: float) -> None:
-    """Turn the weights of X into lower bounds on those of `scale × X + shift`, split between two steps.
+@inlined
+def _stretched(weights: Any, least: float, scale: float, shift: float) -> Any:
+    """From a vector of X's weights, lower bounds on those of `scale × X + shift` split between two steps.
 
     At θ, the weight of `scale × X` is `scale` times that of X at `scale × θ`. Weights fall as θ rises, and θ
     times the weight is concave, so a chord to the next θ lies below it. The split costs at most θ / 8, by
     Hoeffding's lemma, and at most what it would if the whole time were a fraction of a step.
     """
-    if scale == 1.0 and not shift:
-        return
-    least = weights[LEAST_WEIGHT]
-    floor = max(math.floor(scale * least + shift), 0)
-    for k in range(LEAST_WEIGHT):
-        scaled = scale * weights[k]
-        if scale > 1.0 and k != MEAN_WEIGHT:
-            scaled, reached = weights[k], 1.0
-            if k < LEAST_WEIGHT - 1:
-                reached = min(scale, _NEXT_THETA[k - 1])
-                along = (reached - 1) / (_NEXT_THETA[k - 1] - 1)
-                scaled += along * (_NEXT_THETA[k - 1] * weights[k + 1] - weights[k])
-            scaled += (scale - reached) * least
-        scaled += shift
-        weights[k] = ROUND_DOWN * max(scaled - THETAS[k] / 8, scaled * FRACTION_WEIGHTS[k], floor)
-    weights[LEAST_WEIGHT] = floor
+    growth = _each(max(scale - 1.0, 0.0))
+    along_chord = minimum(growth, _by_theta(_CHORD_LENGTHS))
+    slope = weights * _by_theta(_OWN_SLOPES) + rotated(weights) * _by_theta(_NEXT_SLOPES)
+    scaled = _each(min(scale, 1.0)) * weights + along_chord * slope + (growth - along_chord) * _each(least)
+    moved = _each(ROUND_DOWN) * scaled + _each(min(ROUND_DOWN * shift, shift))
+    split = maximum(moved - _by_theta(_SPLIT_COSTS), moved * _by_theta(FRACTION_WEIGHTS))
+    return maximum(split, _each(max(math.floor(scale * least + shift), 0)))
+
+
+@inlined
+def _each(number: float) -> Any:
+    return broadcast(single(number), THETA_COUNT)
+
+
+@inlined
+def _by_theta(table: Singles) -> Any:
+    return load(table, 0, THETA_COUNT)
 
 
 @inlined
 def delay_weights(delay: float) -> Any:
     """A vector by θ."""
     whole = math.floor(delay)
-    fraction = broadcast(single(ROUND_DOWN * (delay - whole)), THETA_COUNT)
-    return broadcast(single(ROUND_DOWN * whole), THETA_COUNT) + fraction * load(
-        FRACTION_WEIGHTS, 0, THETA_COUNT
-    )
+    return _each(ROUND_DOWN * whole) + _each(ROUND_DOWN * (delay - whole)) * _by_theta(FRACTION_WEIGHTS)
 
 
 @brief_kernel
@@ -137,21 +144,22 @@ def weigh_atoms(steps: Ints, masses: Floats, atoms: tuple[int, int], out: Single
 
 @brief_kernel
 def add_weights(weights: Singles, traversals: Records, totals: Singles) -> None:
-    """Add a path's weights to `totals`, by regime and θ. For part of an edge they are only estimated."""
-    for traversal in traversals:
-        share, delay = broadcast(single(traversal.share), THETA_COUNT), delay_weights(traversal.delay)
+    """Add to `totals` a path's weights, from those of its whole edges. Parts are only estimated."""
+    for i, traversal in enumerate(traversals):
+        share, delay = _each(traversal.share), delay_weights(traversal.delay)
         for at in range(0, totals.size, THETA_COUNT):
-            own = load(weights, traversal.profile * totals.size + at, THETA_COUNT)
+            own = load(weights, i * totals.size + at, THETA_COUNT)
             store(totals, at, load(totals, at, THETA_COUNT) + share * own + delay)
 
 
 @brief_kernel
 def lower_ratios(weights: Singles, ratios: Singles) -> None:
     """Lower `ratios[b, r, k]` until no weight in regime r is below that multiple of regime b's."""
-    for row in range(len(weights)):
-        for base in range(weights.shape[1]):
-            for regime in range(weights.shape[1]):
-                for k in range(THETA_COUNT):
-                    ratio = weights[row, regime, k] / weights[row, base, k]
-                    if ratio < ratios[base, regime, k]:  # false for 0 / 0
-                        ratios[base, regime, k] = ratio
+    regimes = weights.shape[1]
+    for first in range(0, weights.size, regimes * THETA_COUNT):
+        for base in range(regimes):
+            divisor = load(weights, first + base * THETA_COUNT, THETA_COUNT) + _each(_TINIER)
+            for regime in range(regimes):
+                own = load(weights, first + regime * THETA_COUNT, THETA_COUNT) + _each(_TINY)
+                at = (base * regimes + regime) * THETA_COUNT
+                store(ratios, at, minimum(load(ratios, at, THETA_COUNT), own / divisor))

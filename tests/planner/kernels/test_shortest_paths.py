@@ -57,7 +57,7 @@ class Town:
 
     def random_costs(self):
         """Chernoff weights, of which a few are far lower than any that the hierarchy was customized with."""
-        costs = self.bounds.weights[:, self.rng.integers(5), self.rng.integers(THETA_COUNT)].copy()
+        costs = self.bounds.column(self.rng.integers(5), self.rng.integers(THETA_COUNT)).copy()
         costs[self.rng.integers(len(costs), size=self.rng.integers(3))] *= 0.05
         return costs
 

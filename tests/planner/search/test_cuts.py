@@ -118,7 +118,7 @@ def test_a_blend_is_the_greatest_mean_that_keeps_to_its_caps():
     rng = np.random.default_rng(0)
     weights = np.float32(rng.lognormal(0, 1, (200, 4, 1)) * (rng.random((200, 4, 1)) > 0.1))
     probabilities, caps = np.array([0.5, 0.3, 0.15, 0.05]), np.float32([1, 1.2, 1.5, 2])
-    blend_weights(weights, 0, probabilities, caps, blends := np.empty(200, np.float32))
+    blend_weights(weights[:, :, 0].T.copy(), probabilities, caps, blends := np.empty(200, np.float32))
     for factor, holds in ((1.0, True), (1.001, False)):
         tried = factor * np.float64(blends[blends > 0])
         means = np.minimum(weights[blends > 0, :, 0], np.outer(tried, caps)) @ probabilities
