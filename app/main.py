@@ -33,7 +33,7 @@ from app.jobs.runner import JobRunner
 from app.services.container import Services, open_services
 from app.services.traffic.expiry import expiring
 from app.settings import Settings
-from planner.routing.router import load_kernels
+from planner.routing.warming import load_kernels
 
 
 def create_app(source: Settings | Services | None = None) -> FastAPI:

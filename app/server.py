@@ -17,7 +17,7 @@ from app.memory import share_one_heap
 from app.scratch import scratch_folder
 from app.services.container import Services, open_services
 from app.settings import Settings
-from planner.routing.router import load_kernels
+from planner.routing.warming import load_kernels
 
 _OPTIONS: dict[str, Any] = {
     "log_config": None,

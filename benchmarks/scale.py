@@ -18,7 +18,7 @@ from benchmarks.timing import spread, table_header, table_row, timed
 from benchmarks.trips import WEEKDAY, with_deadline
 from planner import Router, read_network
 from planner.errors import NoRouteError
-from planner.routing.router import load_kernels
+from planner.routing.warming import load_kernels
 
 BLOCK_DEGREES = 0.0012
 TRIP_BLOCKS = 110

@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,7 +29,7 @@ from planner import Router, read_network
 from planner.export import json_chunks
 from planner.feeding.files import read_readings
 from planner.network.archive import load_network, save_network
-from planner.routing.router import load_kernels
+from planner.routing.warming import load_kernels
 from tests.support.live import live_service
 
 OBJECTIVES = ("on_time", "quantile", "leave_by", "mean")
@@ -104,15 +103,13 @@ class Bench:
             yield f"{_name(path)}: 100 × 100 matrix", *figures, note
 
     def large_matrix(self):
-        """In wall time, as ten requests of 100 origins, two at a time."""
+        """In wall time."""
         router = self.router(self.maps[0])
         query = _matrix(self._trips(router, DEPART_AT, 1000))
-        blocks = [query | {"origins": query["origins"][first::10]} for first in range(10)]
         start = time.perf_counter()
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(router.matrix, blocks))
+        router.matrix(query)
         title = f"{_name(self.maps[0])}: 1,000 × 1,000 matrix"
-        yield title, f"{1000 * (time.perf_counter() - start):,.0f}", "", "", "wall time on two threads"
+        yield title, f"{1000 * (time.perf_counter() - start):,.0f}", "", "", "one request, in wall time"
 
     def questions(self):
         """Their ratios are of medians, to `on_time`."""

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
-from io import BytesIO
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,6 +16,7 @@ from app.schemas.jobs import RowLabels
 from app.schemas.routes import RouteRequest
 from app.services.jobs.inputs import FAULT
 from app.services.models import ModelService
+from app.services.prepared import open_router
 from app.services.routes import answer_route, resolve_evidence
 from app.settings import Settings
 from app.storage.jobs import Answer, compress
@@ -24,7 +24,6 @@ from planner import Router
 from planner.errors import InvalidInputError, PlannerError
 from planner.fields import parse
 from planner.live.state import LiveState
-from planner.network.archive import load_network
 from planner.routing.results import RouteReply, StepCdf
 from planner.traffic.memory import SEARCH_MEMORY
 
@@ -144,11 +143,11 @@ def _labels(row: Row, given: dict[str, Any]) -> dict[str, str]:
 
 @lru_cache(_KEPT_ROUTERS)
 def _router(files: JobFiles) -> Router:
-    weekly = _weekly_router(files.network)
+    weekly = _weekly_router(files.network_id, files.network)
     return weekly.with_live(LiveState.from_bytes(files.traffic)) if files.traffic else weekly
 
 
 @lru_cache(_KEPT_ROUTERS)
-def _weekly_router(file: bytes) -> Router:
+def _weekly_router(network_id: str, file: bytes) -> Router:
     SEARCH_MEMORY.limit_bytes = Settings().search_memory_mb << 20
-    return Router(load_network(BytesIO(file)))
+    return open_router(network_id, lambda: file)

@@ -80,7 +80,7 @@ class JobRun:
         # The network can be gone only if the job has been cancelled.
         with suppress(NotFoundError):
             file = self._services.networks.file(self._job["network_id"])
-            files = JobFiles(file, self._store.traffic(self._job))
+            files = JobFiles(file, self._store.traffic(self._job), self._job["network_id"])
             with self._executor_factory(self._job["id"], files) as workers:
                 if self._suspects:
                     self._try_suspects(workers)

@@ -3,7 +3,7 @@
 import gc
 
 import app.jobs.local  # noqa: F401
-from planner.routing.router import load_kernels
+from planner.routing.warming import load_kernels
 
 load_kernels()
 gc.freeze()  # or each worker's collector would copy the shared pages

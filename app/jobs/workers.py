@@ -15,6 +15,7 @@ class JobFiles(NamedTuple):
 
     network: bytes
     traffic: bytes | None = None
+    network_id: str = ""  # which the worker's machine may have prepared already
 
 
 class Workers(NamedTuple):

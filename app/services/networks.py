@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import UTC, datetime
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from app.memory import return_freed_memory
 from app.schemas.networks import DownloadRequest, ImportOptions, NetworkSummary
 from app.services.loaded import Loaded
 from app.services.names import name_from_file
+from app.services.prepared import forget_router, keep_router, open_router
 from app.services.traffic.follower import Follower
 from app.settings import Settings
 from app.storage.feeds import FeedStore, feed_key
@@ -20,7 +22,7 @@ from planner.demo import DEMO_NAME, demo_city
 from planner.errors import InvalidInputError
 from planner.fitting.fit import fit
 from planner.graph.connectivity import measure_connectivity
-from planner.network.archive import load_network, save_network
+from planner.network.archive import save_network
 from planner.network.definition import Regime
 from planner.readers.observations.sources import Source
 
@@ -44,6 +46,8 @@ class NetworkService:
         summary.notes = self._notes_on_replacing(summary) + _notes_on_gaps(summary)
         save_network(network, file)
         self._store.add(summary.model_dump(mode="json"), file)
+        del file
+        router = keep_router(summary.id, router)
         self._followers.keep(summary.id, self._follower_of(summary.id, router))
         return_freed_memory()
         return summary
@@ -84,6 +88,7 @@ class NetworkService:
         network_id = self.resolve(reference)
         self._store.remove(network_id)
         self._followers.drop(network_id)
+        forget_router(network_id)
         return_freed_memory()
 
     def resolve(self, reference: str) -> str:
@@ -136,7 +141,7 @@ class NetworkService:
         ]
 
     def _load(self, network_id: str) -> Follower:
-        router = Router(load_network(BytesIO(self.file(network_id))))
+        router = open_router(network_id, partial(self.file, network_id))
         return_freed_memory()
         return self._follower_of(network_id, router)
 

@@ -1,10 +1,14 @@
 """What a question is answered with, and the reading of the fields that all queries share."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from math import inf
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -25,6 +29,7 @@ from planner.traffic.clock import EPOCH, TimeGrid
 from planner.traffic.closures import NO_CLOSED_EDGES, ClosedEdges, ClosurePlan
 from planner.traffic.incidents import NO_INCIDENTS, Incidents
 from planner.traffic.metric import Metric
+from planner.traffic.pool import WorkspacePool
 from planner.traffic.scenario import LASTING_S, Scenario
 from planner.traffic.services import service_masses
 from planner.traffic.stops import Stop
@@ -32,6 +37,7 @@ from planner.traffic.workspace import Workspace
 
 _USUAL_WAIT_S = 1800  # for a timed rule of the map
 _MOST_NAMED = 3
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -41,10 +47,25 @@ class QueryContext:
     options: SearchOptions
     incidents: Incidents = NO_INCIDENTS
     weekly: Metric | None = None  # the same vehicle's without today's traffic, if that is used
+    workspaces: WorkspacePool | None = None  # for other threads
 
     @property
     def network(self) -> Network:
         return self.metric.topology.network
+
+    def on_all_cores(self, work: Callable[["QueryContext", int], Result], count: int) -> list[Result]:
+        """Do some numbered pieces of work, each with a workspace that no other is using."""
+
+        def do(number: int) -> Result:
+            with cast(WorkspacePool, self.workspaces).borrow() as workspace, workspace.arena:
+                return work(replace(self, workspace=workspace), number)
+
+        if not self.workspaces or count == 1:
+            return [work(self, number) for number in range(count)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            # Each piece gets this thread's variables, and so can be cancelled with it.
+            contexts = [copy_context() for _ in range(count)]
+            return list(pool.map(lambda number: contexts[number].run(do, number), range(count)))
 
     def instant(self, given: datetime | None, field: str) -> datetime:
         """In UTC; now if none is given."""

@@ -1,6 +1,7 @@
 """Turn a candidate into the route of a reply."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby, pairwise
 from math import isnan
@@ -9,9 +10,11 @@ import numpy as np
 
 from planner.arrays import Floats, Ints
 from planner.graph.places import Place
+from planner.graph.vehicles import CAR
 from planner.kernels.graph.lines import AT_NODE, LineEnd, line_along
 from planner.network.core import Edges, Network
 from planner.routing.context import QueryContext
+from planner.routing.query import EvaluateQuery, RouteQuery
 from planner.routing.results import LineString, Risk, Route, Snap, StepCdf, StopReport
 from planner.routing.traffic import incidents_met, live_shares
 from planner.traffic.evaluation import Candidate, arc_covariances
@@ -72,6 +75,13 @@ def describe_route(
         if candidate.punctual is None
         else candidate.chance(len(candidate.punctual)),
     )
+
+
+def with_rules(route: Route, query: RouteQuery | EvaluateQuery) -> Route:
+    if query.vehicle == CAR and query.turn_at_stops is None:
+        return route
+    vehicle = None if query.vehicle == CAR else query.vehicle
+    return replace(route, vehicle=vehicle, turn_at_stops=query.turn_at_stops)
 
 
 def mean_dwell_s(stop: Stop, step_s: int) -> float:

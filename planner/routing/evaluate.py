@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from planner.kernels.time.aggregation import EQUAL_WIDTH, MOST_PROBABLE, POSITIONAL
 from planner.routing.context import QueryContext, check_deadline, with_restarts
-from planner.routing.describe import describe_route, step_cdf
+from planner.routing.describe import describe_route, step_cdf, with_rules
 from planner.routing.given_paths import read_path
 from planner.routing.guiding import with_detail
 from planner.routing.query import EvaluateQuery
@@ -16,7 +16,6 @@ _METHODS = {"positional": POSITIONAL, "most_probable": MOST_PROBABLE, "equal_wid
 
 
 def answer_evaluation(context: QueryContext, query: EvaluateQuery) -> EvaluatedRoute:
-    query = query.with_route()
     (path, places), workspace = read_path(context, query), context.workspace
     arrive_by = query.arrive_by and context.instant(query.arrive_by, "arrive_by")
     scenario = context.scenario(context.instant(query.depart_at, "depart_at"), query, query.stops, "stops")
@@ -26,7 +25,7 @@ def answer_evaluation(context: QueryContext, query: EvaluateQuery) -> EvaluatedR
     candidate, bounds = evaluate_path(scenario, workspace, path), None
     stops = describe_stops(candidate, places, query.stops, range(query.stops_made, len(query.stops)), query)
     route = describe_route(context, candidate, places, arrive_by, stops=stops)
-    route = with_detail(route, query, candidate, workspace, places)
+    route = with_detail(with_rules(route, query), query, candidate, workspace, places)
     if query.max_states:
         cdfs = bound_path(scenario, workspace, path, query.max_states, _METHODS[query.grouping])
         bounds = CdfBounds(*(step_cdf(cdf, scenario.grid.step_s) for cdf in cdfs))

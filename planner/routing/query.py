@@ -242,6 +242,8 @@ class PlannedRoute(Document):
     edges: EdgeIds
     stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []
     depart_at: Instant | None = None
+    vehicle: Vehicle = CAR
+    turn_at_stops: TurnAtStops = None
     origin: Point | None = Field(None, description="Default: where its `geometry` begins.")
     destination: Point | None = Field(None, description="Default: where its `geometry` ends.")
 
@@ -249,6 +251,8 @@ class PlannedRoute(Document):
     @classmethod
     def _read_ends(cls, given: Any) -> Any:
         given = _fields_of(given)
+        if isinstance(given, dict) and given.get("vehicle", CAR) is None:
+            given = given | {"vehicle": CAR}
         match _fields_of(given.get("geometry")) if isinstance(given, dict) else None:
             case {"coordinates": [[_, _] as first, *_, [_, _] as last]}:
                 origin, destination = ({"lon": lon, "lat": lat} for lon, lat in (first, last))
@@ -258,7 +262,7 @@ class PlannedRoute(Document):
 
 class EvaluateQuery(Detail, ScenarioFields):
     route: PlannedRoute | None = Field(
-        None, description="Gives the edges, the stops, the ends and the departure, where they are left out."
+        None, description="Gives the edges, stops, ends, departure and vehicle, where they are left out."
     )
     edges: EdgeIds = []
     stops: Annotated[list[TourStop], Field(max_length=MAX_STOPS)] = []

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import ConfigDict, Field, with_config
 
 from planner.fields import LocalTime
+from planner.graph.vehicles import Vehicle
 from planner.guidance.steps import Step
 from planner.interop.frames import Tabular, point_shape, without
 from planner.routing.query import ObjectiveName, Service
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from planner.network.core import Network
+
+_NOT_FIGURES = ("bounds", "vehicle", "turn_at_stops")
 
 
 @dataclass(frozen=True)
@@ -145,11 +148,14 @@ class Route(Tabular):
     every_window_probability: float | None
     steps: list[Step] | None = None
     annotations: list[EdgeAnnotation] | None = None
+    # As the query gave them, so that `evaluate` scores the same trip.
+    vehicle: Annotated[Vehicle | None, Field(exclude_if=lambda own: own is None)] = None
+    turn_at_stops: Annotated[bool | None, Field(exclude_if=lambda own: own is None)] = None
 
     def tables(self) -> dict[str, Iterable[Any]]:
         cdf = zip(self.travel_time.seconds, self.travel_time.cdf, strict=True)
         return {
-            "route": [without(self, "travel_time", "risks", "stops", "steps", "annotations", "bounds")],
+            "route": [without(self, "travel_time", "risks", "stops", "steps", "annotations", *_NOT_FIGURES)],
             "travel_time": ({"seconds": seconds, "cdf": chance} for seconds, chance in cdf),
             "stops": (
                 without(stop, "travel_time")

@@ -6,7 +6,7 @@ from datetime import timedelta
 from planner.cancel import start_timer
 from planner.errors import NoRouteError
 from planner.routing.context import QueryContext, check_deadline
-from planner.routing.describe import caveats, describe_route, describe_snap, moves
+from planner.routing.describe import caveats, describe_route, describe_snap, moves, with_rules
 from planner.routing.goals import Goal
 from planner.routing.guiding import with_detail
 from planner.routing.ordering import Ordering, choose_order
@@ -45,7 +45,7 @@ def answer_route(context: QueryContext, query: RouteQuery) -> RouteReply:
     for candidate in found:
         stops = describe_stops(candidate, places, query.visits, order, query, goal.confidence)
         route = describe_route(context, candidate, places, deadline, goal.confidence, stops)
-        routes.append(with_detail(route, query, candidate, workspace, places, ends))
+        routes.append(with_detail(with_rules(route, query), query, candidate, workspace, places, ends))
     on_usual_route = incidents_on_usual_route(context, query, search.trip, found[0])
     return RouteReply(
         objective=goal.name,

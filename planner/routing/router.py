@@ -7,26 +7,18 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import numpy as np
-
 from planner.arrays import Floats, Longs, Records
 from planner.fields import parse
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR
 from planner.interop.values import given_fields, plain
-from planner.kernels.matching.viterbi import match_runs
-from planner.kernels.rounds.orders import descend
-from planner.kernels.search.one_to_many import follow_forest
-from planner.kernels.time.evaluation import follow_path
 from planner.live.layer import Forecasting
 from planner.live.state import LiveState
 from planner.live.status import TrafficStatus, status_of
 from planner.live.version import TrafficVersion
 from planner.network.core import Network
 from planner.network.zones import to_utc
-from planner.readers.definition import read_definition
 from planner.rounds.day import FreeEnd
-from planner.routing.compiling import compiling_beside
 from planner.routing.context import QueryContext
 from planner.routing.departures import answer_departures
 from planner.routing.evaluate import answer_evaluation
@@ -57,12 +49,14 @@ from planner.routing.results import (
 )
 from planner.routing.route import answer_route
 from planner.routing.traffic import answer_today
+from planner.routing.warming import load_matrix, load_ordering, load_policy, load_search
 from planner.search.options import SearchOptions
 from planner.traffic.consistency import Consistency, check_consistency
 from planner.traffic.incidents import NO_INCIDENTS, EdgeIncident, Incidents
 from planner.traffic.metric import Metric, Metrics
 from planner.traffic.model import build_model
 from planner.traffic.pool import WorkspacePool
+from planner.traffic.prepared import Prepared
 from planner.traffic.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -83,17 +77,18 @@ class Router:
     `stopped`.
 
     Args:
-        network: The roads and their travel times, as from `read_network` or `fit`.
+        network: The roads and their travel times, as from `read_network` or `fit`, or another router's
+            `prepared`.
         options: The search's heuristics. They change its speed, and never the truth of a certificate.
     """
 
-    def __init__(self, network: Network, options: SearchOptions = _DEFAULT_OPTIONS) -> None:
-        self.network, self.model, self._options = network, build_model(network), options
-        self.topology = Topology(network)
-        self._metrics = Metrics(self.topology, self.model)
-        self._metrics.for_vehicle(CAR)  # now, so that no query's time limit pays for it
+    def __init__(self, network: Network | Prepared, options: SearchOptions = _DEFAULT_OPTIONS) -> None:
+        prepared, self._options = network if isinstance(network, Prepared) else None, options
+        self.topology = network.access.topology if isinstance(network, Prepared) else Topology(network)
+        self.network, self.model = self.topology.network, build_model(self.topology.network)
+        self._metrics = Metrics(self.topology, self.model, prepared)
         self._workspaces = WorkspacePool(partial(Workspace, self.model, self.topology.graph, options.memory))
-        self._traffic = TrafficVersion(Forecasting(network, self.model), self._metrics, LiveState())
+        self._traffic = TrafficVersion(Forecasting(self.network, self.model), self._metrics, LiveState())
         self._geocoder = cache(partial(_build_geocoder, self._metrics))  # shared with later versions
 
     @property
@@ -101,6 +96,12 @@ class Router:
         """Each regime's probability. A network with independent edges has a single regime."""
         probabilities = self.model.regime_probabilities.round(12).tolist()
         return dict(zip(self.model.regime_names, probabilities, strict=True))
+
+    @property
+    def prepared(self) -> Prepared:
+        """The network with all that was derived from it, which a file can keep."""
+        car = self._metrics.for_vehicle(CAR)
+        return Prepared(car.access, car.arcs)
 
     @property
     def geocoder(self) -> "Geocoder":
@@ -181,7 +182,7 @@ class Router:
             fields: The same as keywords, which outrank those of `query`.
         """
         query = parse(RouteQuery, _merged(query, fields))
-        (_load_ordering if query.optimize_order else _load_search)()
+        (load_ordering if query.optimize_order else load_search)()
         return self._answer(answer_route, RouteQuery, query)
 
     def order(
@@ -194,7 +195,7 @@ class Router:
             free_end: `origin` or `destination`, if the round may begin or end at any stop in place of that.
             fields: The same as keywords, which outrank those of `query`.
         """
-        _load_ordering()
+        load_ordering()
         return self._answer(partial(answer_order, free_end=free_end), RouteQuery, _merged(query, fields))
 
     def evaluate(self, query: EvaluateQuery | Fields | None = None, **fields: Any) -> EvaluatedRoute:
@@ -205,7 +206,8 @@ class Router:
                 `EvaluateQuery`.
             fields: The same as keywords, which outrank those of `query`.
         """
-        return self._answer(answer_evaluation, EvaluateQuery, _merged(query, fields))
+        query = parse(EvaluateQuery, _merged(query, fields)).with_route()
+        return self._answer(answer_evaluation, EvaluateQuery, query)
 
     def departures(self, query: DeparturesQuery | Fields | None = None, **fields: Any) -> DeparturesReply:
         """The best route's chance and quantiles for each of a span of departures.
@@ -215,7 +217,7 @@ class Router:
                 `arrive_by`, `confidence` and the other fields of `DeparturesQuery`.
             fields: The same as keywords, which outrank those of `query`.
         """
-        _load_search()
+        load_search()
         return self._answer(answer_departures, DeparturesQuery, _merged(query, fields))
 
     def matrix(self, query: MatrixQuery | Fields | None = None, **fields: Any) -> MatrixReply:
@@ -226,7 +228,7 @@ class Router:
                 other fields of `MatrixQuery`.
             fields: The same as keywords, which outrank those of `query`.
         """
-        _load_matrix()
+        load_matrix()
         return self._answer(answer_matrix, MatrixQuery, _merged(query, fields))
 
     def reach(self, query: ReachQuery | Fields | None = None, **fields: Any) -> ReachReply:
@@ -247,7 +249,7 @@ class Router:
                 `PolicyQuery`.
             fields: The same as keywords, which outrank those of `query`.
         """
-        _load_policy()
+        load_policy()
         return self._answer(answer_policy, PolicyQuery, _merged(query, fields))
 
     def nearest(self, query: NearestQuery | Fields | None = None, **fields: Any) -> list[NearPlace]:
@@ -270,12 +272,9 @@ class Router:
             query = query.model_copy(update={"regime_probabilities": by_name, "live_regimes": False})
 
         def under(metric: Metric, incidents: Incidents) -> Reply:
-            with self._workspaces.borrow() as workspace:
-                try:
-                    return answer(QueryContext(metric, workspace, self._options, incidents, weekly), query)
-                finally:
-                    workspace.arena.rewind()
-                    workspace.arena.ran_out = False
+            with self._workspaces.borrow() as workspace, workspace.arena:
+                context = QueryContext(metric, workspace, self._options, incidents, weekly, self._workspaces)
+                return answer(context, query)
 
         reply = (
             answer_today(self._traffic, weekly, query, under) if query.live else under(weekly, NO_INCIDENTS)
@@ -299,102 +298,3 @@ def _merged(query: Query | Fields | None, fields: Fields) -> Query | Fields:
         query = {name: getattr(query, name) for name in query.model_fields_set}
     given = given_fields(query) if hasattr(query, "iloc") else plain(query)
     return (given or {}) | plain(fields) if fields or query is None else given
-
-
-# Each of these compiles some kernels, or loads them from the cache, so that no time limit pays for that.
-_STEADY = {"kind": "constant", "seconds": 60}
-_TINY_TRIP = {
-    "origin": {"lon": 0.001, "lat": 0},
-    "destination": "b",
-    "depart_at": "2027-01-01T00:00",
-    "time_limit_s": 600,
-}
-
-
-@cache
-def load_kernels() -> None:
-    """All of them. A query loads only those that it needs."""
-    loaders = {_load_evaluation: follow_path, _load_trees: follow_forest, _load_matcher: match_runs}
-    with compiling_beside(loaders):
-        _load_consistency()  # first, so that evaluation is in the cache by the time that a search needs it
-        _run_searches()
-    with compiling_beside({_load_ordering: descend, _load_matcher: match_runs}):
-        _load_policy()
-    _load_matrix()
-    _load_ordering()
-    _load_matcher()
-
-
-@cache
-def _load_search() -> None:
-    with compiling_beside({_load_evaluation: follow_path}):
-        _run_searches()
-
-
-@cache
-def _run_searches() -> None:
-    """A tour in changing traffic, once proven and once stopped, uses every kernel that a route can."""
-    stop = {"at": "b", "earliest": "2027-01-01T00:00:10", "service": _STEADY}
-    router, tour = _tiny_router(), _TINY_TRIP | {"confidence": 0.95, "via": [stop]}
-    router._answer(answer_route, RouteQuery, tour)
-    router._answer(answer_route, RouteQuery, tour | {"time_limit_s": 0, "tolerance": 0})
-    _tiny_router(correlation=0.2)._answer(answer_route, RouteQuery, _TINY_TRIP)  # a mean blends the regimes
-
-
-def _load_evaluation() -> None:
-    _tiny_router().evaluate(edges=["back"])
-
-
-def _load_consistency() -> None:
-    _tiny_router().consistency()
-
-
-@cache
-def _load_ordering() -> None:
-    """With too many stops to enumerate their orders."""
-    _load_search()
-    _tiny_router()._answer(partial(answer_order, free_end=None), RouteQuery, _TINY_TRIP | {"via": 8 * ["b"]})
-
-
-@cache
-def _load_policy() -> None:
-    _load_search()
-    _tiny_router()._answer(answer_policy, PolicyQuery, _TINY_TRIP | {"arrive_by": "2027-01-01T00:00:40"})
-
-
-@cache
-def _load_matrix() -> None:
-    _load_search()
-    _load_trees()
-
-
-def _load_trees() -> None:
-    query = {"origins": ["a"], "destinations": ["b"], "prove": False}
-    _tiny_router()._answer(answer_matrix, MatrixQuery, query)
-
-
-def _load_matcher() -> None:
-    """A drive that ends at a stop."""
-    # These are slow to import.
-    from planner.matching.batches import match_batch
-    from planner.matching.options import MatchOptions
-    from planner.matching.roads import roads_of
-    from planner.readers.pings.store import PING
-
-    pings = np.zeros(5, PING)
-    pings["lon"], pings["utc_s"] = (0.001, 0.004, 0.009, 0.009, 0.009), (0, 30, 60, 200, 400)
-    roads = roads_of(_tiny_router().topology)
-    trips = match_batch(roads, pings, MatchOptions()).trips
-    roads.lines(trips.edge, trips.from_share, trips.to_share, trips.first_edge)
-    roads.points_at(trips.edge[trips.row], trips.share)
-
-
-def _tiny_router(correlation: float = 0.0) -> Router:
-    risky = {"kind": "pmf", "seconds": [30, 200], "probabilities": [0.9, 0.1]}
-    nodes = [{"id": "a", "lon": 0, "lat": 0}, {"id": "b", "lon": 0.01, "lat": 0}]
-    periods = [{"start": "00:00", "distribution": risky}, {"start": "00:00:30", "distribution": _STEADY}]
-    edges = [{"from": "a", "to": "b"} | times for times in ({"distribution": _STEADY}, {"periods": periods})]
-    sailing = {"kind": "arrival_cdf", "times": ["12:10"], "probabilities": [1], "timetabled": True}
-    ferry = [{"start": "12:00", "distribution": sailing}, {"start": "12:05", "distribution": _STEADY}]
-    back = {"id": "back", "from": "b", "to": "a", "periods": ferry}  # or there would be nothing to contract
-    return Router(read_definition({"nodes": nodes, "edges": [*edges, back], "correlation": correlation}))

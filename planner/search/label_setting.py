@@ -29,6 +29,7 @@ from planner.traffic.memory import OutOfBudgetError
 
 UNCAPPED = 1 << 30
 _ROUNDING = 1e-14
+_FIRST_BYTES = 1 << 20
 _LABEL_BYTES, _LABEL_BYTES_PER_REGIME = 128, 24
 
 
@@ -72,7 +73,7 @@ class Round:
         is_capped = settings.max_states != UNCAPPED
         self._max_labels = min(max_labels, trip.options.capped_labels) if is_capped else max_labels
         capacity, *self._larger_capacities = trip.options.capacities_bytes
-        capacity //= 12  # most rounds are short
+        capacity = min(capacity // 4, _FIRST_BYTES)  # most rounds are short
         count, arena = self._labels_in(capacity), trip.workspace.arena
         self._labels = Labels(
             table=arena.small((count,), LABEL),

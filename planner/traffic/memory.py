@@ -60,6 +60,13 @@ class Arena:
         self.mark = (0, 0)  # the bytes taken from the buffer, and from the budget
         self.ran_out = False  # during this query
 
+    def __enter__(self) -> None:
+        """For one query, after which all is given back."""
+        self.ran_out = False
+
+    def __exit__(self, *_: object) -> None:
+        self.rewind()
+
     def rewind(self, mark: tuple[int, int] = (0, 0)) -> None:
         """Take back the arrays that were handed out since a mark. By default, all."""
         if self.mark[1] != mark[1]:

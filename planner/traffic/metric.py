@@ -8,20 +8,19 @@ from itertools import product
 
 import numpy as np
 
-from planner.arrays import Flags, Floats, Ints, Singles, group_by
+from planner.arrays import Flags, Ints, Singles
 from planner.graph.access import Access, conditions_of
 from planner.graph.topology import Topology
-from planner.graph.vehicles import Avoidable, Vehicle
-from planner.kernels.graph.dijkstra import ARC_NUMBER, DELAY_UNITS, PROFILE, Adjacency
-from planner.kernels.time.tables import MAX_TRIP_STEPS
-from planner.kernels.time.traversals import ArcTimes
+from planner.graph.vehicles import CAR, Avoidable, Vehicle
 from planner.kernels.time.weights import MEAN_WEIGHT
 from planner.network.roads import Condition, VehicleKind
+from planner.traffic.arcs import Arcs
 from planner.traffic.calendar import Calendar
-from planner.traffic.delays import slowdowns_s, turn_delays_s
+from planner.traffic.delays import slowdowns_s
 from planner.traffic.lower_bounds import SLOT_S, LowerBounds
 from planner.traffic.model import TravelModel
 from planner.traffic.potentials import Potentials
+from planner.traffic.prepared import Prepared
 from planner.traffic.span_bounds import SpanBounds
 from planner.traffic.workspace import Workspace
 
@@ -37,20 +36,12 @@ _KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 class Metric:
     """Immutable and shared by all threads: what it caches follows from the model alone."""
 
-    def __init__(self, access: Access, lower_bounds: LowerBounds, slowdown_s: Floats) -> None:
-        """`slowdown_s` is what the vehicle's own speed limits add to each edge."""
+    def __init__(self, access: Access, arcs: Arcs, lower_bounds: LowerBounds) -> None:
         self.access, self.topology, self.graph = access, access.topology, access.graph
         self.model, self.lower_bounds = lower_bounds.model, lower_bounds
         self.calendar = Calendar(self.topology.network, access.schedules)
-        delays_s = (turn_delays_s(self.topology), slowdown_s[self.graph.edge])
-        delays = [
-            np.minimum(own / self.model.step_s, MAX_TRIP_STEPS) if own.any() else own[:0].copy()
-            for own in delays_s
-        ]
-        self.arc_times = ArcTimes(self.model.edge_profile[self.graph.edge], access.schedule, *delays)
-        self.has_delays = any(map(len, delays))
-        self.leaving = self._adjacency(self.graph.tail, self.graph.head)
-        self.entering = self._adjacency(self.graph.head, self.graph.tail)
+        self.arc_times, self.leaving, self.entering = arcs
+        self.has_delays = bool(len(arcs.times.turn_delay) or len(arcs.times.slowdown))
         day = datetime.combine(_REFERENCE_DAY, time(), self.model.zone)
         self.potentials = self._potentials([day + timedelta(hours=hours) for hours in _REFERENCE_HOURS])
 
@@ -58,12 +49,14 @@ class Metric:
         """The same vehicle's, under a live model over this weekly one. It guides trips at `start` best."""
         metric, model = copy(self), lower_bounds.model
         metric.model, metric.lower_bounds = model, lower_bounds
-        metric.arc_times = self.arc_times._replace(profile=model.edge_profile[self.graph.edge])
-        metric.leaving, metric.entering = (
-            _with_profiles(adjacency, metric.arc_times.profile) for adjacency in (self.leaving, self.entering)
-        )
+        arcs = self.arcs.with_profiles(model.edge_profile[self.graph.edge])
+        metric.arc_times, metric.leaving, metric.entering = arcs
         metric.potentials = metric._potentials([start, start + timedelta(seconds=SLOT_S)], _LIVE_SPANS_S)
         return metric
+
+    @property
+    def arcs(self) -> Arcs:
+        return Arcs(self.arc_times, self.leaving, self.entering)
 
     @cached_property
     def timetable_of_arc(self) -> Ints:
@@ -76,42 +69,25 @@ class Metric:
         references = partial(_reference_costs, self.lower_bounds, starts, spans_s)
         return Potentials(self.topology, self.leaving, self.entering, references, self.has_delays)
 
-    def _adjacency(self, near: Ints, far: Ints) -> Adjacency:
-        """Of the open arcs, with all that a search reads of one in a row."""
-        open_arcs, times = np.flatnonzero(self.access.is_open), self.arc_times
-        groups = group_by(near[open_arcs], self.graph.vertex_count)
-        arcs = open_arcs[groups.values]
-        delay = sum(
-            (own[arcs] for own in (times.turn_delay, times.slowdown) if len(own)), np.zeros(len(arcs))
-        )
-        columns = [
-            far[arcs],
-            times.profile[arcs],
-            arcs,
-            self.access.pockets.of_vertex[far[arcs]],
-            delay * DELAY_UNITS,
-        ]
-        return Adjacency(
-            groups.first.astype(np.int32), np.stack(columns, axis=1, dtype=np.int32, casting="unsafe")
-        )
-
 
 class Metrics:
-    """The metrics of the vehicles that were asked about last. Those that the same rules bind share one."""
+    """A car's metric and those of the latest other vehicles. Those that the same rules bind share one."""
 
-    def __init__(self, topology: Topology, model: TravelModel) -> None:
+    def __init__(self, topology: Topology, model: TravelModel, car: Prepared | None = None) -> None:
         self._binding = lru_cache(_KEPT_VEHICLES)(partial(_binding, conditions_of(topology.network)))
         self.lower_bounds = LowerBounds(model)
         self._metric = lru_cache(_KEPT_METRICS)(partial(_build_metric, topology, self.lower_bounds))
+        self._car_rules = self._rules(CAR, ())
+        self._car = Metric(*car, self.lower_bounds) if car else self._metric(*self._car_rules)
 
     def for_vehicle(self, vehicle: Vehicle, avoid: Iterable[Avoidable] = ()) -> Metric:
-        return self._metric(self._binding(vehicle), frozenset(avoid), vehicle.kind, vehicle.top_kph)
+        rules = self._rules(vehicle, avoid)
+        return self._car if rules == self._car_rules else self._metric(*rules)
 
-
-def _with_profiles(adjacency: Adjacency, by_arc: Ints) -> Adjacency:
-    rows = adjacency.arcs.copy()
-    rows[:, PROFILE] = by_arc[rows[:, ARC_NUMBER]]
-    return adjacency._replace(arcs=rows)
+    def _rules(
+        self, vehicle: Vehicle, avoid: Iterable[Avoidable]
+    ) -> tuple[frozenset[Condition], frozenset[Avoidable], VehicleKind, float]:
+        return self._binding(vehicle), frozenset(avoid), vehicle.kind, vehicle.top_kph
 
 
 def _binding(conditions: frozenset[Condition], vehicle: Vehicle) -> frozenset[Condition]:
@@ -126,9 +102,8 @@ def _build_metric(
     kind: VehicleKind,
     top_kph: float,
 ) -> Metric:
-    return Metric(
-        Access(topology, binding, avoid), lower_bounds, slowdowns_s(topology.network, kind, top_kph)
-    )
+    access, slowdown_s = Access(topology, binding, avoid), slowdowns_s(topology.network, kind, top_kph)
+    return Metric(access, Arcs.of(access, lower_bounds.model, slowdown_s), lower_bounds)
 
 
 def _reference_costs(

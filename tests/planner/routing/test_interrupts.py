@@ -8,7 +8,7 @@ import pytest
 from numba import types
 from numba.core.dispatcher import Dispatcher
 
-from planner.routing.router import load_kernels
+from planner.routing.warming import load_kernels
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")

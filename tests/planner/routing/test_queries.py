@@ -301,13 +301,13 @@ def test_too_much_for_one_request_is_pointed_to_batch_jobs(block):
 def test_no_query_waits_for_a_kernel_that_was_not_loaded():
     """In a fresh process, since other tests load kernels too."""
     program = """
-import gc, numba, planner, planner.demo, planner.routing.router
+import gc, numba, planner, planner.demo, planner.routing.warming
 
 def loaded():
     kernels = (f for f in gc.get_objects() if isinstance(f, numba.core.dispatcher.Dispatcher))
     return {(f.__name__, len(f.signatures)) for f in kernels if f.__module__.startswith("planner")}
 
-planner.routing.router.load_kernels()
+planner.routing.warming.load_kernels()
 before, router = loaded(), planner.Router(planner.demo.demo_city())
 ids, start = router.network.nodes.ids, {"depart_at": "2027-03-02T08:40"}
 lon, lat = router.network.nodes.points[-1].tolist()

@@ -8,7 +8,7 @@ from numba.core.dispatcher import Dispatcher
 
 from planner import Router, read_definition
 from planner.demo import demo_city
-from planner.routing.router import _load_search
+from planner.routing.warming import load_search
 from tests.support.random_networks import DEPART_AT, at, random_network
 
 
@@ -19,7 +19,7 @@ def compiled():
 
 
 def compiled_by_routes():
-    _load_search()
+    load_search()
     before = compiled()
     trips = [(read_definition(random_network(seed)), "n0", "end") for seed in range(10)]
     for network, origin, destination in [*trips, (demo_city(), "x2y2", "x30y28")]:
