@@ -8,10 +8,16 @@ import pytest
 from planner import Router, backtest, fit, read_definition
 from planner.errors import InvalidInputError
 from planner.export import to_definition
+from planner.feeding.files import read_history
 from planner.fitting.calibration.spread import FORECAST, Calibration, calibrate_spread
 from planner.fitting.learning.means import WeeklyMeans
+from planner.fitting.live.feeds import feed_of_pings
+from planner.fitting.options import ObservationOptions
+from planner.fitting.reports import Report
+from planner.fitting.trips.recordings import Recordings
 from planner.network.archive import load_network, save_network
 from planner.network.learned import Spread
+from planner.readers.observations.sources import no_progress
 from planner.regimes import derived_probabilities
 from tests.support.builders import edge, period, pmf
 from tests.support.cities import City
@@ -84,6 +90,16 @@ def test_the_longest_standstills_of_traffic_count_and_deliveries_do_not(file, de
     met = np.mean(real_s <= route.quantiles_s["0.95"])
     assert met == pytest.approx(0.95, abs=0.02 if delivery_share < 1 else 0.05)
     assert route.quantiles_s["0.95"] < np.quantile(real_s, 0.95) + 60
+
+
+def test_a_fit_sees_pings_as_a_feed_would_so_that_usual_ones_are_no_news(file):
+    city, options = City(2, side=8, leg_delay_s=40), ObservationOptions()
+    city.write_pings(file, city.trips(city.rounds(0.5), 50), rest_s=20)
+    [seen] = feed_of_pings(
+        city.network, Recordings.read(city.network, file, options, Report(), no_progress, None)
+    )
+    sent = read_history(city.network, file, options).readings
+    assert np.sort(seen["seconds"]) == pytest.approx(np.sort(sent["seconds"]), rel=1e-3)
 
 
 def test_a_back_test_on_pings_scores_recommended_routes_and_says_when_they_fail(pinged, file):
