@@ -12,7 +12,15 @@ from typing import Any
 import shapely
 
 from planner.errors import InvalidInputError
-from planner.readers.layers.layer import Layer, Parts, check_size, chosen_layer, column_filter, parts_of
+from planner.readers.layers.layer import (
+    MAX_ROWS,
+    Layer,
+    Parts,
+    check_size,
+    chosen_layer,
+    column_filter,
+    parts_of,
+)
 
 _LINE_TYPES = ("LINESTRING", "MULTILINESTRING", "CURVE", "MULTICURVE", "GEOMETRY")
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)  # by three bits of the header's flags
@@ -43,7 +51,10 @@ def _read(database: sqlite3.Connection, name: str | None, mapping: dict[str, str
     layers = {str(row[0]): row[1:] for row in listed if str(row[2]).upper() in _LINE_TYPES}
     name = chosen_layer(list(layers), name)
     shape_column, _, authority, code, definition = layers[name]
-    features = database.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
+    table = '"{}"'.format(name.replace('"', '""'))
+    if database.execute(f"SELECT 1 FROM {table} LIMIT 1 OFFSET {MAX_ROWS}").fetchone():
+        check_size(MAX_ROWS + 1)
+    features = database.execute(f"SELECT * FROM {table}")
     titles, wanted = [column[0] for column in features.description], column_filter(mapping)
     if shape_column not in titles:
         raise InvalidInputError(f"file: the layer {name!r:.80} lacks its column of shapes")
