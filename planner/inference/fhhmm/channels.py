@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ class Channel:
     sources: list[Level]
     potentials: list[Floats]  # for each source, a row for each of its states
 
-    @property
+    @cached_property
     def table(self) -> Floats:
         """For each reading, its chance in each joint state. Other factors' axes have length 1."""
         product = np.ones(1)

@@ -7,12 +7,11 @@ from time import monotonic
 
 import numpy as np
 
-from planner.arrays import Floats
 from planner.inference.core.tables import conditional
 from planner.inference.fhhmm.chain import Chain
-from planner.inference.fhhmm.counting import Sequences
+from planner.inference.fhhmm.counting import Counts, Sequences
 from planner.inference.fhhmm.hierarchy import Tree
-from planner.inference.fhhmm.maximisation import improved
+from planner.inference.fhhmm.maximisation import imagined_counts, improved
 from planner.inference.fhhmm.sequences import check_length
 from planner.inference.fhhmm.starts import (
     alike_states,
@@ -56,14 +55,13 @@ class Learner:
         return self.grouped(run.model, unplaced) if unplaced else run
 
     def best_of(self, starts: Iterable[Chain]) -> Run[Chain]:
-        def improve(pair: tuple[Chain, Floats]) -> tuple[tuple[Chain, Floats], float]:
-            chain, usual_start = pair
+        def improve(pair: tuple[Chain, Counts]) -> tuple[tuple[Chain, Counts], float]:
+            chain, imagined = pair
             counts = self.sequences.counts(chain)
-            better = improved(chain, counts, self.options.pseudo_count, usual_start)
-            return (better, usual_start), float(counts.log_likelihoods.sum())
+            return (improved(chain, counts, imagined), imagined), float(counts.log_likelihoods.sum())
 
-        pairs, steps = ((start, start.initial) for start in starts), len(self.sequences.readings)
-        run = best_run(pairs, improve, steps, self.options, self.deadline)
+        pairs = ((start, imagined_counts(start, self.options.pseudo_count)) for start in starts)
+        run = best_run(pairs, improve, len(self.sequences.readings), self.options, self.deadline)
         return Run(run.model[0], run.log_likelihoods, run.converged)
 
     def escaped(self, run: Run[Chain], factors: Collection[int], patience: int = 2) -> Run[Chain]:

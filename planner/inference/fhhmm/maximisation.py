@@ -13,25 +13,33 @@ from planner.inference.fhhmm.hierarchy import Tree
 from planner.inference.fhhmm.transition import Transition
 
 
-def improved(chain: Chain, counts: Counts, pseudo_count: float, usual_start: Floats) -> Chain:
-    """Zeros stay zero. Without a pseudo-count, the likelihood never falls."""
-    imagined = np.full(chain.space.shape, pseudo_count / chain.space.size)
-    initial = counts.starts + pseudo_count * usual_start
-    channels = [_channel(*each, imagined) for each in zip(chain.channels, counts.channels, strict=True)]
+def imagined_counts(chain: Chain, pseudo_count: float) -> Counts:
+    """Spread evenly over all that the chain allows. Zeros stay zero, so these serve every iteration."""
+    visits, old = np.full(chain.space.shape, pseudo_count / chain.space.size), chain.transition
+    moves = Transition(
+        old.wiring, [replace(e, potential=np.sign(e.potential)) for e in old.links], old.weights
+    )
+    channels = [replace(each, potentials=list(map(np.sign, each.potentials))) for each in chain.channels]
+    readings = [channel.table * channel.own(visits) for channel in channels]
+    return Counts(pseudo_count * chain.initial, visits, moves.expected_counts(visits), readings, np.zeros(0))
+
+
+def improved(chain: Chain, counts: Counts, imagined: Counts) -> Chain:
+    """Without a pseudo-count, the likelihood never falls."""
+    initial = counts.starts + imagined.starts
+    readings = map(np.add, counts.channels, imagined.channels)
+    channels = [_channel(*each) for each in zip(chain.channels, readings, strict=True)]
     transition, trees = _links(chain, counts, imagined)
     return Chain(chain.space, initial / initial.sum(), transition, channels, trees)
 
 
-def _links(chain: Chain, counts: Counts, imagined: Floats) -> tuple[Transition, dict[int, Tree]]:
+def _links(chain: Chain, counts: Counts, imagined: Counts) -> tuple[Transition, dict[int, Tree]]:
     """Scale each link in turn by its counts over those that the same departures would give."""
     transition, trees = chain.transition, dict(chain.trees)
     wiring, links = transition.wiring, list(transition.links)
-    even = Transition(wiring, [replace(e, potential=np.sign(e.potential)) for e in links], transition.weights)
-    for number, (link, extra) in enumerate(
-        zip(transition.links, even.expected_counts(imagined), strict=True)
-    ):
-        wanted = counts.links[number] + extra
-        predicted = transition.expected_counts(counts.departures + imagined)[number]
+    for number, link in enumerate(transition.links):
+        wanted = counts.links[number] + imagined.links[number]
+        predicted = transition.expected_counts(counts.departures + imagined.departures)[number]
         if number in trees:
             trees[number] = trees[number].improved(wanted + _rejected(trees[number].table, predicted))
             potential = trees[number].table
@@ -51,8 +59,6 @@ def _rejected(proposed: Floats, predicted: Floats) -> Floats:
     return (attempts * proposed - predicted).clip(0)
 
 
-def _channel(channel: Channel, counts: Floats, imagined: Floats) -> Channel:
-    even = replace(channel, potentials=[np.sign(potential) for potential in channel.potentials])
-    counts = counts + even.table * channel.own(imagined)
+def _channel(channel: Channel, counts: Floats) -> Channel:
     pairs = [channel.pair(number, counts) for number in range(len(channel.sources))]
     return channel.moved_towards(pairs, counts.sum(axis=0))

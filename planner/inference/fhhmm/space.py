@@ -35,9 +35,9 @@ class Link:
     is_dynamic: bool
     potential: Floats
 
-    @property
+    @cached_property
     def over_leaves(self) -> Floats:
-        return self.potential[np.ix_(self.source.of_leaf, self.target.of_leaf)]
+        return self.potential.take(self.source.of_leaf, 0).take(self.target.of_leaf, 1)
 
     def pooled(self, over_leaves: Floats) -> Floats:
         return self.source.membership.T @ over_leaves @ self.target.membership

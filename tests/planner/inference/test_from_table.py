@@ -129,7 +129,8 @@ def test_from_few_samples_a_hierarchy_does_better_held_out_than_its_flat_form():
         factors = [each.model_dump(exclude={"hierarchy"}) for each in source.definition.factors]
         tree = structure | {"step_s": 600, "factors": [each | {"hierarchy": {}} for each in factors]}
         flat = tree | {"factors": factors, "links": [{"from": n, "to": n, "dynamic": True} for n in "ab"]}
-        gains.append(np.subtract(*(held_out(learn_model(few, each).model, unseen) for each in (tree, flat))))
+        models = (learn_model(few, each, time_limit_s=600).model for each in (tree, flat))
+        gains.append(np.subtract(*(held_out(model, unseen) for model in models)))
     assert np.median(gains) > 0
 
 
