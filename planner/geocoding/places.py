@@ -1,5 +1,6 @@
 """The places that bear a name, each with a label that finds it alone."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,11 +25,8 @@ _SAME_PLACE_M = 300.0  # pieces of a street, or a square and the car park that i
 class Places:
     def __init__(self, network: Network, is_served: Flags) -> None:
         self._network, self._is_served, self._surroundings = network, is_served, Surroundings(network)
-        self._edges, self._rows = defaultdict[str, list[int]](list), defaultdict[str, list[int]](list)
-        for edge in np.flatnonzero(network.edges.geometry.sizes).tolist():
-            self._edges[network.edges.names[edge]].append(edge)
-        for row, name in enumerate(network.places.names):
-            self._rows[name].append(row)
+        self._edges = _by_name(network.edges.names, np.flatnonzero(network.edges.geometry.sizes))
+        self._rows = _by_name(network.places.names, np.arange(len(network.places.names)))
         self.names = NameIndex([*self._edges, *self._rows])
 
     def called(self, key: str, house_number: str = "") -> list[FoundPlace]:
@@ -89,6 +87,14 @@ class Places:
             area = f"{area or ''} ({seen[area]})".strip() if seen[area] > 1 else area
             labelled.append(replace(place, area=area, label=", ".join(filter(None, [place.name, area]))))
         return labelled
+
+
+def _by_name(names: list[str], rows: Longs) -> dict[str, "array[int]"]:
+    """Lists would take ten times the memory."""
+    found = defaultdict[str, "array[int]"](lambda: array("i"))
+    for row in rows.data:
+        found[names[row]].append(row)
+    return found
 
 
 def _point(place: FoundPlace) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -30,10 +31,12 @@ class Surroundings:
     def __init__(self, network: Network) -> None:
         places, edges = network.places, network.edges
         kinds = [PLACE_KINDS[kind] for kind in places.kind.tolist()]
-        spellings = Counter(_without_region(name) for name in places.localities).most_common()
+        # A million addresses name a few thousand localities.
+        spellings = Counter(map(cache(_without_region), places.localities)).most_common()
+        usual_spelling = cache(self.usual_spelling)
         self._spellings = {key_of(words_of(name)): name for name, _ in reversed(spellings)}
         told = [
-            (row, self.usual_spelling(locality or name), _RADIUS_M[kind])
+            (row, usual_spelling(locality or name), _RADIUS_M[kind])
             for row, (kind, name, locality) in enumerate(
                 zip(kinds, places.names, places.localities, strict=True)
             )

@@ -18,7 +18,7 @@ import shapely
 
 from planner.arrays import Floats
 from planner.assumed import ROAD_CLASSES
-from planner.errors import InvalidInputError
+from planner.errors import InvalidInputError, TooLargeError
 from planner.geometry import distances_m
 from planner.network.core import Network
 from planner.network.roads import Road
@@ -46,6 +46,7 @@ _PASSED_ON = (
 _ONE_WAY = {"yes", "true", "1", "-1", "reverse", "T", "F"}
 _ONLY_FORWARD = ("edge_id", "merged_edges", "osm_nodes")
 _MAX_TAG_COMBINATIONS = 256
+_MAX_TAG_CHARACTERS = 1024  # as osmium has it; OpenStreetMap itself allows 255
 _TagLists = tuple[tuple[str, tuple[str, ...]], ...]
 CRS_REMEDY = "project the graph to an EPSG code, as EPSG:4326"
 GRAPH_FAULTS = (RecursionError, ValueError, TypeError, KeyError, AttributeError, shapely.errors.ShapelyError)
@@ -117,7 +118,11 @@ def _edge_id(tail: Any, head: Any, key: Any, data: Mapping[str, Any]) -> str:
 
 def _tags(data: Mapping[str, Any]) -> _TagLists:
     known = ((str(key), value) for key, value in data.items() if value == value)  # pandas leaves NaN
-    return tuple((key, tuple(_values(value))) for key, value in known if is_read(key))
+    tags = tuple((key, tuple(_values(value))) for key, value in known if is_read(key))
+    for key, values in tags:
+        if any(len(value) > _MAX_TAG_CHARACTERS for value in values):
+            raise TooLargeError(f"the graph has a tag {key!r:.80} of over {_MAX_TAG_CHARACTERS:,} characters")
+    return tags
 
 
 @lru_cache(maxsize=4096)

@@ -330,3 +330,9 @@ def test_a_large_map_keeps_odd_names_and_an_overlong_way_is_refused(read_map):
     assert read_map({10: ([4, 5], STREET | {"name": name})} | padding).edges.names == [name] * 2
     with pytest.raises(TooLargeError, match="way 10 has over 100,000 nodes"):
         read_map({10: ([4, 5] * 50_001, STREET)})
+
+
+def test_a_graph_s_tag_is_no_longer_than_a_map_s_may_be():
+    tags = STREET | {"length": 10, "access:conditional": "no @ " + "weight>1 AND " * 100}
+    with pytest.raises(TooLargeError, match="'access:conditional' of over 1,024"):
+        read_graph(networkx.MultiDiGraph([(1, 2, tags)]))
