@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-CONNECTIONS = 4
+CONNECTIONS = 16  # with fewer, the kernel often gives them all to one process
 
 
 def ask(port, trips):

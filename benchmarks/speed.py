@@ -10,8 +10,8 @@ import argparse
 import json
 import os
 import time
-from contextlib import contextmanager, suppress
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
 from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
@@ -73,21 +73,25 @@ class Bench:
         ]
         for title, router, path, depart_at in cases:
             trips = self._trips(router, depart_at)
-            with _service() as (client, process):
-                definition = b"".join(json_chunks(router.network))
-                client.post("/v1/networks", json=json.loads(definition) | {"name": "map"}).raise_for_status()
-                port, ours, theirs = client.base_url.port, [], []
-                list(ask(port, trips[:1]))
-                for trip, elapsed_ms in zip(trips, ask(port, trips), strict=True):
-                    ours.append(elapsed_ms)
-                    theirs += _peer_ms(self.peer(path), trip)
+            cores, rates = sorted(os.sched_getaffinity(0))[:2], []
+            with TemporaryDirectory() as folder:
+                with live_service(folder, log=DEVNULL) as (client, _):
+                    definition = json.loads(b"".join(json_chunks(router.network))) | {"name": "map"}
+                    client.post("/v1/networks", json=definition).raise_for_status()
+                    port, ours, theirs = client.base_url.port, [], []
+                    list(ask(port, trips[:1]))
+                    for trip, elapsed_ms in zip(trips, ask(port, trips), strict=True):
+                        ours.append(elapsed_ms)
+                        theirs += _peer_ms(self.peer(path), trip)
                 yield f"{title}: `on_time` over HTTP", spread(ours), spread(theirs), _ratios(ours, theirs), ""
-                cores = sorted(os.sched_getaffinity(0))[:2]
-                _, one, two = (
-                    requests_per_second(process, port, trips * 2, some) for some in (cores, cores[:1], cores)
-                )
-                note = f"{two:.0f} and {one:.0f} a second, in {megabytes(process):.0f} MB"
-                yield f"{title}: two cores against one", "", "", f"{two / one:.2f}", note
+                for count in (1, 2):
+                    with live_service(folder, "--processes", str(count), log=DEVNULL) as (client, process):
+                        load = partial(requests_per_second, process, client.base_url.port)
+                        for _ in range(3):  # until every process has started, and has met the trips
+                            load(trips * 2, cores)
+                        rates.append(load(trips * 6, cores[:count]))
+            note = f"{rates[1]:.0f} and {rates[0]:.0f} a second"
+            yield f"{title}: two processes and cores against one", "", "", f"{rates[1] / rates[0]:.2f}", note
 
     def matrix(self):
         for path in self.maps:
@@ -182,12 +186,6 @@ def _matrix(trips):
     origins, destinations = ([trip[end] for trip in trips] for end in ("origin", "destination"))
     ends = {"origins": origins, "destinations": destinations}
     return ends | {"depart_at": DEPART_AT, "confidence": 0.95, "prove": False}
-
-
-@contextmanager
-def _service():
-    with TemporaryDirectory() as folder, live_service(folder, log=DEVNULL) as running:
-        yield running
 
 
 def _ratios(ours, theirs):
