@@ -38,7 +38,7 @@ def keep_router(network_id: str, router: Router) -> Router:
         forget_router(network_id)  # as other versions of the code prepared it
         with TemporaryDirectory(dir=path.parent, ignore_cleanup_errors=True) as folder:
             with Path(folder, path.name).open("wb") as file:
-                router.prepared.write(file)
+                router.prepared().write(file)
                 file.flush()
                 os.fsync(file.fileno())  # or a crash could leave a hole in the arrays that kernels trust
             Path(file.name).replace(path)

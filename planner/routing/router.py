@@ -78,7 +78,7 @@ class Router:
 
     Args:
         network: The roads and their travel times, as from `read_network` or `fit`, or another router's
-            `prepared`.
+            `prepared()`.
         options: The search's heuristics. They change its speed, and never the truth of a certificate.
     """
 
@@ -97,11 +97,10 @@ class Router:
         probabilities = self.model.regime_probabilities.round(12).tolist()
         return dict(zip(self.model.regime_names, probabilities, strict=True))
 
-    @property
     def prepared(self) -> Prepared:
         """The network with all that was derived from it, which a file can keep."""
-        car = self._metrics.for_vehicle(CAR)
-        return Prepared(car.access, car.arcs)
+        with self._workspaces.borrow() as workspace:
+            return self._metrics.for_vehicle(CAR).prepared(workspace)
 
     @property
     def geocoder(self) -> "Geocoder":

@@ -30,6 +30,10 @@ class Arcs(NamedTuple):
         leaving = _adjacency(access, times, graph.tail, graph.head)
         return cls(times, leaving, _adjacency(access, times, graph.head, graph.tail))
 
+    @property
+    def has_delays(self) -> bool:
+        return bool(len(self.times.turn_delay) or len(self.times.slowdown))
+
     def with_profiles(self, by_arc: Ints) -> Self:
         def changed(adjacency: Adjacency) -> Adjacency:
             rows = adjacency.arcs.copy()

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from planner.arrays import Flags, Ints, Singles
+from planner.arrays import Flags, Ints
 from planner.graph.access import Access, conditions_of
 from planner.graph.topology import Topology
 from planner.graph.vehicles import CAR, Avoidable, Vehicle
@@ -19,14 +19,16 @@ from planner.traffic.calendar import Calendar
 from planner.traffic.delays import slowdowns_s
 from planner.traffic.lower_bounds import SLOT_S, LowerBounds
 from planner.traffic.model import TravelModel
-from planner.traffic.potentials import Potentials
+from planner.traffic.potentials import Potentials, References
 from planner.traffic.prepared import Prepared
 from planner.traffic.span_bounds import SpanBounds
 from planner.traffic.workspace import Workspace
 
-# Potentials are exact for a Tuesday's night, peaks and noon, each on an average day and on two slow ones.
+# Potentials are exact for a Tuesday's night, peaks and noon, each on two slow days and an average one.
 _REFERENCE_DAY, _REFERENCE_HOURS = date(2001, 1, 9), (3, 8, 12, 17.5)
-_REFERENCE_CONFIDENCES = (None, 0.9, 0.95)
+_REFERENCE_CONFIDENCES = (0.95, 0.9, None)
+# A larger graph has only the first of those days, since each reference takes it a second and 200 MB.
+_MOST_VERTICES_FOR_ALL_DAYS = 1_000_000
 # A live level fades, and one road that is far faster than its reference would weaken the whole potential.
 _LIVE_SPANS_S = (600, 1500, 3600)
 _SPREAD_WEIGHT, _LEAST_WEIGHT_SHARE = 4, 0.88
@@ -36,14 +38,18 @@ _KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 class Metric:
     """Immutable and shared by all threads: what it caches follows from the model alone."""
 
-    def __init__(self, access: Access, arcs: Arcs, lower_bounds: LowerBounds) -> None:
+    def __init__(
+        self, lower_bounds: LowerBounds, access: Access, arcs: Arcs, references: References | None = None
+    ) -> None:
         self.access, self.topology, self.graph = access, access.topology, access.graph
         self.model, self.lower_bounds = lower_bounds.model, lower_bounds
         self.calendar = Calendar(self.topology.network, access.schedules)
         self.arc_times, self.leaving, self.entering = arcs
-        self.has_delays = bool(len(arcs.times.turn_delay) or len(arcs.times.slowdown))
+        self.has_delays = arcs.has_delays
         day = datetime.combine(_REFERENCE_DAY, time(), self.model.zone)
         self.potentials = self._potentials([day + timedelta(hours=hours) for hours in _REFERENCE_HOURS])
+        if references:
+            self.potentials = Potentials(self.topology, arcs, lambda _: references)
 
     def under(self, lower_bounds: LowerBounds, start: datetime) -> "Metric":
         """The same vehicle's, under a live model over this weekly one. It guides trips at `start` best."""
@@ -58,6 +64,9 @@ class Metric:
     def arcs(self) -> Arcs:
         return Arcs(self.arc_times, self.leaving, self.entering)
 
+    def prepared(self, workspace: Workspace) -> Prepared:
+        return Prepared(self.access, self.arcs, self.potentials.references(workspace, len(_REFERENCE_HOURS)))
+
     @cached_property
     def timetable_of_arc(self) -> Ints:
         """A position among the model's `timetabled_profiles`, or -1."""
@@ -66,8 +75,9 @@ class Metric:
         return of_profile[self.arc_times.profile]
 
     def _potentials(self, starts: list[datetime], spans_s: Sequence[int] = (0,)) -> Potentials:
-        references = partial(_reference_costs, self.lower_bounds, starts, spans_s)
-        return Potentials(self.topology, self.leaving, self.entering, references, self.has_delays)
+        days = _REFERENCE_CONFIDENCES[: 1 if self.graph.vertex_count > _MOST_VERTICES_FOR_ALL_DAYS else None]
+        references = partial(_references, self.lower_bounds, days, starts, spans_s)
+        return Potentials(self.topology, self.arcs, references)
 
 
 class Metrics:
@@ -78,7 +88,7 @@ class Metrics:
         self.lower_bounds = LowerBounds(model)
         self._metric = lru_cache(_KEPT_METRICS)(partial(_build_metric, topology, self.lower_bounds))
         self._car_rules = self._rules(CAR, ())
-        self._car = Metric(*car, self.lower_bounds) if car else self._metric(*self._car_rules)
+        self._car = Metric(self.lower_bounds, *car) if car else self._metric(*self._car_rules)
 
     def for_vehicle(self, vehicle: Vehicle, avoid: Iterable[Avoidable] = ()) -> Metric:
         rules = self._rules(vehicle, avoid)
@@ -103,22 +113,26 @@ def _build_metric(
     top_kph: float,
 ) -> Metric:
     access, slowdown_s = Access(topology, binding, avoid), slowdowns_s(topology.network, kind, top_kph)
-    return Metric(access, Arcs.of(access, lower_bounds.model, slowdown_s), lower_bounds)
+    return Metric(lower_bounds, access, Arcs.of(access, lower_bounds.model, slowdown_s))
 
 
-def _reference_costs(
-    bounds: LowerBounds, starts: list[datetime], spans_s: Sequence[int], workspace: Workspace
-) -> Singles:
+def _references(
+    bounds: LowerBounds,
+    confidences: Sequence[float | None],
+    starts: list[datetime],
+    spans_s: Sequence[int],
+    workspace: Workspace,
+) -> References:
     model = bounds.model
     references = np.array(
         [
             bounds.covering(workspace, start, [span_s]).means(model.regime_probabilities, confidence)
-            for start, span_s, confidence in product(starts, spans_s, _REFERENCE_CONFIDENCES)
+            for confidence, start, span_s in product(confidences, starts, spans_s)
         ]
     )
     if len(model.live.weekly):
         references[:, _most_spread(bounds.covering(workspace, starts[0], [max(spans_s)]))] = 0.0
-    return references
+    return References(references)
 
 
 def _most_spread(span: SpanBounds) -> Flags:

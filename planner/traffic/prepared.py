@@ -16,6 +16,7 @@ import numpy as np
 
 from planner.graph.access import Access
 from planner.traffic.arcs import Arcs
+from planner.traffic.potentials import References
 
 _SIZE_BYTES = 8
 
@@ -25,6 +26,7 @@ class Prepared(NamedTuple):
 
     access: Access
     arcs: Arcs
+    references: References
 
     def write(self, file: BinaryIO) -> None:
         """The arrays, each on its own pages; then all else; and last where that begins."""

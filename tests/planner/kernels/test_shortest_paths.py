@@ -38,7 +38,7 @@ from planner.traffic.clock import TimeGrid
 from planner.traffic.closures import NO_CLOSED_EDGES, ClosurePlan
 from planner.traffic.metric import Metrics
 from planner.traffic.model import build_model
-from planner.traffic.potentials import Potentials
+from planner.traffic.potentials import Potentials, References
 from planner.traffic.scenario import Scenario
 from planner.traffic.workspace import Workspace
 from tests.support.towns import random_town
@@ -132,9 +132,7 @@ def test_a_potential_is_admissible_and_a_star_settles_every_path_within_the_limi
 def test_a_hierarchy_s_potential_is_exact_on_the_costs_that_it_was_customized_with(seed):
     town = Town(seed)
     metric, costs = town.metric, Costs(town.random_costs(), NO_SURCHARGES)
-    potentials = Potentials(
-        metric.topology, metric.leaving, metric.entering, lambda _: costs.by_profile[None], False
-    )
+    potentials = Potentials(metric.topology, metric.arcs, lambda _: References(costs.by_profile[None]))
     for targets in town.rng.choice(town.graph.head, (8, 3)):
         extras = np.float32(town.rng.uniform(0, 30, 3))
         after = [town.distances(costs.by_profile[town.profiles], [end], is_backward=True) for end in targets]
