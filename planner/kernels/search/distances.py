@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from planner.arrays import Flags, Floats, Longs, Records, Singles
 from planner.kernels.runtime.heap import pop, push
 from planner.kernels.runtime.jit import inlined, kernel, single
@@ -62,12 +60,12 @@ def measure_distances(
     """Fill `out` from `root`, by vertex, regime and θ. Say whether time allowed.
 
     All are relaxed at once, as vectors, so a vertex may be taken more than once. No distance is below its
-    vertex's in `floors`, if there are any.
+    vertex's in `floors`, if there are any. Distances past every horizon are not told apart.
     """
     width = weights.shape[1] * THETA_COUNT
     for start in range(0, out.size, width):
         for regime in regimes:
-            store(out, start + regime * THETA_COUNT, broadcast(single(np.inf), THETA_COUNT))
+            store(out, start + regime * THETA_COUNT, broadcast(single(_PAST_EVERY_HORIZON), THETA_COUNT))
     out[root] = 0.0
     is_queued[:] = False
     heap[0] = 0
