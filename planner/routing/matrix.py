@@ -151,7 +151,7 @@ class _Row:
         leaves = Leaves.of(*fields)
         chosen, lengths = tree.shortest(leaves, columns, pockets)
         # Later arrivals cannot change a quantile, so they are dropped unless it turns out to lie among them.
-        horizons = 1.2 * lengths + 30 if confidence else 4 * lengths + 2048
+        horizons = 1.05 * lengths + 10 if confidence else 4 * lengths + 2048
         while len(chosen):
             figures, distances_m = tree.follow(leaves.take(chosen), horizons.astype(np.int32))
             is_known = figures[:, KEPT] >= tree.level
