@@ -48,7 +48,7 @@ def _gmns(table):
 
 
 def _live(path):
-    readings, report, _ = read_readings(_town().topology, path, now=_NOW)
+    readings, report, *_ = read_readings(_town().topology, path, now=_NOW)
     rows = [(edge, round(seconds, 1), round(time_s)) for edge, seconds, time_s, _ in readings.tolist()]
     return sorted(rows), report.unmatched, report.rejected
 
