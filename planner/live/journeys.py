@@ -76,7 +76,7 @@ def edge_keys(edge: Ints | Longs, time_s: Longs) -> Longs:
 def _fastest_routes(
     network: Network, readings: Records, first_edges: Ints, random: np.random.Generator
 ) -> Longs:
-    """A row of edges from each of these to a random one in reach, filled up with -1.
+    """A row of edges from each of these to a random one in the outer half of its reach, filled up with -1.
 
     They keep to edges that were read, and are the fastest on a usual day, as those that we recommend
     mostly are. A random walk has more side roads, whose promises fare otherwise in a peak.
@@ -94,7 +94,8 @@ def _fastest_routes(
     reach_s, routes = max(_LEAST_REACH_S, _REACH_EDGES * usual_s.mean()), []
     for origin in read.searchsorted(first_edges).tolist():
         seconds, previous = csgraph.dijkstra(turns, indices=origin, return_predecessors=True, limit=reach_s)
-        route = [random.choice(np.flatnonzero(np.isfinite(seconds)))]
+        ends = np.flatnonzero(np.isfinite(seconds))
+        route = [random.choice(ends[seconds[ends] >= seconds[ends].max() / 2])]
         while route[-1] != origin:
             route.append(previous[route[-1]])
         routes.append(read[route[::-1]][:_MAX_ROUTE_EDGES])
@@ -102,15 +103,17 @@ def _fastest_routes(
 
 
 def _driven(readings: Records, routes: Longs, start_s: Longs) -> Ragged:
-    """Each edge takes its latest reading when it is entered. A route ends where there is none."""
+    """Each edge takes its latest reading on entry, or else its next. A route ends where none is near."""
     keys = edge_keys(readings["edge"], readings["time_s"])
     keys = keys[order := np.argsort(keys)]
     driven, is_going = np.empty(routes.shape, readings.dtype), np.empty(routes.shape, np.bool_)
     elapsed_s = np.zeros(len(routes))
     for position, edge in enumerate(routes.T):
         entry_s = start_s + elapsed_s.astype(np.int64)
-        legs = readings[order[keys.searchsorted(edge_keys(edge, entry_s), "right") - 1]]
-        is_going[:, position] = (legs["edge"] == edge) & (np.abs(entry_s - legs["time_s"]) < _STALE_S)
+        wanted = edge_keys(edge, entry_s)
+        later = keys.searchsorted(wanted, "right")
+        row = (later - (wanted - keys[later - 1] < _STALE_S) * (later > 0)).clip(max=len(keys) - 1)
+        legs, is_going[:, position] = readings[order[row]], np.abs(keys[row] - wanted) < _STALE_S
         legs["time_s"] = entry_s
         driven[:, position], elapsed_s = legs, elapsed_s + legs["seconds"]
     is_going = np.logical_and.accumulate(is_going, axis=1)
