@@ -8,7 +8,9 @@ import typer
 from app.commands import (
     batch,
     fitting,
+    inference,
     jobs,
+    learning,
     matching,
     matrices,
     models,
@@ -32,6 +34,8 @@ for module in (
     fitting,
     traffic,
     reliability,
+    inference,
+    learning,
     models,
     serve,
 ):

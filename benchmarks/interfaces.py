@@ -23,12 +23,14 @@ DEPART_AT, ARRIVE_BY = "2027-03-02T08:00", "2027-03-02T09:00"
 
 
 def report(label: str, action: Callable[[Any], object], inputs: Iterable[Any]) -> None:
-    seconds = []
+    seconds, before = [], os.times()
     for each in inputs:
         start = time.perf_counter()
         action(each)
         seconds.append(time.perf_counter() - start)
-    print(f"{label:52}{1000 * median(seconds):8.0f} ms, median of {len(seconds)}", flush=True)
+    commands_s = sum(os.times()[2:4]) - sum(before[2:4])
+    cpu = f"; {1000 * commands_s / len(seconds):.0f} ms of CPU" if commands_s else ""
+    print(f"{label:52}{1000 * median(seconds):8.0f} ms, median of {len(seconds)}{cpu}", flush=True)
 
 
 def time_commands(map_file: Path, folder: str, ends: list[str]) -> None:
@@ -41,6 +43,13 @@ def time_commands(map_file: Path, folder: str, ends: list[str]) -> None:
     report("betimes import", lambda _: run("import", map_file, "--name", "city"), range(1))
     report("betimes route", lambda _: run(*trip), range(3))
     report("betimes route --plot", lambda _: run(*trip, "--plot", f"{folder}/route.png"), range(3))
+    rows = [f"{number},{end}" for number, end in enumerate(ends[:20])]
+    (places := Path(folder, "places.csv")).write_text("\n".join(["id,lon,lat", *rows]))
+    for label, words in {
+        "betimes matrix, 20 × 20, not proven": ["matrix", "city", places, "--no-prove"],
+        "betimes round, 20 stops": ["round", "city", places, "--depart-at", DEPART_AT],
+    }.items():
+        report(label, lambda words: run(*words), [words])
 
 
 def time_osrm(client: httpx2.Client, router: Router, places: list[str]) -> None:

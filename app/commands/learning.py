@@ -8,8 +8,8 @@ import typer
 
 from app.commands import console
 from app.commands.console import AsJson
+from app.commands.models import print_summary
 from app.commands.reading import DateOrder, DecimalMark
-from app.commands.stored_models import print_summary
 
 if TYPE_CHECKING:
     from planner.inference.results import LearningReport

@@ -10,6 +10,7 @@ import typer
 from app.commands import console, reading, trips
 from app.commands.console import AsJson, NetworkName
 from app.commands.outputs import PlainCsv
+from app.commands.planning import FIRST_RUN
 
 commands = typer.Typer()
 
@@ -59,7 +60,7 @@ def matrix(
         starts = read(file, label="file")
         ends = read(destinations, label="--destinations") if destinations else starts._replace(notes=[])
         rows, columns = starts.places, ends.places
-        with console.progress_bar("Searching (the first run compiles for about a minute)"):
+        with console.progress_bar(f"Searching ({FIRST_RUN})"):
             router = services.networks.router(trips.stored(services, network))
             fields = console.given(
                 origins=[place for _, place in rows],

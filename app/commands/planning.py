@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from app.schemas.routes import RouteRequest
     from app.services.container import Services
 
-_FIRST_RUN = "the first run compiles for about a minute"
+FIRST_RUN = "the first run compiles for about a minute"
 
 
 class Planning:
@@ -21,7 +21,7 @@ class Planning:
         if plot:  # so that a faulty name is found before the search
             self._kind = outputs.kind_of(plot, outputs.PICTURE_KINDS, "--plot")
             outputs.check_writable(plot)
-        with console.progress_bar(f"Loading {network} ({_FIRST_RUN})"):
+        with console.progress_bar(f"Loading {network} ({FIRST_RUN})"):
             self.router = services.networks.router(trips.stored(services, network))
 
     def advise(self, fields: dict[str, Any], avoid: list[str] | None) -> tuple["RouteRequest", "Advice"]:
@@ -33,7 +33,7 @@ class Planning:
 
         network = self.router.network
         query = parse(RouteRequest, fields | read_avoided(avoid or [], network))
-        with console.progress_bar(f"Searching ({_FIRST_RUN})"):
+        with console.progress_bar(f"Searching ({FIRST_RUN})"):
             return query, advise(network, query, answer_route(self._services.models, self.router, query))
 
     def save_plot(self, draw: Callable[[BinaryIO, Any], None]) -> None:

@@ -1,5 +1,6 @@
 """Run the service."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -32,6 +33,8 @@ def serve(
     from app.memory import share_one_heap
 
     share_one_heap()
+    # Requests keep the cores busy, and BLAS threads that wait for each other then slow inference sixfold.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with console.faults_explained():
         from app import server
         from app.settings import is_loopback

@@ -9,7 +9,7 @@ const MOST_SENDS = 4; // in case it is the request that stops the service
 let [keyPrompt, reconnection] = [null, null];
 
 /** `code` is that of the problem document, or `unreachable`. */
-export class ServiceError extends Error {
+class ServiceError extends Error {
   constructor(code, detail) {
     super(detail);
     this.code = code;

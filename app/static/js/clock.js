@@ -7,7 +7,7 @@ const TIME = /^(?:(\d{4}-\d\d-\d\d)[T ]+)?(\d\d?)[:.](\d\d)(:\d\d)?(?:\.\d+)? ?(
 const asUtc = (reading) => Date.parse(`${reading}Z`);
 const written = (ms) => new Date(ms).toISOString().slice(0, 19).replace(/:00$/, "");
 
-export const readingAt = (ms, timeZone) => written(asUtc(new Date(ms).toLocaleString("sv-SE", { timeZone }).replace(" ", "T")));
+const readingAt = (ms, timeZone) => written(asUtc(new Date(ms).toLocaleString("sv-SE", { timeZone }).replace(" ", "T")));
 export const now = (timeZone) => readingAt(Date.now(), timeZone).slice(0, 16);
 export const later = (reading, ms) => written(asUtc(reading) + ms);
 export const dayOf = (reading) => reading.slice(0, 10);

@@ -10,7 +10,7 @@ map.createPane("streets").style.zIndex = 450;
 export const drawing = L.featureGroup().addTo(map);
 export const pins = { from: marker("A", "Start"), to: marker("B", "Destination"), end: marker("B", "End") };
 
-export const asLonLat = ({ lng, lat }) => ({ lon: L.Util.wrapNum(lng, [-180, 180], true), lat });
+const asLonLat = ({ lng, lat }) => ({ lon: L.Util.wrapNum(lng, [-180, 180], true), lat });
 export const centre = () => asLonLat(map.getCenter());
 export const latLngs = (line) => L.GeoJSON.coordsToLatLngs(line.coordinates, line.type === "LineString" ? 0 : 1);
 
