@@ -1,7 +1,7 @@
 """What a release stored must open whole in every later one.
 
 Each `tests/stores/VERSION.sqlite` has beside it the replies that its release gave. Later releases may add
-fields to them.
+fields to them. `tests/stores/write.py` writes both.
 """
 
 import json
@@ -13,8 +13,22 @@ from fastapi.testclient import TestClient
 
 from app.main import create_app
 from app.settings import Settings
+from tests.app.jobs.support import finished
 
 STORES = sorted((Path(__file__).parents[1] / "stores").glob("*.sqlite"))
+
+
+def serving(folder, **settings):
+    """Nothing expires, however old the store is."""
+    app = create_app(Settings(data_dir=folder, database_url=None, retention_days=36_500, **settings))
+    return TestClient(app, base_url="http://127.0.0.1")
+
+
+def exchange(client, method, path, body):
+    reply = client.request(method, path, json=body).raise_for_status().json()
+    if path.endswith("/resume"):
+        finished(client, reply)
+    return reply
 
 
 def assert_holds(found, expected):
@@ -35,8 +49,7 @@ def test_there_is_a_store():
 @pytest.mark.parametrize("store", STORES, ids=lambda path: path.stem)
 def test_a_released_store_gives_the_same_replies(store, tmp_path):
     shutil.copy(store, tmp_path / "betimes.sqlite")
-    app = create_app(Settings(data_dir=tmp_path, database_url=None))
-    with TestClient(app, base_url="http://127.0.0.1") as client:
-        for exchange in json.loads(store.with_suffix(".json").read_text(encoding="utf-8")):
-            reply = client.request(exchange["method"], exchange["path"], json=exchange["body"])
-            assert_holds(reply.raise_for_status().json(), exchange["reply"])
+    with serving(tmp_path) as client:
+        for recorded in json.loads(store.with_suffix(".json").read_text(encoding="utf-8")):
+            reply = exchange(client, recorded["method"], recorded["path"], recorded["body"])
+            assert_holds(reply, recorded["reply"])
