@@ -218,3 +218,17 @@ def test_osrm_s_services_refuse_millions_of_coordinates(capped, operation, point
     coordinates = f"polyline({point * 4_000_000})" if point == "??" else point * 2_000_000 + "0,0"
     reply = capped.post(f"/{operation}/v1/town", json={"coordinates": coordinates}).json()
     assert (reply["code"], "5,000" in reply["message"]) == ("TooBig", True)
+
+
+def test_the_largest_matrix_is_answered_in_one_request(client):
+    client.post(NETWORKS, json=TOWN).raise_for_status()
+    ends = {"origins": ["a", "b"] * 500, "destinations": ["b", "c"] * 500, "prove": False}
+    cells = client.post(f"{TOWN_PATH}/matrix", json=ends).raise_for_status().json()["values_s"]
+    assert [[round(cell) for cell in row] for row in cells] == [[84, 204] * 500, [0, 120] * 500] * 500
+
+
+def test_osrm_s_table_is_as_large(client):
+    client.post(NETWORKS, json=TOWN).raise_for_status()
+    places = [[node["lon"], node["lat"]] for node in TOWN["nodes"][:2]] * 500
+    cells = client.post("/table/v1/town", json={"coordinates": places}).raise_for_status().json()["durations"]
+    assert cells == [[0, 84] * 500, [None, 0] * 500] * 500
