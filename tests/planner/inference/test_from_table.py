@@ -115,6 +115,7 @@ def test_a_planted_two_factor_hierarchy_is_recovered_with_no_starting_tables(see
         assert ours.entries == pytest.approx(theirs.entries[order], abs=0.15)
 
 
+@pytest.mark.slow
 def test_from_few_samples_a_hierarchy_does_better_held_out_than_its_flat_form():
     gains = []
     for seed in range(5):

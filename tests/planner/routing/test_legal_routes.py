@@ -36,7 +36,10 @@ def offences_by_route(router, code, kind):
 
 
 @pytest.mark.parametrize("kind", ["car", "truck"])
-@pytest.mark.parametrize(("name", "count"), [("heidelberg", 600), ("liechtenstein", 200), ("columbus", 200)])
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [pytest.param("heidelberg", 600, marks=pytest.mark.slow), ("liechtenstein", 200), ("columbus", 200)],
+)
 def test_no_route_breaks_a_rule(city, shared, name, count, kind):
     code = highway_code(shared(f"data/osm/{name}.osm.pbf"))
     found = islice(offences_by_route(city(f"{name}.osm.pbf"), code, kind), count)
