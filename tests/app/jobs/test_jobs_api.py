@@ -199,3 +199,17 @@ def test_a_bad_request_stores_nothing(idle, fields, status, phrase):
 @pytest.mark.parametrize("body", [b"", b"[]", b'{"queries": [NaN]}', b'{"queries": ' + b"[" * 100_000])
 def test_a_body_that_is_not_a_json_object_is_refused(idle, body):
     assert_problem(idle.post("/v1/jobs", content=body), 422, "invalid_request", "the body")
+
+
+def test_the_first_failures_are_listed_in_order_even_of_rows_that_0_1_0_stored(town, monkeypatch):
+    def listed(limit):
+        return [
+            row["id"] for row in town.get(f"/v1/jobs/{job['id']}/failures?limit={limit}").json()["failures"]
+        ]
+
+    results(town, job := submit(town, [TRIP, {}, TRIP, TRIP, {}, {}, TRIP]))
+    monkeypatch.setattr("app.storage.jobs.BLOCK_ROWS", 2)
+    assert (listed(20), listed(2)) == (["2", "5", "6"], ["2", "5"])
+    with town.app_state["services"].database.writing() as connection:
+        connection.exec_driver_sql("UPDATE job_results SET is_failure = NULL")
+    assert listed(20) == ["2", "5", "6"]
