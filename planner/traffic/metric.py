@@ -30,7 +30,7 @@ _REFERENCE_CONFIDENCES = (0.95, 0.9, None)
 # A larger graph has only the first of those days, since each reference takes it a second and 200 MB.
 _MOST_VERTICES_FOR_ALL_DAYS = 1_000_000
 # A live level fades, and one road that is far faster than its reference would weaken the whole potential.
-_LIVE_SPANS_S = (600, 1500, 3600)
+_LIVE_SPANS_S = (600, 1500)
 _SPREAD_WEIGHT, _LEAST_WEIGHT_SHARE = 4, 0.88
 _KEPT_METRICS, _KEPT_VEHICLES = 6, 1024
 

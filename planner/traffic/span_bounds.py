@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 from typing import Any, Self, TypeVar
 
@@ -99,7 +99,9 @@ class SpanBounds:
         """By profile: over all regimes, or in the one where a long trip's quantile at a confidence falls."""
         if not confidence:
             shares = probabilities.astype(np.float32)
-            return self.kept(("mean", shares.tobytes()), lambda: shares @ self.by_regime(MEAN_WEIGHT))
+            # Not `@`, whose threads spin while the cores are busy.
+            mixed = partial(np.einsum, "r,rp->p", shares)
+            return self.kept(("mean", shares.tobytes()), lambda: mixed(self.by_regime(MEAN_WEIGHT)))
         reached = accumulate(probabilities[self.regimes_by_speed].tolist()[:-1])
         position = bisect_left(list(reached), confidence - QUANTILE_SLACK)
         return self.column(int(self.regimes_by_speed[position]), MEAN_WEIGHT)
