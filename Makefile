@@ -20,8 +20,8 @@ run: install
 test: install
 	$(PYTEST) -m 'not slow' $(ARGS)
 
-# These drive a browser, kill processes, start clusters and databases, build a wheel, try the limits, or
-# generate clients and requests.
+# These drive a browser, kill processes, start clusters and databases, build a wheel, try the limits,
+# generate clients and requests, or run long experiments.
 test-slow: install
 	$(PYTEST) -m slow $(ARGS)
 

@@ -117,6 +117,7 @@ def test_pings_are_fitted_and_tested_and_the_fit_is_carried_to_a_new_map(client,
     assert client.post("/v1/networks/import", files=town, data={"carry_from": "nowhere"}).status_code == 404
 
 
+@pytest.mark.slow
 def test_three_commands_go_from_a_map_and_pings_to_a_back_test(tmp_path):
     def run(*arguments):
         result = CliRunner().invoke(cli, list(map(str, arguments)), env={"BETIMES_DATA_DIR": str(tmp_path)})

@@ -181,6 +181,7 @@ def test_import_options_replace_the_file_s(client, encoding):
     assert_problem(refusal, 422, "invalid_request", "zone")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "zone"), MAPS.items())
 def test_every_real_map_imports(client, shared, name, zone):
     with shared(f"data/osm/{name}").open("rb") as file:

@@ -68,6 +68,7 @@ def test_faulty_trips_get_osrm_s_codes(service):  # noqa: F811
     assert ask(service, "route", scattered(203)).json()["code"] == "TooBig"
 
 
+@pytest.mark.slow
 def test_vroom_plans_a_hundred_jobs_with_geometry(service):  # noqa: F811
     depot, *jobs = (vroom.Location(coords=place) for place in scattered(101))
     problem = vroom.Input(servers={"demo": f"127.0.0.1:{service.base_url.port}"}, geometry=True)

@@ -59,6 +59,7 @@ def write_street_grid(path):
             )
 
 
+@pytest.mark.slow
 def test_the_manuals_three_commands_lead_from_a_map_to_a_plotted_leave_by_answer():
     write_street_grid("monaco.osm.pbf")
     lines = re.search(r"```sh\n(betimes import .*?)```", GUIDE, re.DOTALL)[1].splitlines()

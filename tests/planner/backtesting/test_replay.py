@@ -45,6 +45,7 @@ def persistent():
     return fit(RING, readings(1, 0, 7, memory=0.97)).network
 
 
+@pytest.mark.slow
 def test_readings_cut_the_loss_and_promises_correct_themselves_when_traffic_gets_noisier(persistent):
     report = backtest(persistent, readings(2, 7, 7, memory=0.97, noise=0.11), replay=True, max_journeys=1500)
     live, weekly, _ = report.scores

@@ -159,6 +159,7 @@ def test_a_refit_remembers_and_counts_no_day_twice(file):
     assert to_definition(fitted(first, 0, 100)) == to_definition(first)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0.0, 0.45])
 def test_promises_come_true_on_other_trips(file, correlation):
     network, report = fit(road(12), write_trips(file, 12, 3000, correlation, seed=1))
@@ -174,6 +175,7 @@ def test_promises_come_true_on_other_trips(file, correlation):
         assert own.pinball_loss_s < independent.pinball_loss_s < mean.pinball_loss_s
 
 
+@pytest.mark.slow
 def test_without_trips_the_correlation_comes_from_readings_along_routes(file):
     time, _, _ = moments(28)
     shared = np.repeat(noise(len(time) // 24, 0.2 * 0.4**0.5, seed=1), 24)

@@ -40,6 +40,7 @@ def pinged(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("slowness", "with_ids"), [(1.3, True), (3, True), (2.2, False)])
 def test_promises_hold_on_recommended_routes_with_a_fifth_of_the_roads_observed(file, slowness, with_ids):
     city = City(slowness, side=20)

@@ -209,6 +209,7 @@ def test_each_variable_gets_max_states_and_more_never_loosen_the_bounds():
         assert np.diff(gaps, axis=0).max() < 1e-12 > abs(gaps[-1]).max()
 
 
+@pytest.mark.slow
 def test_refinement_stops_at_the_time_limit_or_the_tolerance_or_else_ends_exact():
     model, query = lattice(np.random.default_rng(7), 4, 6, 48), {"query": ["v3_5"], "evidence": {"v0_0": "3"}}
     cdf = values(model.infer(query).posteriors["v3_5"]).cumsum()
@@ -225,6 +226,7 @@ def test_refinement_stops_at_the_time_limit_or_the_tolerance_or_else_ends_exact(
         assert (bounds.cdf_upper >= cdf - 1e-12).all()
 
 
+@pytest.mark.slow
 def test_the_rounds_keep_within_their_budget_before_the_exact_answer_takes_over():
     model = lattice(np.random.default_rng(8), 4, 6, 48)
     budget = model.exact.cost([23], {}, 2048) / 2

@@ -89,6 +89,7 @@ def test_readings_without_memory_or_common_cause_get_one_state():
     assert model.states["hidden"] == ["s1"]
 
 
+@pytest.mark.slow
 def test_two_factors_are_found_by_held_out_likelihood():
     source = planted(rng := np.random.default_rng(3), shapes=((1, 3), (1, 2)), channels=4)
     model, report = learn_model(timed(sample(source, 3000, rng)[0]), time_limit_s=600)
@@ -96,6 +97,7 @@ def test_two_factors_are_found_by_held_out_likelihood():
     assert sum(each.is_chosen for each in report.candidates) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_planted_two_factor_hierarchy_is_recovered_with_no_starting_tables(seed):
     source = planted(rng := np.random.default_rng(seed))

@@ -35,10 +35,11 @@ def offences_by_route(router, code, kind):
             yield list(code.offences(links, kind, [start, start + timedelta(seconds=route.mean_s)]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["car", "truck"])
 @pytest.mark.parametrize(
     ("name", "count"),
-    [pytest.param("heidelberg", 600, marks=pytest.mark.slow), ("liechtenstein", 200), ("columbus", 200)],
+    [("heidelberg", 600), ("liechtenstein", 200), ("columbus", 200)],
 )
 def test_no_route_breaks_a_rule(city, shared, name, count, kind):
     code = highway_code(shared(f"data/osm/{name}.osm.pbf"))

@@ -213,6 +213,7 @@ def test_the_road_is_taken_when_the_last_ferry_has_left():
     ]
 
 
+@pytest.mark.slow
 def test_a_round_of_25_stops_is_proven_in_little_memory(city, shared):
     query = json.loads(shared("cases/faults/queries/porto-25-stops.json").read_text())
     router = Router(city("porto.osm.pbf").network, SearchOptions(memory=MemoryBudget(64 << 20)))
