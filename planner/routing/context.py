@@ -1,14 +1,10 @@
 """What a question is answered with, and the reading of the fields that all queries share."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from math import inf
-from typing import TypeVar, cast
 
 import numpy as np
 
@@ -37,7 +33,6 @@ from planner.traffic.workspace import Workspace
 
 _USUAL_WAIT_S = 1800  # for a timed rule of the map
 _MOST_NAMED = 3
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -52,20 +47,6 @@ class QueryContext:
     @property
     def network(self) -> Network:
         return self.metric.topology.network
-
-    def on_all_cores(self, work: Callable[["QueryContext", int], Result], count: int) -> list[Result]:
-        """Do some numbered pieces of work, each with a workspace that no other is using."""
-
-        def do(number: int) -> Result:
-            with cast(WorkspacePool, self.workspaces).borrow() as workspace, workspace.arena:
-                return work(replace(self, workspace=workspace), number)
-
-        if not self.workspaces or count == 1:
-            return [work(self, number) for number in range(count)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            # Each piece gets this thread's variables, and so can be cancelled with it.
-            contexts = [copy_context() for _ in range(count)]
-            return list(pool.map(lambda number: contexts[number].run(do, number), range(count)))
 
     def instant(self, given: datetime | None, field: str) -> datetime:
         """In UTC; now if none is given."""

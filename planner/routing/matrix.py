@@ -21,6 +21,7 @@ from planner.routing.locating import Locator, nearest_first
 from planner.routing.query import MatrixQuery
 from planner.routing.results import MatrixReply
 from planner.routing.route import quantile_or_mean
+from planner.routing.threads import on_all_cores
 from planner.search.branch_and_bound import Search
 from planner.search.one_to_many import Leaves, OneToMany
 
@@ -34,7 +35,7 @@ _NOT_PROVEN = (
 def answer_matrix(context: QueryContext, query: MatrixQuery) -> MatrixReply:
     _check_size(query)
     timer, matrix = start_timer(query.time_limit_s), _Matrix(context, query)
-    rows = context.on_all_cores(lambda own, row: _Row(matrix, own, row).filled(timer), len(query.origins))
+    rows = on_all_cores(context, lambda own, row: _Row(matrix, own, row).filled(timer), len(query.origins))
     origins, destinations = matrix.origins.copy(), matrix.destinations.copy()
     for number, row in enumerate(rows):
         for column, (origin, destination) in row.moved.items():
