@@ -35,7 +35,7 @@ def prepare(settings: Settings, with_demo: bool) -> Services:
     """What can fail, or should be done only once, before any process listens."""
     services = open_services(settings)
     start_logging(settings)
-    _log.info("Loading the search. The first start compiles it, which takes a few minutes.")
+    _log.info("Loading the search. The first start compiles it, which takes about two minutes.")
     load_kernels()
     if with_demo:
         services.networks.ensure_demo()

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from app.schemas.routes import RouteRequest
     from app.services.container import Services
 
-FIRST_RUN = "the first run compiles for a few minutes"
+FIRST_RUN = "the first run compiles for about two minutes"
 
 
 class Planning:
