@@ -23,6 +23,8 @@ _OPTIONS: dict[str, Any] = {
     "log_config": None,
     "access_log": False,
     "ws": "none",
+    # Longer than clients and proxies keep a connection, or one may be closed just as it is used again.
+    "timeout_keep_alive": 75,
     "timeout_graceful_shutdown": 15,
     "timeout_worker_healthcheck": 600,  # decoding a large body keeps a process from answering its parent
 }
