@@ -50,7 +50,7 @@ def fit(
     # These are slow to import.
     from planner.fitting.live.dynamics import with_dynamics
     from planner.fitting.live.feeds import feed_of_pings, feed_of_readings
-    from planner.fitting.observed import with_observed
+    from planner.fitting.observed import observed_in, with_observed
     from planner.fitting.readings.fit import fit_readings
     from planner.fitting.readings.named_regimes import fit_regimes
     from planner.fitting.trips.fit import fit_trips
@@ -64,20 +64,20 @@ def fit(
     # These matrices are small. BLAS threads gain nothing, and on a busy machine make a fit far slower.
     with threadpool_limits(1, "blas"):
         if recorded := Recordings.read(parent, files, chosen, report, progress, executor):
-            fitted = with_observed(fit_trips(parent, recorded, report, progress), recorded.intervals)
+            observed, passes = observed_in(parent, recorded.intervals), recorded.passes
+            fitted = fit_trips(parent, recorded, report, progress)
             feed = feed_of_pings(fitted, recorded)
         else:
             with closing(Readings(len(parent.edges.ids))) as readings:
                 if speeds := read_observations(parent, files, chosen, readings, report, progress):
                     fitted, report.fitted_edges = speeds.applied(report.notes)
                     return Fit(fitted.with_settings(holidays=network.settings.holidays), report)
-                feed = feed_of_readings(
-                    parent, readings
-                )  # before a refit adds stand-ins, which have no memory
-                fitted = (fit_regimes if readings.by_regime else fit_readings)(
-                    parent, readings, report, progress
-                )
-                fitted = with_observed(fitted, readings)
+                # These are of the real readings, to which a refit then adds stand-ins.
+                observed, passes = observed_in(parent, readings), readings.by_edge.copy()
+                feed = feed_of_readings(parent, readings)
+                fit_all = fit_regimes if readings.by_regime else fit_readings
+                fitted = fit_all(parent, readings, report, progress)
+        fitted = with_observed(fitted, parent, observed, passes)
         return Fit(with_dynamics(fitted, feed, is_of_pings=recorded is not None), report)
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.arrays import Longs, Ragged
 from planner.fitting.dates import day_of_week
 from planner.fitting.learning.stretches import Stretches
 from planner.network.core import Network
-from planner.network.observed import Crossings, by_hour
+from planner.network.observed import Crossings, by_hour, pooled
 from planner.network.week import HOLIDAY
 from planner.readers.observations.readings import Readings
 from planner.units import DAY_S
@@ -16,10 +17,16 @@ from planner.units import DAY_S
 _BATCH = 200_000
 
 
-def with_observed(network: Network, seen: Readings | Stretches) -> Network:
+def observed_in(network: Network, seen: Readings | Stretches) -> Ragged:
     batches = _of_readings(seen) if isinstance(seen, Readings) else _of_intervals(seen, network)
-    observed = by_hour((_without_holidays(batch, network) for batch in batches), len(network.edges.ids))
-    return replace(network, edges=replace(network.edges, observed=observed))
+    return by_hour((_without_holidays(batch, network) for batch in batches), len(network.edges.ids))
+
+
+def with_observed(fitted: Network, parent: Network, observed: Ragged, new_passes: Longs) -> Network:
+    """As many of the parent's observations are kept as the fit carried over."""
+    kept = (fitted.edges.sample_size - new_passes) / np.maximum(parent.edges.sample_size, 1)
+    observed = pooled(observed, parent.edges.observed, kept.clip(0, 1))
+    return replace(fitted, edges=replace(fitted.edges, observed=observed))
 
 
 def _without_holidays(crossings: Crossings, network: Network) -> Crossings:

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, field_validator
 from scipy.special import ndtri
 
-from planner.arrays import Floats, Ints, Longs
+from planner.arrays import Floats, Ints, Longs, Singles
 from planner.distributions import MAX_REGIMES, Distributions, Kind
 from planner.fields import Document, Number
 from planner.units import DAY_S, WEEK_S
@@ -30,6 +30,11 @@ _LEAST_S = 0.1
 
 _Rungs = Annotated[int, Field(strict=True, ge=-MAX_RUNGS, le=MAX_RUNGS)]
 _Pattern = Annotated[list[_Rungs], Field(min_length=WEEK_SLOTS, max_length=SLOTS)]
+
+
+def floors_and_delays_s(mean_s: Floats | Singles, factors: Floats) -> tuple[Floats, Floats]:
+    """The two parts of a mean, in the regimes that have these rows of `LearnedTraffic.factors`."""
+    return (1 - DELAY_SHARE) * mean_s * factors[:, 0], DELAY_SHARE * mean_s * factors[:, 1]
 
 
 class Spread(Document):
@@ -82,8 +87,7 @@ class LearnedTraffic(Document):
     def distributions(self, rungs: Longs, factors: Floats) -> Distributions:
         """One for each rung and each row of factors, in that order."""
         mean_s = np.minimum(_LEAST_S * np.exp(RUNG * rungs), MAX_TYPICAL_S)[:, None]
-        delay_s = DELAY_SHARE * mean_s * factors[:, 1]
-        floor_s = (1 - DELAY_SHARE) * mean_s * factors[:, 0]
+        floor_s, delay_s = floors_and_delays_s(mean_s, factors)
         moments = np.stack([floor_s, floor_s + delay_s, np.sqrt(self.spread.wait_s * delay_s)], axis=-1)
         kinds, no_points = np.full(delay_s.size, Kind.ASSUMED, np.int32), np.empty(0)
         return Distributions(

@@ -30,6 +30,20 @@ def by_hour(batches: Iterable[Crossings], edge_count: int) -> Ragged:
     return Ragged(offsets(np.bincount(cell // HOURS, minlength=edge_count)), hours)
 
 
+def pooled(new: Ragged, earlier: Ragged, kept: Floats) -> Ragged:
+    """`kept` is the share of each edge's earlier crossings that still counts."""
+
+    def crossings(seen: Ragged, share: Floats) -> Crossings:
+        edge = np.repeat(np.arange(len(seen)), seen.sizes)
+        clock_s = 3600 * (seen.values["hour"].astype(np.int64) - _EPOCH_HOUR)
+        counts = seen.values["count"] * share[edge]
+        return edge, clock_s, counts * seen.values["mean_s"], counts
+
+    if not len(earlier.values):
+        return new
+    return by_hour([crossings(new, np.ones(len(new))), crossings(earlier, kept)], len(new))
+
+
 def _summed(cell: Longs, seconds: Floats, shares: Floats) -> tuple[Longs, Floats, Floats]:
     cells, own = np.unique(cell, return_inverse=True)
     return cells, np.asarray(np.bincount(own, seconds)), np.asarray(np.bincount(own, shares))

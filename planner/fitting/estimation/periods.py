@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from planner.arrays import Flags, Floats, Longs, Records
 from planner.fitting.estimation.partition import period_starts
 from planner.fitting.estimation.seasonality import SeasonalProfile
+from planner.fitting.fading import worth_of_visit
 from planner.readers.observations.readings import LAST_DAY
 from planner.units import DAY_S
 
-_SAME_DAY_CORRELATION = 0.5
 _ROWS_FOR_OWN_CUTS = 24
 _EDGES_AT_ONCE = 500
 _SIGNIFICANCE = 10.0
@@ -61,7 +61,7 @@ class Periods:
             self.of_reading * (LAST_DAY + 1) + day, return_inverse=True, return_counts=True
         )
         self.of_visit, self.visit_day = np.divmod(visits, LAST_DAY + 1)
-        self.visit_weight = seasonal.weight(self.visit_day) * rows / (1 + (rows - 1) * _SAME_DAY_CORRELATION)
+        self.visit_weight = seasonal.weight(self.visit_day) * worth_of_visit(rows)
         self.reading_weight = (self.visit_weight / rows)[self.visit_of_reading]
         self._visit_excess = np.bincount(self.visit_of_reading, excess) / rows
 

@@ -13,7 +13,7 @@ from planner.fitting.dates import day_of_week, weekday
 from planner.fitting.estimation.days import DAYTIME, Hours, kinds_of_day, quiet_days
 from planner.fitting.estimation.drift import edge_drift, half_life_days, weekly_levels
 from planner.fitting.estimation.partition import period_starts
-from planner.fitting.fading import LEAST_WEIGHT, RECENT_SHARE, weight_by_age
+from planner.fitting.fading import LEAST_WEIGHT, weight_by_age
 from planner.network.core import Network
 from planner.network.week import HOLIDAY, SUNDAY
 from planner.readers.observations.readings import LAST_DAY, Readings
@@ -70,14 +70,13 @@ class SeasonalProfile:
 
 
 def learn_seasonal_profile(
-    readings: Readings, modelled: Floats, similar: Ints, network: Network
+    readings: Readings, modelled: Floats, similar: Ints, network: Network, today: int
 ) -> SeasonalProfile:
     """`modelled` is each edge's time before the fit. Edges with the same `similar` are alike."""
     slot_s, days = readings.slot_s, readings.days
     slots = DAY_S // slot_s
     assumed_course = _ASSUMED_PEAK * network.assumed.peak_shares(slot_s)[[*range(7), SUNDAY]]
     weekdays = day_of_week(days, network.settings.holidays)
-    today = int(np.searchsorted(np.cumsum(readings.by_day), RECENT_SHARE * len(readings)))
     day_number = np.cumsum(readings.by_day > 0) - 1
     totals, offset = np.zeros((3, len(days) * slots)), np.zeros(len(modelled))
     weekly = []

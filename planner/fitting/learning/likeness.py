@@ -16,6 +16,7 @@ from planner.junctions.delays import turn_kinds
 from planner.network.core import Network
 from planner.units import METRES_PER_DEGREE
 
+EDGE_DEVIATION = 0.2  # from what all its groups foretell
 _LENGTH_BORDERS_M = (15, 30, 60, 120, 250, 500)
 _SPEED_BORDERS_KPH = (12, 20, 32, 42, 52, 65, 85, 105)
 _READINGS_BORDERS = (2, 4, 10, 30)
@@ -72,7 +73,7 @@ def likeness(network: Network) -> Likeness:
         Grouping(street, 0.1, 0.06),
         Grouping(edges.head.astype(np.int64), 0.1, 0.0),
         Grouping(edges.tail.astype(np.int64), 0.06, 0.0),
-        Grouping(every, 0.2, 0.1),
+        Grouping(every, EDGE_DEVIATION, 0.1),
     ]
     return Likeness(kinds, areas, details, street, turn_kinds_of(network))
 

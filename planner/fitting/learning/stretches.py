@@ -73,6 +73,19 @@ class Paths:
         )
 
 
+def usual_turns(network: Network) -> csr_array:
+    """By edge, the share of its traffic that comes by each delayed turn. Most comes by the easiest."""
+    edges, (before, after, seconds) = network.edges, network.turn_delays
+    count, is_onward = len(edges.ids), edges.head[after] != edges.tail[before]
+    ends = edges.tail.astype(np.int64) << 32 | edges.head
+    has_way_back = np.isin(edges.head.astype(np.int64) << 32 | edges.tail, ends)
+    approaches = np.bincount(edges.head, minlength=len(network.nodes.ids))[edges.tail] - has_way_back
+    weight = is_onward / (1 + seconds)
+    total = np.bincount(after, weight, count) + (approaches - np.bincount(after, is_onward, count)).clip(0)
+    shares = (weight / np.maximum(total[after], 1e-9)).astype(np.float32)
+    return csr_array((shares, (after, np.arange(len(after)))), (count, len(after)))
+
+
 def _matrix(values: Floats, column: Ints | Longs, first: Longs, width: int) -> csr_array:
     parts = (values.astype(np.float32), column.astype(np.int32), first.astype(np.int32))
     return csr_array(parts, (len(first) - 1, width))

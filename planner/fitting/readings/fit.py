@@ -18,10 +18,11 @@ from planner.fitting.estimation.periods import Periods
 from planner.fitting.estimation.profiles import FittedProfiles
 from planner.fitting.estimation.seasonality import SeasonalProfile, learn_seasonal_profile
 from planner.fitting.estimation.shapes import Shapes
-from planner.fitting.estimation.stand_ins import add_stand_ins
+from planner.fitting.fading import RECENT_SHARE
 from planner.fitting.learning.earlier import Earlier
 from planner.fitting.learning.patterns import with_free_flow
 from planner.fitting.readings.neighbours import infer_from_neighbours, without_delays_into
+from planner.fitting.readings.stand_ins import add_other_roads, add_stand_ins
 from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, Network
 from planner.network.week import DAYS, HOLIDAY
@@ -53,20 +54,23 @@ def fit_readings(
     _warn_of_stops(journeys, report)
     if len(journeys) < _LEAST_TRIPS:
         journeys = max(journeys, driven_routes(parent, readings, _ROUTES, is_whole=False), key=len)
-    if inferred := infer_from_neighbours(parent, readings, journeys, earlier, is_one_regime):
+    inferred = infer_from_neighbours(parent, readings, journeys, earlier, is_one_regime)
+    sample_size = np.where(new_rows > 0, new_rows + add_stand_ins(parent, readings), edges.sample_size)
+    today = int(np.searchsorted(np.cumsum(readings.by_day), RECENT_SHARE * len(readings)))
+    add_other_roads(parent, readings)
+    if inferred:
         parent = inferred.network
         report.inferred_edges = int(np.count_nonzero((edges.profile == ASSUMED) & (new_rows == 0)))
     parent = without_delays_into(parent, new_rows > 0)
-    sample_size = np.where(new_rows > 0, new_rows + add_stand_ins(parent, readings), edges.sample_size)
     forecaster = Forecaster(under_way(parent))
-    modelled = _modelled_levels(forecaster, np.flatnonzero(new_rows))
+    modelled = _modelled_levels(forecaster, np.flatnonzero(readings.by_edge))
     modelled = (
         np.where(np.isnan(inferred.levels), modelled, inferred.levels.clip(_LEAST_LEVEL))
         if inferred
         else modelled
     )
     similar = road_classes(edges.road_class, edges.speed_kph) * 16 + modelled.clip(0, 15).astype(np.int32)
-    seasonal = learn_seasonal_profile(readings, modelled, similar, parent)
+    seasonal = learn_seasonal_profile(readings, modelled, similar, parent, today)
     sample = Periods(readings.sample(_SAMPLE_ROWS, _SAMPLE_EDGES), seasonal)
     shapes = Shapes.learn(sample, edges.length_m, len(readings))
     del sample
@@ -86,8 +90,9 @@ def fit_readings(
         report.correlation_source = "trips" if journeys.source == "trips" else "routes"
 
     for chunk in readings.chunks():
-        periods = Periods(chunk, seasonal)
-        profiles.add(periods, *_distributions(periods, shapes, seasonal, dependence))
+        if len(refitted := chunk[new_rows[chunk["edge"]] > 0]):
+            periods = Periods(refitted, seasonal)
+            profiles.add(periods, *_distributions(periods, shapes, seasonal, dependence))
         done += len(chunk)
         progress("fitting", 0.6 + 0.4 * done / len(readings))
 

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from planner.arrays import Longs
+from planner.fitting.learning.earlier import with_spread
 from planner.fitting.learning.means import WeeklyMeans
 from planner.fitting.readings.fit import fit_readings
 from planner.fitting.regime_shares import named_regimes
 from planner.fitting.reports import FitReport
 from planner.network.core import ASSUMED, UNTAGGED, Network
+from planner.network.learned import NO_PATTERN
 from planner.network.stated import StatedTimes, in_force, timings_of
 from planner.readers.observations.readings import Readings
 from planner.readers.observations.sources import Progress, no_progress
@@ -27,6 +29,8 @@ def fit_regimes(parent: Network, readings: Readings, report: FitReport, progress
         if own := readings.by_regime.get(regime.name):
             fits[number] = within = fit_readings(within, own, FitReport(), no_progress, is_one_regime=True)
             seen = within.edges.sample_size > 0
+        if parent.settings.learned and parent.settings.learned.regime_levels:
+            seen = seen | (parent.edges.pattern != NO_PATTERN)  # they hold what the earlier fit found
         if seen.any():
             levels[number] = WeeklyMeans.of(within).typical_s[seen].sum() / pooled_s[seen].sum()
 
@@ -80,6 +84,11 @@ def _within(network: Network, regime: int) -> Network:
     share = 1.0 if regime == UNTAGGED else regimes[regime].probability
     sample_size = np.ceil(share * edges.sample_size).astype(np.int32)
     profiles, distributions = times.tables()
+    if (learned := network.settings.learned) and (levels := learned.regime_levels):
+        chances = [own.probability for own in regimes]
+        level = learned.spread.level * (np.dot(levels, chances) if regime == UNTAGGED else levels[regime])
+        spread = learned.spread.model_copy(update={"level": float(np.clip(level, 0.1, 10))})
+        network = with_spread(network, spread)
     return replace(
         network,
         settings=network.settings.model_copy(update={"regimes": None}),

@@ -13,12 +13,13 @@ from scipy.sparse import csr_array
 from planner.arrays import Flags, Floats, Longs, Records
 from planner.fitting.calibration.journeys import Journeys, recorded_trips
 from planner.fitting.calibration.spread import FORECAST, Calibration, calibrate_spread, forecasts
+from planner.fitting.fading import worth_of_visit
 from planner.fitting.learning.earlier import Earlier, faded, prior_of, with_spread
 from planner.fitting.learning.likeness import likeness, with_use
 from planner.fitting.learning.patterns import learned_network
 from planner.fitting.learning.regression import Prior, regress
 from planner.fitting.learning.stand_ins import slowdown_between, stand_ins
-from planner.fitting.learning.stretches import Paths, Stretches, precision
+from planner.fitting.learning.stretches import Paths, Stretches, precision, usual_turns
 from planner.network.core import ASSUMED, Network, TurnDelays
 from planner.network.learned import DELAY_SHARE, WEEK_SLOTS, Spread
 from planner.readers.observations.readings import Readings
@@ -102,10 +103,14 @@ def _sample(network: Network, readings: Readings, prior: Prior, today: int) -> S
         share = wanted / np.maximum(readings.by_edge, 1) * min(1, _MAX_ROWS / wanted.sum())
         chunks = (np.sort(chunk, order=["edge", "clock_s"]) for chunk in readings.chunks())
         rows = np.concatenate([chunk[random.random(len(chunk)) < share[chunk["edge"]]] for chunk in chunks])
-        stretches = _as_stretches(network, rows, _usual_turns(network)[rows["edge"]])
+        stretches = _as_stretches(network, rows, usual_turns(network)[rows["edge"]])
     expected_s = prior.means.along(stretches)
     seconds = np.minimum(stretches.seconds, 5 * expected_s + _LONGEST_WAIT_S)
-    return faded(replace(stretches, seconds=seconds, weight=precision(expected_s)), today)
+    # An edge's readings in one hour tell of the same traffic, so a feed must not make a habit of one jam.
+    visits = stretches.clock_s // 3600 * len(network.edges.ids) + stretches.edges.indices
+    _, visit, counts = np.unique(visits, return_inverse=True, return_counts=True)
+    weight = precision(expected_s) * (worth_of_visit(counts) / counts)[visit]
+    return faded(replace(stretches, seconds=seconds, weight=weight), today)
 
 
 def _as_stretches(network: Network, rows: Records, turns: csr_array) -> Stretches:
@@ -122,19 +127,6 @@ def _turns_made(network: Network, journeys: Journeys) -> csr_array:
     before[journeys.first[:-1]] = edge[journeys.first[:-1]]
     pairs = np.column_stack([before, edge]).ravel()
     return Paths(network).matrices(2 * np.arange(len(edge) + 1), pairs, np.ones(len(pairs)))[1]
-
-
-def _usual_turns(network: Network) -> csr_array:
-    """By edge, the share of its traffic that comes by each delayed turn. Most comes by the easiest."""
-    edges, (before, after, seconds) = network.edges, network.turn_delays
-    count, is_onward = len(edges.ids), edges.head[after] != edges.tail[before]
-    ends = edges.tail.astype(np.int64) << 32 | edges.head
-    has_way_back = np.isin(edges.head.astype(np.int64) << 32 | edges.tail, ends)
-    approaches = np.bincount(edges.head, minlength=len(network.nodes.ids))[edges.tail] - has_way_back
-    weight = is_onward / (1 + seconds)
-    total = np.bincount(after, weight, count) + (approaches - np.bincount(after, is_onward, count)).clip(0)
-    shares = (weight / np.maximum(total[after], 1e-9)).astype(np.float32)
-    return csr_array((shares, (after, np.arange(len(after)))), (count, len(after)))
 
 
 def _summed(legs: Records, first: Longs) -> Records:

@@ -82,6 +82,58 @@ def test_ninety_readings_do_not_overturn_a_large_fit(file):
     assert after.quantiles_s["0.9"] == pytest.approx(before.quantiles_s["0.9"], rel=0.02)
 
 
+@pytest.fixture(scope="module", params=["write_pings", "write_readings"])
+def well_known(request, tmp_path_factory):
+    """A city, its longest round, and its fit to a fortnight's trips."""
+    city = City(2, side=10)
+    routes = city.rounds(0.7)
+    file = getattr(city, request.param)(
+        tmp_path_factory.mktemp("city") / "trips.csv", city.trips(routes, 800)
+    )
+    return city, np.array(max(routes, key=len)), fit(city.network, file).network
+
+
+@pytest.mark.parametrize(("edges", "rows", "factor"), [(1, 1, 10), (3, 3, 10), (12, 12, 4)])
+def test_a_refit_to_one_jam_makes_no_habit_of_it(well_known, file, edges, rows, factor):
+    city, route, network = well_known
+    jammed = route[:edges]
+    time = moments(1, first_day=14)[0][96 : 96 + rows, None]  # from 08:00 on a Monday
+    seconds = factor * city.drive(jammed, 8 * 3600, runs=rows)
+    refitted = fit(network, write(file, edge_id=jammed, time=time, travel_time_s=seconds)).network
+
+    def slowdown(clock, day):
+        before, after = (crossing(own, clock, day, map(str, jammed)).mean_s for own in (network, refitted))
+        return after / before
+
+    assert 1 < slowdown("08:10", 21) < factor * 0.6
+    assert [slowdown("13:00", 21), slowdown("03:00", 27)] == pytest.approx([1, 1], abs=0.3)
+    assert (refitted.edges.sample_size - network.edges.sample_size)[jammed].tolist() == [rows] * edges
+
+
+def test_one_reading_of_an_unseen_road_is_weighed_against_a_fit_to_trips_ends(file):
+    city = City(2, side=8)
+    network = fit(city.network, city.write_ends(file, city.trips(city.rounds(0.7), 200))).network
+    usual_s = crossing(network).mean_s
+    write(file, edge_id=0, time="2027-03-15 08:00", travel_time_s=10 * usual_s)
+    assert usual_s < crossing(fit(network, file).network).mean_s < 10**0.5 * usual_s
+
+
+def test_a_refit_follows_weeks_of_readings_on_a_road_that_has_changed(well_known, file):
+    city, route, network = well_known
+    time, _, _ = moments(28, every_min=67, first_day=14)
+    seconds = 2 * city.drive(route[:1], 13 * 3600, runs=len(time))[:, 0]
+    refitted = fit(network, write(file, edge_id=route[0], time=time, travel_time_s=seconds)).network
+    assert crossing(refitted, edges=[str(route[0])]).mean_s == pytest.approx(seconds.mean(), rel=0.15)
+
+
+def test_a_refit_shows_the_real_observations_of_both_fits_and_no_others(well_known, file):
+    _, route, network = well_known
+    write(file, edge_id=route[0], time="2027-03-15 02:30", travel_time_s=50)
+    before, after = network.edges.observed, fit(network, file).network.edges.observed
+    assert after[route[0]].tolist() == [(2, 1, 50), *before[route[0]].tolist()]
+    assert np.array_equal(after.take(route[1:]).values, before.take(route[1:]).values)
+
+
 @pytest.mark.parametrize("holidays", [None, "GB", [date(2027, 3, 26), date(2027, 5, 3)]])
 def test_public_holidays_count_with_sundays_and_follow_them(file, holidays):
     time, day, _ = moments(28, every_min=30)
@@ -201,6 +253,8 @@ def test_named_regimes_are_fitted_from_trips_and_outlast_a_dry_week(file, layout
     assert report.regimes == pytest.approx({"dry": 0.67, "wet": 0.33}, abs=0.07)
     assert slowness(network) == pytest.approx([1, 1.4], rel=0.07)
     assert slowness(fitted(network, 14, []).network) == pytest.approx([1, 1.4], rel=0.07)
+    write(file, edge_id=routes[-1][0], time="2027-03-16 13:00", travel_time_s=40, regime="dry")
+    assert slowness(fit(network, file).network) == pytest.approx(slowness(network), rel=0.04)
     with pytest.raises(InvalidInputError, match="no regime 'snow'"):
         fit(network, getattr(city, layout)(file, city.trips(routes, 9), regimes=np.full(9, "snow")))
 
