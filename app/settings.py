@@ -1,11 +1,8 @@
 """Settings, read from `BETIMES_*` environment variables."""
 
-import os
 import re
-from contextlib import suppress
 from importlib.util import find_spec
 from ipaddress import ip_address
-from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
@@ -13,19 +10,12 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from planner.cores import usable_cores
+
 _ORIGIN = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:[a-z0-9._-]+|\[[0-9a-f:]+\])(?::\d{1,5})?")
 _NAMED_KEY = re.compile(r"(?P<name>[\w.-]{1,64}):(?P<scope>query|feed|all):(?P<secret>.+)")
 KeyScope = Literal["query", "feed", "all"]
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # a container's, which sees all its host's cores
 _USUAL_PORTS = {"http": ":80", "https": ":443"}
-
-
-def _usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # there may be no such file, or it may say `max`
-        quota, period = map(int, _CPU_QUOTA.read_text().split())
-        cores = min(cores, ceil(quota / period))
-    return cores
 
 
 def is_loopback(host: str) -> bool:
@@ -64,7 +54,7 @@ class Settings(BaseSettings):
     retention_days: float = Field(30, gt=0, le=36_500)  # of readings and incidents
     loaded_networks: int = Field(8, ge=1)
     # More than the cores, so that a few long searches leave room for short ones.
-    search_threads: int = Field(default_factory=lambda: max(8, 2 * _usable_cores()), ge=1)
+    search_threads: int = Field(default_factory=lambda: max(8, 2 * usable_cores()), ge=1)
     search_wait_s: float = Field(15, gt=0)  # for a free thread, before a search is refused
     search_memory_mb: int = Field(2048, ge=1)  # for all the searches of a process together
     # Large bodies that are being read, each of which can take gigabytes.
@@ -74,7 +64,7 @@ class Settings(BaseSettings):
     log_format: Literal["json", "text"] | None = None  # by default, text only in a terminal
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     scheduler: str | None = None  # a Dask address; without one, jobs run in local processes
-    workers: int = Field(default_factory=_usable_cores, ge=1)
+    workers: int = Field(default_factory=usable_cores, ge=1)
     jobs_at_once: int = Field(4, ge=0)
     overpass_url: str | None = None
     nominatim_url: str | None = None

@@ -5,15 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import typer
 
 from app.commands.console import signals_as_interrupts
 from planner.errors import InvalidInputError
-
-if TYPE_CHECKING:
-    pass
 
 PlainCsv = Annotated[
     bool, typer.Option("--plain-csv", help="Commas and decimal points, whatever the table had.")

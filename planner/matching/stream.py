@@ -1,6 +1,5 @@
 """Match files of pings of any size, a batch at a time, on all cores or on a cluster."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
@@ -9,6 +8,7 @@ from functools import partial
 
 from planner.arrays import Records
 from planner.cancel import stop_if_cancelled
+from planner.cores import usable_cores
 from planner.errors import InvalidInputError
 from planner.graph.topology import Topology
 from planner.matching.batches import Batch, add_to_report, match_batch
@@ -84,7 +84,7 @@ def on_threads(
     topology: Topology, batches: Iterable[Records], options: MatchOptions, threads: int | None = None
 ) -> Iterator[Batch]:
     """The kernels release the GIL, so threads keep all cores busy and share one copy of the map."""
-    roads, cores = roads_of(topology), threads or os.cpu_count() or 1
+    roads, cores = roads_of(topology), threads or usable_cores()
     with futures.ThreadPoolExecutor(cores, "matcher") as pool:
         yield from in_order(pool, partial(match_batch, roads, options=options), batches, lambda: cores)
 

@@ -1,7 +1,6 @@
 """Compile kernels on all cores. numba compiles one at a time in a process, so others fill the cache too."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from typing import Any
 
 from numba.core import event
 
+from planner.cores import usable_cores
 from planner.kernels.runtime.jit import is_missing_from_cache
 from planner.readers.child import call_in_child
 
@@ -21,7 +21,7 @@ def compiling_beside(loaders: Mapping[Callable[[], None], Any]) -> Iterator[None
 
     A process that fails costs only time, since whoever needs a kernel compiles it.
     """
-    spare_cores, progress = (os.cpu_count() or 1) - 1, event.install_listener("numba:compile", _Progress())
+    spare_cores, progress = usable_cores() - 1, event.install_listener("numba:compile", _Progress())
     with ThreadPoolExecutor(max(spare_cores, 1)) as pool, progress:
         for loader, kernel in loaders.items():
             if spare_cores and is_missing_from_cache(kernel):

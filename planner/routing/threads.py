@@ -3,7 +3,6 @@
 An interrupt can leave the locks of `threading` and of its executors broken, so only primitives are used.
 """
 
-import os
 from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
+from planner.cores import usable_cores
 from planner.routing.context import QueryContext
 from planner.traffic.pool import WorkspacePool
 
@@ -39,7 +39,7 @@ def on_all_cores(
 
     try:
         if context.workspaces:
-            for _ in range(min(count, os.cpu_count() or 1) - 1):
+            for _ in range(min(count, usable_cores()) - 1):
                 # With this thread's variables, it is cancelled too.
                 start_new_thread(partial(copy_context().run, assist, context.workspaces), ())
         work_through(context)

@@ -1,16 +1,16 @@
 """Share workspaces among threads, and keep no more of them than the cores can use."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
+from planner.cores import usable_cores
 from planner.errors import PlannerError
 from planner.traffic.workspace import Workspace
 
 # Two a core keep the cores busy while some searches wait for the GIL.
-_CAPACITY = 2 * (os.cpu_count() or 1)
+_CAPACITY = 2 * usable_cores()
 # While every core is busy, waiting loses nothing. After this long, the searches ahead are taken to be long.
 _PATIENCE_S = 0.25
 

@@ -143,6 +143,6 @@ def test_a_running_service_keeps_its_temporary_files(tmp_path, monkeypatch):
 )
 def test_a_container_s_quota_limits_the_workers(tmp_path, monkeypatch, quota, workers):
     (path := tmp_path / "cpu.max").write_text(quota)
-    monkeypatch.setattr("app.settings._CPU_QUOTA", path)
+    monkeypatch.setattr("planner.cores._CPU_QUOTA", path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     assert Settings().workers == workers

@@ -11,19 +11,13 @@ from typing import Any
 import msgspec
 import pyarrow.compute as pc
 
-from planner.errors import InvalidInputError, TooLargeError
+from planner.errors import TooLargeError
 from planner.readers.tables.table import Rows
 
 AXES = {"lon": ("lon", "lng", "long", "longitude"), "lat": ("lat", "latitude")}
 POINT_FIELDS = {**AXES, "heading": ("heading",), "side": ("side",)}
 _PERCENT = re.compile(r"(\d{1,3}(?:[.,]\d{1,9})?)\s?%")
 _MAX_BATCH_BYTES = 256 << 20
-OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
-
-
-def refuse_overlong(rows: Rows) -> None:
-    if rows.is_overlong.any():
-        raise InvalidInputError(f"{rows.table.label}: line {rows.lines[rows.is_overlong][0]}: {OVERLONG}")
 
 
 def bounded(rows: Rows) -> Rows:

@@ -14,7 +14,6 @@ from app.services.tables.cells import (
     POINT_FIELDS,
     bounded,
     point_cells,
-    refuse_overlong,
 )
 from app.services.tables.columns import csv_style, ignored_columns, open_table, refuse_unread_times
 from planner.errors import InvalidInputError, TooLargeError
@@ -49,7 +48,7 @@ def read_places(path: Path | str | Frame, layout: TableLayout, label: str, is_ti
     for rows in table.batches(keeps_all=True):
         if len(places) + len(rows) > MAX_PLACES:
             raise TooLargeError(f"{label}: it may have {MAX_PLACES:,} places")
-        refuse_overlong(rows)
+        rows.refuse_overlong()
         for name, point in zip(bounded(rows).text("id"), point_cells(rows, ""), strict=True):
             places.append((name or str(len(places) + 1), point if has_points else name))
             check_size(0, size := size + len(msgspec.json.encode(places[-1])))

@@ -13,7 +13,6 @@ from app.schemas.routes import RouteRequest
 from app.services.jobs.inputs import FAULT, Batch, check_size, read_defaults
 from app.services.tables.cells import (
     AXES,
-    OVERLONG,
     POINT_FIELDS,
     bounded,
     filled,
@@ -29,7 +28,7 @@ from planner.arrays import Flags
 from planner.errors import InvalidInputError
 from planner.interop.values import Frame
 from planner.network.roads import Size
-from planner.readers.tables.table import Rows, Table
+from planner.readers.tables.table import OVERLONG, Rows, Table
 
 _ENDS = {"origin": ("origin", "from"), "destination": ("destination", "dest", "to")}
 # These too may stand for an end, in the title of a coordinate.

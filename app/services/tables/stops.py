@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from app.schemas.tables import TableLayout
 from app.services.clock_times import read_span
-from app.services.tables.cells import POINT_FIELDS, instant_cells, number_cells, point_cells, refuse_overlong
+from app.services.tables.cells import POINT_FIELDS, instant_cells, number_cells, point_cells
 from app.services.tables.columns import ignored_columns, open_table, refuse_unread_times
 from planner.errors import InvalidInputError, TooLargeError
 from planner.fields import parse
@@ -48,7 +48,7 @@ def read_stops(
     for rows in table.batches(keeps_all=True):
         if len(visits) + len(rows) > MAX_STOPS + 1:  # the first may be the depot
             raise TooLargeError(f"file: a round may have {MAX_STOPS} stops; split it")
-        refuse_overlong(rows)
+        rows.refuse_overlong()
         visits += _visits(rows, day, now, dwell_s)
     if not visits:
         raise InvalidInputError("file: it has no rows below its header")

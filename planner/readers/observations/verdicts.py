@@ -5,7 +5,7 @@ import numpy as np
 from planner.arrays import Flags, Floats, Longs
 from planner.readers.observations.readings import FIRST_DAY, LAST_DAY
 from planner.readers.observations.row_counts import RowCounts, RowFault
-from planner.readers.tables.table import Rows
+from planner.readers.tables.table import OVERLONG, Rows
 from planner.units import DAY_S
 
 FASTEST_KPH = 250  # on a road; a reading that is faster is a fault
@@ -19,7 +19,7 @@ class Verdicts:
         self._rows, self._counts = rows, counts
         self._is_good = np.ones(len(rows), np.bool_)
         self._earlier_examples = len(counts.rejected_examples)
-        self.reject(rows.is_overlong, "it has more cells than the header")
+        self.reject(rows.is_overlong, OVERLONG)
 
     def reject(self, is_bad: Flags, reason: str, *columns: str) -> None:
         self._counts.rejected += self._drop(is_bad, reason, columns, self._counts.rejected_examples)

@@ -36,6 +36,7 @@ from planner.readers.tables.titles import column_key
 from planner.readers.tables.wide import EVERY_COLUMN, MeltedFile
 from planner.readers.tables.workbooks import is_workbook
 
+OVERLONG = "it has more cells than the header; put quotes round any cell that holds the separator"
 _MAX_NUMBER = 1e100
 _TIME_KEYS = ("timestamp", "datetime", "date", "index", "indexlevel0")
 
@@ -163,7 +164,7 @@ class Rows:
         """For a table of which no row can be spared."""
         if self.is_overlong.any():
             line = self.lines[self.is_overlong.argmax()]
-            raise InvalidInputError(f"{self.table.label}: line {line} has more cells than the header")
+            raise InvalidInputError(f"{self.table.label}: line {line}: {OVERLONG}")
 
     def distinct(self, column: str) -> Distinct:
         """Each row's position among the column's distinct texts, and those texts; null where blank."""

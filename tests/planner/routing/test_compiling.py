@@ -5,13 +5,14 @@ import subprocess
 import sys
 
 PROGRAM = """
-import os, time
+import time
+from planner.routing import compiling
 from planner.kernels.runtime.jit import is_missing_from_cache
 from planner.kernels.search.one_to_many import sum_down
 from planner.routing.compiling import compiling_beside
 from tests.planner.routing.test_compiling import load
 
-os.cpu_count = lambda: 2
+compiling.usable_cores = lambda: 2
 assert is_missing_from_cache(sum_down)
 with compiling_beside({load: sum_down}):
     while is_missing_from_cache(sum_down):

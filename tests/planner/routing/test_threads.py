@@ -17,7 +17,7 @@ class Scratch:
 
 @pytest.fixture
 def context(monkeypatch):
-    monkeypatch.setattr(threads.os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 3)
     return QueryContext(None, Scratch(), None, workspaces=WorkspacePool(Scratch))
 
 
