@@ -38,8 +38,8 @@ def fastest_on_means(trip: Trip, known: Candidate) -> Path | None:
     corridor = chain_corridors(trip, legs, MAX_TRIP_STEPS).corridor
 
     arrivals, last_arcs = np.full(len(corridor.to_sink), inf), np.empty(len(corridor.to_sink), np.int32)
-    heap = np.empty(len(corridor.arcs) + 3, np.int64)
-    settle_on_means(trip.traffic, corridor, trip.probabilities, arrivals, last_arcs, heap)
+    heap, latest = np.empty(len(corridor.arcs) + 3, np.int64), np.zeros((trip.metric.model.profile_count, 2))
+    settle_on_means(trip.traffic, corridor, trip.probabilities, arrivals, last_arcs, heap, latest)
     if arrivals[SINK] > MAX_TRIP_STEPS:
         return None
     driven, vertex = [], SINK
