@@ -181,7 +181,10 @@ class Search:
         """As `bound`, but it raises at a limit as `cut` does."""
         trip = self.trip
         trip.workspace.arena.rewind(extracted.arena_mark)
-        inside = bound_for_weights(utility, extracted.probabilities, extracted.distances.to_sink[SOURCE])
+        distances = extracted.distances
+        inside = bound_for_weights(
+            utility, extracted.probabilities, distances.regimes, distances.to_sink[SOURCE]
+        )
         inside += extracted.allowance
         if inside <= incumbent.cutoff:
             return max(inside, extracted.outside), None

@@ -107,14 +107,20 @@ class CorridorExtraction:
     def measured(self) -> Extracted:
         """The second half."""
         trip, utility, spent = self._trip, self._utility, self._spent
-        legs = [weigh(trip, *leg) for leg in zip(self._legs, self._bounds, strict=True)]
+        regimes = self._probabilities.nonzero()[0]
+        legs = [weigh(trip, *leg, regimes) for leg in zip(self._legs, self._bounds, strict=True)]
         weighted = chain_corridors(trip, legs, utility.horizon)
-        distances = measure(trip, weighted, self._probabilities)
+        distances = measure(trip, weighted, regimes)
         is_brief = utility.horizon * trip.scenario.grid.step_s < trip.options.brief_trip_s
         few = trip.options.tightened_vertices * (10 if is_brief else 1)
         is_large = len(legs) > 1 or len(weighted.corridor.to_sink) > few
         if is_large and self._allowance and not self._is_steady:
-            tighten(trip, weighted, distances, utility, self._allowance - spent)
+            # Each tightening narrows the steps that the next one weighs.
+            is_vast = len(legs) == 1 and len(weighted.corridor.to_sink) > trip.options.retightened_vertices
+            for _ in range(rounds := 1 + is_vast):
+                tighten(
+                    trip, weighted, distances, utility, self._log_odds((self._allowance - spent) / rounds)
+                )
             spent = self._allowance
         bounds = self._outside + self._spent + self._granted, spent + self._granted
         mark = trip.workspace.arena.mark
@@ -144,7 +150,7 @@ class CorridorExtraction:
 
     def _plausible_spans(self, spans: list[_Span]) -> list[_Span]:
         horizon, narrower = self._utility.horizon, []
-        luck = log_odds_within(self._spent, self._utility, len(spans)) / THETAS[self._theta_index]
+        luck = self._log_odds(self._spent) / THETAS[self._theta_index]
         for (first, lasts), (before, after) in zip(spans, self._time_around(), strict=True):
             earliest = floor(min(before.min(), horizon) - luck)
             latest = (
@@ -153,6 +159,9 @@ class CorridorExtraction:
             lasts = [min(last, ceil(own)) for last, own in zip(lasts, latest, strict=True)]
             narrower.append((max(first, earliest), lasts))
         return narrower
+
+    def _log_odds(self, allowance: float) -> float:
+        return log_odds_within(allowance, self._utility, self._probabilities, len(self._trip.legs))
 
     def _ratios(self, number: int) -> Singles:
         if len(self._caps):

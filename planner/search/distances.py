@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.arrays import Floats, Singles
+from planner.arrays import Floats, Longs, Singles
 from planner.kernels.search.corridor import SINK, SOURCE, Corridor
 from planner.kernels.search.distances import (
     Distances,
@@ -14,7 +14,7 @@ from planner.kernels.search.distances import (
     weigh_at_plausible_steps,
 )
 from planner.kernels.search.utility import Utility
-from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT
+from planner.kernels.time.weights import LEAST_WEIGHT, MEAN_WEIGHT, THETA_COUNT
 from planner.search.trip import LegBounds, Trip
 
 _NO_FLOORS = np.empty((2, 0), np.float32)
@@ -26,38 +26,44 @@ class OutOfTimeError(Exception):
 
 class Weighted(NamedTuple):
     corridor: Corridor
-    weights: Singles  # by arc, regime and θ
+    weights: Singles  # by arc, open regime and θ
     # For a trip with stops, two rows by vertex: the least time from the source and to the horizon that the
     # stops' windows allow.
     floors: Singles = _NO_FLOORS
 
 
-def log_odds_within(allowance: float, utility: Utility, leg_count: int) -> float:
-    """The odds at which to cut off a vertex's steps, so that a route loses at most `allowance`."""
+def log_odds_within(allowance: float, utility: Utility, probabilities: Floats, leg_count: int) -> float:
+    """The odds at which to cut off a vertex's steps, so that a route loses at most `allowance`.
+
+    `probabilities` are those of the open regimes. The others have nothing to lose.
+    """
     # In each leg, every θ can cut a route off on the left, and any one of them on the right.
-    return log((LEAST_WEIGHT - MEAN_WEIGHT) * leg_count * utility.maximum / allowance) if allowance else inf
+    at_stake = (LEAST_WEIGHT - MEAN_WEIGHT) * leg_count * utility.maximum * float(probabilities.sum())
+    return log(max(at_stake / allowance, 1.0)) if allowance else inf
 
 
-def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds) -> Weighted:
+def weigh(trip: Trip, corridor: Corridor, bounds: LegBounds, regimes: Longs) -> Weighted:
     """With each arc at its best over all the time in which its leg may be driven."""
-    weights = trip.empty((len(corridor.arcs), *bounds.by_virtual_arc.shape[1:]), np.float32)
-    complete_weights(corridor.arcs, bounds.by_virtual_arc, bounds.span.at(corridor.arcs["profile"], weights))
+    weights = trip.empty((len(corridor.arcs), len(regimes), THETA_COUNT), np.float32)
+    bounds.span.at(corridor.arcs["profile"], regimes, weights)
+    complete_weights(corridor.arcs, bounds.by_virtual_arc.take(regimes, axis=1), weights)
     return Weighted(corridor, weights)
 
 
-def measure(trip: Trip, weighted: Weighted, probabilities: Floats) -> Distances:
-    """In the regimes that have some probability."""
+def measure(trip: Trip, weighted: Weighted, regimes: Longs) -> Distances:
+    """In the regimes in which it was weighed."""
     shape = (2, len(weighted.corridor.to_sink), *weighted.weights.shape[1:])
     from_source, to_sink = trip.empty(shape, np.float32)
-    distances = Distances(weighted.weights, from_source, to_sink, probabilities.nonzero()[0])
+    distances = Distances(weighted.weights, from_source, to_sink, regimes)
     _fill(trip, weighted, distances)
     return distances
 
 
-def tighten(trip: Trip, weighted: Weighted, distances: Distances, utility: Utility, allowance: float) -> None:
+def tighten(trip: Trip, weighted: Weighted, distances: Distances, utility: Utility, log_odds: float) -> None:
     """Weigh each arc at its best over just the steps at which it can matter, and measure again."""
-    log_odds, known = log_odds_within(allowance, utility, len(trip.legs)), trip.metric.lower_bounds.known
-    weigh_at_plausible_steps(trip.traffic, weighted.corridor.arcs, distances, utility, log_odds, known)
+    arcs, known = weighted.corridor.arcs, trip.metric.lower_bounds.known
+    if not weigh_at_plausible_steps(trip.traffic, arcs, distances, utility, log_odds, known, trip.timer):
+        raise OutOfTimeError
     _fill(trip, weighted, distances)
 
 
@@ -69,7 +75,5 @@ def _fill(trip: Trip, weighted: Weighted, distances: Distances) -> None:
         (corridor.leaving, corridor.from_source, SOURCE, source_floors, distances.from_source),
         (corridor.entering, corridor.to_sink, SINK, sink_floors, distances.to_sink),
     ):
-        if not measure_distances(
-            incidence, order, root, distances.weights, distances.regimes, floors, out, *scratch
-        ):
+        if not measure_distances(incidence, order, root, distances.weights, floors, out, *scratch):
             raise OutOfTimeError

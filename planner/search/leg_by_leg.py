@@ -226,14 +226,15 @@ class _Leg:
         if ending.ceiling <= last_value:
             return np.full(len(self.steps), last_value), refused
         is_own = (np.arange(len(trip.probabilities)) == self.regime).astype(np.float64)
-        distances = measure(trip, weigh(trip, corridor, self.bounds), is_own)
-        distances.from_source[:, self.regime] += self.steps[0]
+        regimes = is_own.nonzero()[0]
+        distances = measure(trip, weigh(trip, corridor, self.bounds, regimes), regimes)
+        distances.from_source[:] += self.steps[0]
 
         horizon = ending.first + len(ending.values) - 1
         utility = Utility(horizon, ending.ceiling - last_value, horizon)
         at_sink = (np.append(ending.ceiling, ending.values) - last_value).astype(np.float32)
         allowance = min(self.allowance, utility.maximum) / 4
-        precision = Precision(log_odds_within(allowance, utility, 1), allowance)
+        precision = Precision(log_odds_within(allowance, utility, is_own, 1), allowance)
         _, u = iterate(trip, corridor, distances, is_own, utility, 0.0, precision, at_sink)
         values = np.zeros(len(self.steps))
         if u.is_reached[SOURCE]:

@@ -53,6 +53,8 @@ class SearchOptions:
     # little during a brief trip, whose corridor may therefore have ten times as many.
     tightened_vertices: float = 2000
     brief_trip_s: int = 2400
+    # One with more than this is tightened twice, which saves more memory than time in the backward pass.
+    retightened_vertices: float = 300_000
     # A corridor's arcs follow the clock if the trip may last this many quarter hours, with at most so many
     # weights for them all. Routes that stray from the clock are granted this share of the utility in doubt.
     timed_slots: int = 3

@@ -52,7 +52,7 @@ def _find_policy(search: Search, deadline: int) -> tuple[float, list[Choices]]:
     count, regimes = len(corridor.to_sink), len(probabilities)
     first, last, base = np.empty((3, count), np.int64)
     cells = Cells(first, last, base, np.empty((count, regimes, 2), np.int64))
-    size = lay_out_cells(distances, probabilities, deadline, cells) + 1
+    size = lay_out_cells(distances, deadline, cells) + 1
     if size * regimes > _MAX_CHANCES:
         raise OutOfBudgetError
 

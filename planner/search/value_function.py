@@ -65,7 +65,9 @@ def pass_backward(
     """
     corridor, options = extracted.corridor, trip.options
     precision = Precision(
-        log_odds=log_odds_within(options.shares.cut_domains * margin, utility, len(trip.legs)),
+        log_odds=log_odds_within(
+            options.shares.cut_domains * margin, utility, extracted.probabilities, len(trip.legs)
+        ),
         residual=options.shares.bellman_residual * margin or options.residual_without_margin * cutoff,
     )
     allowance = options.shares.cut_domains * margin + extracted.allowance

@@ -11,7 +11,7 @@ import numpy as np
 
 from planner.arrays import Flags, Floats, Ints, Longs, Singles
 from planner.kernels.time.tables import Clock
-from planner.kernels.time.weights import MEAN_WEIGHT, THETA_COUNT, lower_ratios
+from planner.kernels.time.weights import MEAN_WEIGHT, THETA_COUNT, lower_ratios, lower_weights
 from planner.traffic.grid_time import QUANTILE_SLACK
 
 _MOST_COLUMNS = 16
@@ -71,13 +71,14 @@ class SpanBounds:
     def tables(self) -> list[Singles]:
         return [part._table for part in self._parts or [self]]
 
-    def at(self, profiles: Ints, out: Singles | None = None) -> Singles:
-        """The weights of some profiles, by regime and θ."""
-        weights = self._table.take(profiles, 0, out, "clip")  # the default mode would fill a copy first
-        for part, regimes in self._later_parts():
-            own = part.at(profiles)
-            own[:, ~regimes] = np.inf
-            np.minimum(weights, own, out=weights)
+    def at(self, profiles: Ints, regimes: Longs | None = None, out: Singles | None = None) -> Singles:
+        """The weights of some profiles by θ, in some regimes or in all."""
+        regimes = np.arange(len(self.lengths_s)) if regimes is None else regimes
+        weights = np.empty((len(profiles), len(regimes), THETA_COUNT), np.float32) if out is None else out
+        weights.fill(np.inf)
+        profiles = np.ascontiguousarray(profiles)
+        for part, counts in self._counted_parts():
+            lower_weights(part._table, profiles, regimes, counts, weights)
         return weights
 
     def column(self, regime: int, theta_index: int) -> Singles:
@@ -86,7 +87,7 @@ class SpanBounds:
         def cut() -> Singles:
             if not self._parts:
                 return self._table[:, regime, theta_index].copy()
-            parts = [self._parts[0], *(part for part, regimes in self._later_parts() if regimes[regime])]
+            parts = [part for part, counts in self._counted_parts() if counts[regime]]
             return reduce(np.minimum, (part.column(regime, theta_index) for part in parts))
 
         return self.kept((regime, theta_index), cut)
@@ -114,6 +115,7 @@ class SpanBounds:
             self._columns[key] = kept
         return kept
 
-    def _later_parts(self) -> Iterator[tuple["SpanBounds", Flags]]:
-        for part in self._parts[1:]:
+    def _counted_parts(self) -> Iterator[tuple["SpanBounds", Flags]]:
+        """Each with the regimes that last into it."""
+        for part in self._parts or [self]:
             yield part, self.lengths_s > part.start_s - self.start_s

@@ -24,12 +24,12 @@ _PAST_EVERY_HORIZON = 1e8
 
 
 class Distances(NamedTuple):
-    """Chernoff weights by arc, and their least sums by vertex, each for every regime and θ."""
+    """Chernoff weights by arc, and their least sums by vertex, with a row by θ for each of `regimes`."""
 
     weights: Singles
     from_source: Singles
     to_sink: Singles
-    regimes: Longs  # the only ones that are filled in
+    regimes: Longs  # those that are still open
 
 
 @kernel
@@ -50,22 +50,20 @@ def measure_distances(
     order: Singles,
     root: int,
     weights: Singles,
-    regimes: Longs,
     floors: Singles,
     out: Singles,
     is_queued: Flags,
     heap: Longs,
     timer: Floats,
 ) -> bool:
-    """Fill `out` from `root`, by vertex, regime and θ. Say whether time allowed.
+    """Fill `out` from `root`, by vertex, row and θ. Say whether time allowed.
 
     All are relaxed at once, as vectors, so a vertex may be taken more than once. No distance is below its
     vertex's in `floors`, if there are any. Distances past every horizon are not told apart.
     """
     width = weights.shape[1] * THETA_COUNT
-    for start in range(0, out.size, width):
-        for regime in regimes:
-            store(out, start + regime * THETA_COUNT, broadcast(single(_PAST_EVERY_HORIZON), THETA_COUNT))
+    for at in range(0, out.size, THETA_COUNT):
+        store(out, at, broadcast(single(_PAST_EVERY_HORIZON), THETA_COUNT))
     out[root] = 0.0
     is_queued[:] = False
     heap[0] = 0
@@ -79,8 +77,7 @@ def measure_distances(
             end, arc = incidence.ends[i], incidence.arcs[i]
             gain = broadcast(single(0.0), THETA_COUNT)
             floor = broadcast(floors[end] if len(floors) else single(0.0), THETA_COUNT)
-            for regime in regimes:
-                at = regime * THETA_COUNT
+            for at in range(0, width, THETA_COUNT):
                 old = load(out, end * width + at, THETA_COUNT)
                 new = load(out, vertex * width + at, THETA_COUNT)
                 new = maximum(new + load(weights, arc * width + at, THETA_COUNT), floor)
@@ -94,13 +91,13 @@ def measure_distances(
 
 @inlined
 def plausible_steps(
-    distances: Distances, vertex: int, regime: int, horizon: int, log_odds: float
+    distances: Distances, vertex: int, row: int, horizon: int, log_odds: float
 ) -> tuple[int, int]:
     """The first step at which a vehicle may be at a vertex, and the last from which it may be in time.
 
     By the Chernoff bounds, other steps have a chance of at most exp(−`log_odds`) for each θ.
     """
-    before, after = distances.from_source[vertex, regime], distances.to_sink[vertex, regime]
+    before, after = distances.from_source[vertex, row], distances.to_sink[vertex, row]
     earliest, least_rest = float(before[LEAST_WEIGHT]), float(after[LEAST_WEIGHT])
     for k in range(MEAN_WEIGHT + 1, LEAST_WEIGHT):
         earliest = max(earliest, before[k] - log_odds / THETAS[k])
@@ -118,22 +115,24 @@ def weigh_at_plausible_steps(
     utility: Utility,
     log_odds: float,
     known: Singles,
-) -> None:
+    timer: Floats,
+) -> bool:
     """Replace each arc's weights by the least for entries at the plausible steps of its tail.
 
-    These hold for every entry if a vehicle that leaves those steps is counted as lost.
+    These hold for every entry if a vehicle that leaves those steps is counted as lost. Say whether time
+    allowed.
     """
     for number, arc in enumerate(arcs):
         if arc.profile <= FIRST_STOP:
             continue
-        for regime in distances.regimes:
+        if runs_out(timer, 20.0 * THETA_COUNT * len(distances.regimes)):
+            return False
+        for row, regime in enumerate(distances.regimes):
             horizon = utility.horizon - utility.shortening[regime]
-            first, last = plausible_steps(distances, arc.tail, regime, horizon, log_odds)
-            span_s, out = (
-                (first * traffic.step_s, last * traffic.step_s + 1),
-                distances.weights[number, regime],
-            )
+            first, last = plausible_steps(distances, arc.tail, row, horizon, log_odds)
+            span_s, out = (first * traffic.step_s, last * traffic.step_s + 1), distances.weights[number, row]
             if first > last:
                 out[:] = _PAST_EVERY_HORIZON
             else:
                 weigh_span(traffic, arc, regime, span_s, known, out)
+    return True

@@ -37,15 +37,14 @@ class Cells(NamedTuple):
 
 
 @kernel
-def lay_out_cells(distances: Distances, probabilities: Floats, deadline: int, cells: Cells) -> int:
+def lay_out_cells(distances: Distances, deadline: int, cells: Cells) -> int:
     """Fill `cells`, and return their number."""
     count = 0
     for vertex in range(len(cells.base)):
         earliest, latest = deadline + 1, -1
-        for regime, probability in enumerate(probabilities):
-            first, last = 0, -1
-            if probability:
-                first, last = plausible_steps(distances, vertex, regime, deadline, _LOG_ODDS)
+        cells.domains[vertex, :, 0], cells.domains[vertex, :, 1] = 0, -1
+        for row, regime in enumerate(distances.regimes):
+            first, last = plausible_steps(distances, vertex, row, deadline, _LOG_ODDS)
             cells.domains[vertex, regime, 0], cells.domains[vertex, regime, 1] = first, last
             if first <= last:
                 earliest, latest = min(earliest, first), max(latest, last)
@@ -188,8 +187,8 @@ def _active_at(cells: Cells, order: Ints, step: int, active: Ints) -> int:
 def _believe(distances: Distances, probabilities: Floats, vertex: int, step: int, beliefs: Floats) -> None:
     """Each regime's chance given this arrival, taking arrivals to be Student's t about their mean."""
     beliefs[:] = 0.0
-    for regime in distances.regimes:
-        weights = distances.from_source[vertex, regime]
+    for row, regime in enumerate(distances.regimes):
+        weights = distances.from_source[vertex, row]
         variance = 2 * max(weights[MEAN_WEIGHT] - weights[_SPREAD_WEIGHT], 0.0) / THETAS[_SPREAD_WEIGHT] + 1.0
         surprise = 1 + (step - weights[MEAN_WEIGHT]) ** 2 / (3 * variance)
         beliefs[regime] = probabilities[regime] / (math.sqrt(variance) * surprise**2)

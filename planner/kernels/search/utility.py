@@ -65,12 +65,11 @@ def tightest_bound(utility: Utility, regime: int, weights: Singles, start: int) 
 
 
 @brief_kernel
-def bound_for_weights(utility: Utility, probabilities: Floats, weights: Singles) -> float:
-    """The most expected utility of a route with at least these weights, by regime and θ."""
+def bound_for_weights(utility: Utility, probabilities: Floats, regimes: Longs, weights: Singles) -> float:
+    """The most expected utility of a route with at least these weights, by θ for each of `regimes`."""
     bound = 0.0
-    for regime, probability in enumerate(probabilities):
-        if probability:
-            bound += probability * tightest_bound(utility, regime, weights[regime], 0)
+    for row, regime in enumerate(regimes):
+        bound += probabilities[regime] * tightest_bound(utility, regime, weights[row], 0)
     return bound
 
 

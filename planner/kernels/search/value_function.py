@@ -83,7 +83,7 @@ def iterate_values(
     if not used:
         u.is_reached[:] = u.is_useful[:] = is_queued[:] = False
         u.residual[:] = 0.0
-        used = _open_domains(u, distances, probabilities, utility, precision, SINK, 0)
+        used = _open_domains(u, distances, utility, precision, SINK, 0)
         if not u.is_reached[SINK]:
             return FULL, 0.0, 0
         _fill_sink(u, utility, at_sink)
@@ -106,18 +106,16 @@ def iterate_values(
             tail = arc.tail
             if not u.is_useful[number]:
                 expected = 0.0
-                for regime in distances.regimes:
-                    probability = probabilities[regime]
-                    before = distances.from_source[tail, regime]
-                    over = distances.weights[number, regime]
-                    expected += probability * _best_case(u, head, regime, before, over, steepness)
+                for row, regime in enumerate(distances.regimes):
+                    before, over = distances.from_source[tail, row], distances.weights[number, row]
+                    expected += probabilities[regime] * _best_case(u, head, regime, before, over, steepness)
                 if expected * ROUND_UP <= cutoff:
                     skipped = max(skipped, expected * ROUND_UP)
                     continue
                 u.is_useful[number] = True
             is_new = not u.is_reached[tail]
             if is_new:
-                used = _open_domains(u, distances, probabilities, utility, precision, tail, used)
+                used = _open_domains(u, distances, utility, precision, tail, used)
                 if not u.is_reached[tail]:
                     is_queued[head] = True
                     push(heap, corridor.to_sink[head], head)
@@ -139,32 +137,24 @@ def iterate_values(
 def fill_with_chernoff_bounds(distances: Distances, utility: Utility, u: ValueFunction) -> None:
     """Replace the values by the weaker bounds that the distances give, to measure what the pass is worth."""
     for vertex, is_reached in enumerate(u.is_reached):
-        for regime in range(u.domains.shape[1] if is_reached and vertex != SINK else 0):
-            domain, to_sink = u.domains[vertex, regime], distances.to_sink[vertex, regime]
+        if not is_reached or vertex == SINK:
+            continue
+        for row, regime in enumerate(distances.regimes):
+            domain, to_sink = u.domains[vertex, regime], distances.to_sink[vertex, row]
             for i in range(domain[SIZE]):
                 u.values[domain[OFFSET] + i] = tightest_bound(utility, regime, to_sink, domain[FIRST] + i)
 
 
 @inlined
 def _open_domains(
-    u: ValueFunction,
-    distances: Distances,
-    probabilities: Floats,
-    utility: Utility,
-    precision: Precision,
-    vertex: int,
-    used: int,
+    u: ValueFunction, distances: Distances, utility: Utility, precision: Precision, vertex: int, used: int
 ) -> int:
     """Give a vertex zeroed domains and mark it as reached, if they fit. Return the values now used."""
     used_before = used
-    for regime, probability in enumerate(probabilities):
-        domain = u.domains[vertex, regime]
-        domain[OFFSET] = domain[FIRST] = domain[SIZE] = 0
-        if probability == 0.0:
-            continue
-        first, last = plausible_steps(
-            distances, vertex, regime, utility.horizon - utility.shortening[regime], precision.log_odds
-        )
+    u.domains[vertex] = 0
+    for row, regime in enumerate(distances.regimes):
+        domain, horizon = u.domains[vertex, regime], utility.horizon - utility.shortening[regime]
+        first, last = plausible_steps(distances, vertex, row, horizon, precision.log_odds)
         if first > last:
             continue
         size = (last - first + BLOCK) // BLOCK * BLOCK

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from planner.arrays import Floats, Ints, Longs, Records, Singles
+from planner.arrays import Flags, Floats, Ints, Longs, Records, Singles
 from planner.distributions import Kind
 from planner.kernels.runtime.jit import brief_kernel, inlined, kernel, single
 from planner.kernels.runtime.rounding import ROUND_DOWN
@@ -150,6 +150,17 @@ def add_weights(weights: Singles, traversals: Records, totals: Singles) -> None:
         for at in range(0, totals.size, THETA_COUNT):
             own = load(weights, i * totals.size + at, THETA_COUNT)
             store(totals, at, load(totals, at, THETA_COUNT) + share * own + delay)
+
+
+@kernel
+def lower_weights(table: Singles, profiles: Ints, regimes: Longs, counts: Flags, weights: Singles) -> None:
+    """Lower `weights[i, row]` to `table[profiles[i], regimes[row]]`, in the regimes for which it `counts`."""
+    for i, profile in enumerate(profiles):
+        for row, regime in enumerate(regimes):
+            if counts[regime]:
+                at = (i * len(regimes) + row) * THETA_COUNT
+                own = load(table, (max(profile, 0) * table.shape[1] + regime) * THETA_COUNT, THETA_COUNT)
+                store(weights, at, minimum(load(weights, at, THETA_COUNT), own))
 
 
 @brief_kernel

@@ -182,7 +182,9 @@ def test_a_corridor_s_distances_are_scipy_s_and_bound_the_chance_of_a_real_route
             distances.to_sink[:, regime, k], csgraph.dijkstra(matrix.T, indices=SINK), 1e-5
         )
     for step in range(deadline + 1):
-        bound = bound_for_weights(on_time_utility(step), scenario.probabilities, distances.to_sink[SOURCE])
+        bound = bound_for_weights(
+            on_time_utility(step), scenario.probabilities, distances.regimes, distances.to_sink[SOURCE]
+        )
         assert route.chance(step) <= bound + 1e-7
 
     _, relaxation = pass_backward(search.trip, extracted, on_time_utility(deadline), 0.5, 0.5, 0.001)

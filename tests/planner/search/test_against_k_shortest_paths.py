@@ -17,7 +17,9 @@ from tests.support.towns import random_town
 
 DEPART_AT = datetime(2027, 3, 2, 7, 10, tzinfo=UTC)  # while the peak builds
 PATHS_PER_WEIGHT = 15
-AS_ON_A_LARGE_MAP = SearchOptions(tightened_vertices=0, timed_slots=0, small_graph_vertices=0)
+AS_ON_A_LARGE_MAP = SearchOptions(
+    tightened_vertices=0, retightened_vertices=0, timed_slots=0, small_graph_vertices=0
+)
 # The product interpolates the copula, so it differs a little from the oracle.
 CHANCE_ERROR, SECONDS_ERROR = 1e-4, 0.05
 
