@@ -294,14 +294,15 @@ def test_a_stopped_search_takes_the_time_dependent_fastest_route():
 
     jams = [{"start": "00:00"} | lasting(600), {"start": "08:50"} | lasting(3000)]
     edges = [
-        {"id": "approach", "from": "a", "to": "b"} | lasting(3600),
+        {"id": "twin", "from": "a", "to": "gate", "periods": jams},  # the same times, but met while clear
+        {"id": "approach", "from": "gate", "to": "b"} | lasting(3000),
         {"id": "short", "from": "b", "to": "c", "periods": jams},
         {"id": "long", "from": "b", "to": "c"} | lasting(900),
         {"id": "back", "from": "c", "to": "a"} | lasting(60),
     ]
     router, hurried = Router(read_definition({"edges": edges})), MORNING | {"origin": "a", "time_limit_s": 0}
     reply = router.route(hurried | {"destination": "c"})
-    assert (reply.routes[0].edges, reply.certificate.value) == (["approach", "long"], 4500)
+    assert (reply.routes[0].edges, reply.certificate.value) == (["twin", "approach", "long"], 4500)
     assert router.route(hurried | {"via": ["c"], "destination": "a"}).routes[0].mean_s == 4560
 
 
