@@ -259,6 +259,7 @@ def test_named_regimes_are_fitted_from_trips_and_outlast_a_dry_week(file, layout
         fit(network, getattr(city, layout)(file, city.trips(routes, 9), regimes=np.full(9, "snow")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.3, 0.9])
 def test_a_regime_column_that_explains_nothing_leaves_promises_true(file, share):
     city = City(2, side=12, unevenness=0)
@@ -268,6 +269,7 @@ def test_a_regime_column_that_explains_nothing_leaves_promises_true(file, share)
     )
 
 
+@pytest.mark.slow
 def test_named_regimes_are_fitted_from_a_column_and_reach_unobserved_roads(file):
     def means(network, name):
         query = {"edges": [name], "depart_at": "2027-03-02T12:00"}

@@ -23,6 +23,8 @@ from tests.support.builders import edge, period, pmf
 from tests.support.cities import City
 from tests.support.observing import crossing, moments, road, write
 
+pytestmark = pytest.mark.slow
+
 CORNERS = {"origin": "0,0", "destination": "9,11", "depart_at": "2027-03-16T08:00", "confidence": 0.9}
 
 
@@ -40,7 +42,6 @@ def pinged(tmp_path_factory):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("slowness", "with_ids"), [(1.3, True), (3, True), (2.2, False)])
 def test_promises_hold_on_recommended_routes_with_a_fifth_of_the_roads_observed(file, slowness, with_ids):
     city = City(slowness, side=20)

@@ -292,6 +292,7 @@ ELEMENTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("area", ["Baixa", BOX])
 def test_a_download_reads_as_the_file_does(read_map, area):
     with mock_map_service(ELEMENTS) as service:
@@ -301,6 +302,7 @@ def test_a_download_reads_as_the_file_does(read_map, area):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("area", "behaviour", "error", "phrase"),
     [
