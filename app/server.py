@@ -9,6 +9,7 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from app import metrics
 from app.logs import start_logging
@@ -52,7 +53,20 @@ def run(services: Services, host: str, port: int, processes: int) -> None:
             services.database.close()
             metrics.share_through(scratch / "metrics")
             factory = f"{__name__}:{_app_of_child.__name__}"
-            uvicorn.run(factory, factory=True, workers=processes, host=host, port=port, **_OPTIONS)
+            config = uvicorn.Config(
+                factory, factory=True, workers=processes, host=host, port=port, **_OPTIONS
+            )
+            _Supervisor(config, sockets=[config.bind_socket()]).run()
+
+
+class _Supervisor(Multiprocess):
+    """Replaces a process at once, even if it dies during a health check."""
+
+    def keep_subprocess_alive(self) -> None:
+        for process in self.processes:
+            # While the parent holds this end of the pipe too, it waits out the timeout for a dead child.
+            process.child_conn.close()
+        super().keep_subprocess_alive()
 
 
 def _app_of_child() -> FastAPI:

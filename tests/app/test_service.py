@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -106,7 +107,9 @@ def test_several_processes_act_as_one_service_and_die_with_their_parent(tmp_path
         assert replies == 6 * replies[:1] and replies[0]["avoided_incidents"] == ["works"]
         assert samples(client, "betimes_request_seconds_count", operation="find_route") == 7
 
-        (killed := serving()[0]).kill()
+        (killed := serving()[0]).suspend()
+        time.sleep(1)  # so that it dies with its parent's health check unanswered
+        killed.kill()
         wait_for(lambda: not killed.is_running() and len(serving()) == 2)
         assert ask_afresh(0) == replies[0]
         children = parent.children()
